@@ -1,0 +1,54 @@
+//! Which files switch the guard on and off, and which changes are only `init`'s.
+
+use super::{Harness, OnFailure, Piece, installed_on_failure, markers, piece::same_lines, pieces};
+use crate::paths;
+
+/// The zone map, and each file from which a harness takes hooks or MCP servers.
+pub const GUARD_FILES: &[&str] = &[
+    paths::ZONES,
+    Harness::ClaudeCode.hooks_path(),
+    // `disableAllHooks` in this one turns off the committed hooks.
+    ".claude/settings.local.json",
+    Harness::Codex.hooks_path(),
+    Harness::Gemini.hooks_path(),
+    Harness::Cursor.hooks_path(),
+    Harness::Windsurf.hooks_path(),
+    Harness::Copilot.hooks_path(),
+    Piece::Mcp.path(),
+    Piece::CodexMcp.path(),
+    Piece::CursorMcp.path(),
+];
+
+/// In any letter case, since some file systems ignore it.
+pub fn is_guard_file(path: &str) -> bool {
+    GUARD_FILES.iter().any(|file| file.eq_ignore_ascii_case(path))
+}
+
+/// Whether `init` may write to this file.
+pub fn is_setup_file(path: &str) -> bool {
+    [paths::AGENTS, paths::ANCHOR, paths::ZONES].contains(&path)
+        || Piece::all().iter().any(|piece| piece.path() == path)
+}
+
+/// Whether the change is one that `init` makes, or lies within the AGENTS.md block. `None` is a missing file.
+///
+/// The change is replayed, not undone: an entry that looks like ours but says more is somebody's edit. So is anything
+/// that weakens the guard, even if `init` or `uninstall` did it.
+pub fn only_setup_changed(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
+    let Some(after) = after else { return false };
+    match path {
+        paths::ANCHOR | paths::ZONES => before.is_none(),
+        paths::AGENTS => {
+            let prose = |text: &str| String::from_utf8(markers::without_block(text.as_bytes()).ok()?).ok();
+            prose(before.unwrap_or_default()).zip(prose(after)).is_some_and(|(old, new)| same_lines(&old, &new))
+        }
+        _ => {
+            let on_failure = before.into_iter().chain([after]).filter_map(installed_on_failure).max();
+            let mut replay = pieces(Harness::ALL, on_failure.unwrap_or(OnFailure::Open), true);
+            replay.retain(|piece| piece.path() == path && piece.is_installed(after));
+            let start = before.unwrap_or_default().to_owned();
+            let replayed = replay.iter().try_fold(start, |text, piece| piece.install(Some(&text)));
+            !replay.is_empty() && replayed.is_ok_and(|text| same_lines(&text, after))
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The hook entries in each harness's settings.
+
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
+
+use super::{
+    harness::{BLOCK, Harness, OnFailure, hook_command, launch},
+    json::{self, Settings},
+};
+
+const HOOKS: &str = "hooks";
+/// Far past the hook's own deadline, so that its answer is the one that counts.
+const TIMEOUT_SECONDS: u32 = 30;
+
+/// An entry that runs `cycle hook`.
+struct Entry {
+    node: CstObject,
+    list: CstArray,
+    command: String,
+    /// False for a command that the user wrote around ours. It counts as installed, and is never changed.
+    is_ours: bool,
+}
+
+fn entry_value(harness: Harness, on_failure: OnFailure) -> CstInputValue {
+    let command = CstInputValue::from(hook_command(harness, on_failure));
+    let kind = ("type", "command".into());
+    // No matcher, so every tool is covered.
+    let mut pairs = match harness {
+        Harness::ClaudeCode | Harness::Codex => vec![kind, ("command", command), ("timeout", TIMEOUT_SECONDS.into())],
+        Harness::Gemini => vec![kind, ("command", command), ("timeout", (TIMEOUT_SECONDS * 1000).into())],
+        Harness::Cursor => vec![("command", command), ("timeout", TIMEOUT_SECONDS.into())],
+        Harness::Windsurf => vec![("command", command), ("show_output", true.into())],
+        Harness::Copilot => vec![kind, ("bash", command), ("timeoutSec", TIMEOUT_SECONDS.into())],
+    };
+    match (on_failure, harness) {
+        (OnFailure::Closed, Harness::ClaudeCode | Harness::Codex) => pairs.push(("onFailure", "block".into())),
+        (OnFailure::Closed, Harness::Cursor) => pairs.push(("failClosed", true.into())),
+        _ => {}
+    }
+    json::object(pairs)
+}
+
+fn events(harness: Harness) -> impl Iterator<Item = &'static str> {
+    harness.pre_events().iter().chain(harness.other_events()).copied()
+}
+
+fn objects(list: &CstArray) -> Vec<CstObject> {
+    list.elements().iter().filter_map(|node| node.as_object()).collect()
+}
+
+fn entries(harness: Harness, settings: &Settings, event: &str) -> Vec<Entry> {
+    let list = settings.top.object_value(HOOKS).and_then(|hooks| hooks.array_value(event));
+    let ungrouped = |item: CstObject| item.array_value(HOOKS).map_or_else(|| vec![item], |group| objects(&group));
+    let entry = |node: CstObject| {
+        let command = json::string(&node, "command").or_else(|| json::string(&node, "bash"))?;
+        let is_ours = command.starts_with(&launch(harness));
+        let list = node.parent()?.as_array()?;
+        command.contains(&format!("cycle hook --harness {harness}")).then_some(Entry { node, list, command, is_ours })
+    };
+    list.iter().flat_map(objects).flat_map(ungrouped).filter_map(entry).collect()
+}
+
+pub(super) fn install(harness: Harness, on_failure: OnFailure, text: &str) -> Result<String, String> {
+    let settings = Settings::parse(text)?;
+    if matches!(harness, Harness::Cursor | Harness::Copilot) && settings.top.get("version").is_none() {
+        settings.top.insert(0, "version", 1.into());
+    }
+    let hooks = settings.section(HOOKS)?;
+    for event in events(harness) {
+        let on_failure = if harness.pre_events().contains(&event) { on_failure } else { OnFailure::Open };
+        let value = entry_value(harness, on_failure);
+        let list = hooks.array_value_or_create(event).ok_or_else(|| format!("\"{HOOKS}.{event}\" is not a list"))?;
+        let present = entries(harness, &settings, event);
+        if present.is_empty() {
+            list.append(if harness.is_like_claude() { json::object([(HOOKS, vec![value].into())]) } else { value });
+            continue;
+        }
+        for entry in present {
+            if entry.is_ours && entry.command != hook_command(harness, on_failure) {
+                // In two steps, because `replace_with` indents an object one level too little.
+                entry.list.insert(CstNode::from(entry.node.clone()).element_index().unwrap_or(0), value.clone());
+                entry.node.remove();
+            }
+        }
+    }
+    Ok(settings.text())
+}
+
+pub(super) fn remove(harness: Harness, text: &str) -> Result<Option<String>, String> {
+    let settings = Settings::parse(text)?;
+    let mut removed = false;
+    for event in events(harness) {
+        for entry in entries(harness, &settings, event).into_iter().filter(|entry| entry.is_ours) {
+            // The entry goes with its group and its event, as far up as it was alone in them.
+            let lists = entry.node.ancestors().filter_map(|node| node.as_array());
+            let holders: Vec<_> = lists.filter_map(|list| Some((list.parent()?, list))).collect();
+            entry.node.remove();
+            for (key, list) in holders {
+                if !json::is_bare(&list.into()) {
+                    break;
+                }
+                key.parent().filter(|group| group.parent().is_some_and(|up| up.is_array())).unwrap_or(key).remove();
+            }
+            removed = true;
+        }
+    }
+    Ok(if removed { settings.pruned(HOOKS) } else { Some(text.to_owned()) })
+}
+
+pub(super) fn is_installed(harness: Harness, text: &str) -> bool {
+    Settings::parse(text)
+        .is_ok_and(|settings| events(harness).all(|event| !entries(harness, &settings, event).is_empty()))
+}
+
+/// The command that `harness` would run before a tool call, given the text of its hooks file.
+pub fn installed_hook_command(harness: Harness, text: &str) -> Option<String> {
+    let settings = Settings::parse(text).ok()?;
+    harness.pre_events().iter().flat_map(|event| entries(harness, &settings, event)).map(|entry| entry.command).next()
+}
+
+/// What `init` was told, from the text of any harness's hooks file.
+pub fn installed_on_failure(text: &str) -> Option<OnFailure> {
+    let command = Harness::ALL.iter().find_map(|harness| installed_hook_command(*harness, text))?;
+    Some(if command.contains(BLOCK) { OnFailure::Closed } else { OnFailure::Open })
+}

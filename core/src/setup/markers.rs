@@ -1,0 +1,125 @@
+//! The generated block in AGENTS.md. Every byte outside its two marker lines is the user's, in any encoding.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::{conflict, splice};
+use crate::{Failure, paths};
+
+pub const BEGIN: &str = "<!-- cc:begin -->";
+pub const END: &str = "<!-- cc:end -->";
+
+/// The markers do not say which bytes are the block, so none may be replaced.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}, line {line}: {problem}", paths::AGENTS)]
+pub struct MarkerError {
+    /// Counted from 1.
+    pub line: usize,
+    problem: &'static str,
+}
+
+impl From<MarkerError> for Failure {
+    fn from(error: MarkerError) -> Self {
+        Self::new("agents_markers", error.to_string())
+            .fix(format!("leave one {BEGIN} line and one {END} line after it, or delete both"))
+    }
+}
+
+/// What stands between the markers, if there are any.
+pub fn block(text: &[u8]) -> Result<Option<&[u8]>, MarkerError> {
+    Ok(locate(text)?.map(|found| &text[found.inside()]))
+}
+
+/// With `body` between the markers, in the file's line endings. A file without markers gets the block at its end.
+pub fn with_block(text: &[u8], body: &str) -> Result<Vec<u8>, MarkerError> {
+    let body: String = body.lines().flat_map(|line| [line, "\n"]).collect();
+    if let Some((text, found)) = repaired(text)? {
+        return Ok(found.filled(&text, &body));
+    }
+    let section = format!("{BEGIN}\n{body}{END}\n");
+    let appended = splice::append(text, &section);
+    // A code fence that is never closed would swallow a block at the end.
+    Ok(if matches!(locate(&appended), Ok(Some(_))) { appended } else { splice::prepend(text, &section) })
+}
+
+/// With nothing between the markers. A file without them stays as it is.
+pub fn emptied(text: &[u8]) -> Result<Vec<u8>, MarkerError> {
+    Ok(repaired(text)?.map_or_else(|| text.to_vec(), |(text, found)| found.filled(&text, "")))
+}
+
+/// As the file was before [`with_block`] first added to it.
+pub fn without_block(text: &[u8]) -> Result<Vec<u8>, MarkerError> {
+    let cut = |(text, found): (Vec<u8>, Found)| splice::cut(&text, found.begin.start..found.end.end);
+    Ok(repaired(text)?.map_or_else(|| text.to_vec(), cut))
+}
+
+/// The two marker lines.
+struct Found {
+    begin: Range<usize>,
+    end: Range<usize>,
+}
+
+impl Found {
+    fn inside(&self) -> Range<usize> {
+        self.begin.end..self.end.start
+    }
+
+    fn filled(&self, text: &[u8], body: &str) -> Vec<u8> {
+        let body = body.replace('\n', splice::newline(&text[self.begin.clone()]));
+        [&text[..self.begin.end], body.as_bytes(), &text[self.end.start..]].concat()
+    }
+}
+
+/// The file and its markers, once those that a merge conflict doubled are single again.
+fn repaired(text: &[u8]) -> Result<Option<(Vec<u8>, Found)>, MarkerError> {
+    match locate(text) {
+        Ok(found) => Ok(found.map(|found| (text.to_vec(), found))),
+        Err(error) => {
+            let text = conflict::lift_markers(text);
+            // If that did not help, the line number must be one of the file that the user has.
+            locate(&text).ok().flatten().map(|found| Some((text, found))).ok_or(error)
+        }
+    }
+}
+
+fn locate(text: &[u8]) -> Result<Option<Found>, MarkerError> {
+    let code = code_blocks(text);
+    let mut open: Option<(usize, Range<usize>)> = None;
+    let mut found = None;
+    for (line, range) in (1..).zip(splice::lines(text)) {
+        let content = text[range.clone()].trim_ascii();
+        let begins = content == BEGIN.as_bytes();
+        let is_quoted = || code.iter().any(|block| block.start < range.end && range.start + content.len() <= block.end);
+        if !(begins || content == END.as_bytes()) || is_quoted() {
+            continue;
+        }
+        let problem = match (begins, open.take()) {
+            (true, None) if found.is_none() => {
+                open = Some((line, range));
+                continue;
+            }
+            (false, Some((_, begin))) if conflict::is_balanced(&text[begin.end..range.start]) => {
+                found = Some(Found { begin, end: range });
+                continue;
+            }
+            (true, _) => "a second cc:begin marker",
+            (false, None) => "a cc:end marker that ends no block",
+            (false, Some(_)) => "a merge conflict runs across the edge of the block that ends here",
+        };
+        return Err(MarkerError { line, problem });
+    }
+    open.map_or(Ok(found), |(line, _)| Err(MarkerError { line, problem: "a cc:begin marker with no cc:end after it" }))
+}
+
+fn code_blocks(text: &[u8]) -> Vec<Range<usize>> {
+    // Markdown's structure is all ASCII, and one letter for each other byte keeps the offsets.
+    let start = splice::start(text);
+    let ascii: String =
+        text[start..].iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { 'x' }).collect();
+    Parser::new(&ascii)
+        .into_offset_iter()
+        .filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_))))
+        .map(|(_, range)| range.start + start..range.end + start)
+        .collect()
+}

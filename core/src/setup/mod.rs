@@ -1,0 +1,42 @@
+//! What `init` adds to a repository and `uninstall` takes away, as functions from a file's text to its new text.
+//!
+//! Every file here may be the user's too. Nothing of theirs is reordered or dropped, and a second run changes nothing.
+
+mod conflict;
+mod files;
+mod harness;
+mod hooks;
+mod json;
+mod lines;
+pub mod markers;
+mod mcp;
+mod piece;
+mod splice;
+#[cfg(test)]
+mod tests;
+
+pub use files::{GUARD_FILES, is_guard_file, is_setup_file, only_setup_changed};
+pub use harness::{Harness, OnFailure, hook_command};
+pub use hooks::{installed_hook_command, installed_on_failure};
+pub use piece::{Piece, pieces};
+
+/// The value of `merge.cc-agents.driver`. When a driver cannot be run, git keeps our side with no conflict markers,
+/// so a machine that has lost `cycle` gets a text merge instead.
+pub const MERGE_DRIVER: &str = "if command -v cycle >/dev/null; then cycle merge-driver %O %A %B %P; \
+                                else git merge-file -L ours -L base -L theirs %A %O %B; fi";
+
+/// The git hook that makes `git push` carry events.
+pub mod pre_push {
+    macro_rules! line {
+        () => {
+            r#"if command -v cycle >/dev/null; then cycle sync --from-hook "$1" </dev/null || true; fi"#
+        };
+    }
+
+    /// For the top of a hook that the user already has: as its last line, it would hide the status of the one before.
+    /// It leaves the list of refs on stdin unread.
+    pub const LINE: &str = line!();
+    /// The whole hook, where there is none.
+    pub const SCRIPT: &str =
+        concat!("#!/bin/sh\n# Added by cycle: shares the board's events, and never stops the push.\n", line!(), "\n");
+}

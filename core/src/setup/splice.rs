@@ -1,0 +1,59 @@
+//! Adds a section to a text file and cuts it out again, leaving the other bytes as they were.
+
+use std::ops::Range;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// Where the text begins, after any byte order mark.
+pub(super) fn start(text: &[u8]) -> usize {
+    if text.starts_with(BOM) { BOM.len() } else { 0 }
+}
+
+/// The ending of the first line.
+pub(super) fn newline(text: &[u8]) -> &'static str {
+    let first = text.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+    if first.ends_with(b"\r\n") { "\r\n" } else { "\n" }
+}
+
+/// The place of each line, with its ending.
+pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    text[start(text)..].split_inclusive(|byte| *byte == b'\n').scan(start(text), |next, line| {
+        let range = *next..*next + line.len();
+        *next = range.end;
+        Some(range)
+    })
+}
+
+/// `section`, whose lines end in LF, after a blank line. A file that had no final newline still has none, which is
+/// how [`cut`] knows to leave it so.
+pub(super) fn append(text: &[u8], section: &str) -> Vec<u8> {
+    let newline = newline(text);
+    let section = section.replace('\n', newline);
+    let added = match &text[start(text)..] {
+        [] => section,
+        [.., b'\n'] => format!("{newline}{section}"),
+        _ => format!("{newline}{newline}{}", section.trim_end()),
+    };
+    [text, added.as_bytes()].concat()
+}
+
+/// `section` and a blank line, before the text.
+pub(super) fn prepend(text: &[u8], section: &str) -> Vec<u8> {
+    let (bom, rest) = text.split_at(start(text));
+    [bom, format!("{section}\n").replace('\n', newline(text)).as_bytes(), rest].concat()
+}
+
+/// Without the whole lines in `section`, and without the blank line that set them apart.
+pub(super) fn cut(text: &[u8], section: Range<usize>) -> Vec<u8> {
+    let (mut before, mut after) = (&text[..section.start], &text[section.end..]);
+    let ending = newline(&text[section.clone()]).as_bytes();
+    if section.start == start(text) {
+        after = after.strip_prefix(ending).unwrap_or(after);
+    } else if after.is_empty() || after.starts_with(ending) {
+        before = before.strip_suffix(ending).filter(|rest| rest.ends_with(b"\n")).unwrap_or(before);
+    }
+    if !text[section].ends_with(b"\n") {
+        before = before.strip_suffix(ending).unwrap_or(before);
+    }
+    [before, after].concat()
+}

@@ -1,0 +1,4 @@
+//! Set-up, as text in and text out.
+
+mod markers;
+mod pieces;
