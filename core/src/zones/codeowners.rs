@@ -1,0 +1,48 @@
+//! Reading a CODEOWNERS file for the emails in it. A forge's `@handle` names nobody whom git knows, and is skipped.
+
+use super::{Case, Email, Pattern};
+use crate::text;
+
+/// Where forges look for the file, in order.
+pub const LOCATIONS: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
+
+#[derive(Clone, Debug, Default)]
+pub struct CodeOwners {
+    rules: Vec<(Pattern, Vec<Email>)>,
+}
+
+impl CodeOwners {
+    /// Skips any line that it cannot read.
+    pub fn parse(text: &str) -> Self {
+        let (mut rules, mut section_owners) = (Vec::new(), Vec::new());
+        for line in text::without_bom(text).lines().map(str::trim) {
+            if line.starts_with('[') || line.starts_with("^[") {
+                // A GitLab section, whose owners stand for those that its rules leave out.
+                section_owners = emails(line.rsplit(']').next().unwrap_or_default());
+            } else if !line.is_empty() && !line.starts_with('#') {
+                let mut gaps = line.match_indices([' ', '\t']).map(|(at, _)| at);
+                let (glob, owners) = line.split_at(gaps.find(|at| !line[..*at].ends_with('\\')).unwrap_or(line.len()));
+                let owners = if owners.is_empty() { section_owners.clone() } else { emails(owners) };
+                rules.extend(pattern(glob).map(|pattern| (pattern, owners)));
+            }
+        }
+        Self { rules }
+    }
+
+    /// The emails of the last rule that matches `path`.
+    pub fn owners_of(&self, path: &str) -> &[Email] {
+        let rule = self.rules.iter().rfind(|(pattern, _)| pattern.matches(path, Case::Sensitive));
+        rule.map_or(&[], |(_, owners)| owners)
+    }
+}
+
+/// As in `.gitignore`, a pattern with no `/` before its end matches at any depth.
+fn pattern(glob: &str) -> Option<Pattern> {
+    let anywhere = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
+    format!("{anywhere}{}", glob.replace("\\ ", " ")).parse().ok()
+}
+
+fn emails(owners: &str) -> Vec<Email> {
+    let words = owners.split_whitespace().take_while(|word| !word.starts_with('#'));
+    words.filter(|word| word.find('@').is_some_and(|at| at > 0)).filter_map(|word| word.parse().ok()).collect()
+}

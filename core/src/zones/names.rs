@@ -1,0 +1,135 @@
+//! The words and names of a zone map.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{text::clipped, words::words};
+
+words! {
+    /// Ordered least first. A high-risk zone opens only with its owner's approval.
+    Risk "a risk" { Low = "low", Medium = "medium", High = "high", }
+    /// Whether a zone may be read without a grant. Writing always takes one.
+    #[derive(Default)]
+    ReadPolicy "a default policy" { #[default] Deny = "deny", ReadOnly = "read-only", Open = "open", }
+    /// Ordered least first: writing includes reading.
+    #[derive(Default)]
+    Access "a kind of access" { Read = "read", #[default] Write = "write", }
+}
+
+/// Shows, stores and reads back a type as the text in its field.
+macro_rules! stored_as_text {
+    ($($name:ident.$field:tt),*) => {$(
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.$field
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                crate::ids::from_text(input)
+            }
+        }
+    )*};
+}
+pub(super) use stored_as_text;
+
+/// The name of a zone, in lower case.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ZoneId(pub(super) String);
+
+/// A member's address, in lower case. It comes from git's `user.email`, so it need not hold an `@`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Email(String);
+
+stored_as_text!(ZoneId.0, Email.0);
+
+impl FromStr for ZoneId {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let id = text.trim().to_ascii_lowercase();
+        let plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+        if !plain || !(1..=64).contains(&id.len()) {
+            return Err(format!(
+                "{:?} is not a zone id: use 1 to 64 letters, digits, dashes and underscores",
+                clipped(text, 80)
+            ));
+        }
+        Ok(Self(id))
+    }
+}
+
+impl FromStr for Email {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let address = text.trim().to_lowercase();
+        let plain = !address.contains(char::is_whitespace) && crate::text::terminal(&address) == address;
+        if !plain || !(1..=254).contains(&address.len()) {
+            return Err(format!(
+                "{:?} is not an email: use 1 to 254 bytes, with no spaces or control characters",
+                clipped(text, 80)
+            ));
+        }
+        Ok(Self(address))
+    }
+}
+
+/// A zone that a task declares or asks for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct ZoneClaim {
+    pub id: ZoneId,
+    pub mode: Access,
+}
+
+impl FromStr for ZoneClaim {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (id, mode) = text.split_once(':').unwrap_or((text, Access::Write.as_str()));
+        Ok(Self { id: id.parse()?, mode: mode.parse()? })
+    }
+}
+
+impl fmt::Display for ZoneClaim {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("{}:{}", self.id, self.mode))
+    }
+}
+
+impl<'de> Deserialize<'de> for ZoneClaim {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Fields {
+            id: ZoneId,
+            mode: Option<Access>,
+        }
+        // Not an untagged enum, which would hide why an id or a mode was refused.
+        struct Either;
+        impl<'de> serde::de::Visitor<'de> for Either {
+            type Value = ZoneClaim;
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a zone, as `ID[:read|write]` or `{id, mode}`")
+            }
+            fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<ZoneClaim, E> {
+                text.parse().map_err(E::custom)
+            }
+            fn visit_map<A: serde::de::MapAccess<'de>>(self, map: A) -> Result<ZoneClaim, A::Error> {
+                let Fields { id, mode } = Fields::deserialize(serde::de::value::MapAccessDeserializer::new(map))?;
+                Ok(ZoneClaim { id, mode: mode.unwrap_or_default() })
+            }
+        }
+        input.deserialize_any(Either)
+    }
+}

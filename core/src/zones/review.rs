@@ -1,0 +1,120 @@
+//! Judging a map: against the one before it, and against the files of the tree.
+
+use super::{Case, Pattern, Zone, ZoneMap};
+use crate::text;
+
+impl ZoneMap {
+    /// Every way in which `newer` may protect less than this map. It errs towards naming a harmless change.
+    pub fn loosenings(&self, newer: &Self) -> Vec<String> {
+        if self == newer {
+            return Vec::new();
+        }
+        let mut found = Vec::new();
+        for (position, old) in self.zones.iter().enumerate() {
+            let Some(now) = newer.zones.iter().position(|zone| zone.id == old.id) else {
+                found.push(format!("zone {} is removed", old.id));
+                continue;
+            };
+            found.extend(weakenings(old, &newer.zones[now]));
+            let takes = |rival: &&Zone| takes_paths(rival, old, &self.zones[..position]);
+            let taker = newer.zones[..now].iter().find(takes);
+            found
+                .extend(taker.map(|rival| format!("zone {} comes before {} and may take its paths", rival.id, old.id)));
+        }
+        let exempted = newer.exemptions().filter(|pattern| !is_covered(pattern, self.exemptions()));
+        found.extend(exempted.map(|pattern| format!("{pattern} is no longer asked about at the close")));
+
+        let (old, new) = (&self.config, &newer.config);
+        let settings = [
+            ("spike_env", old.spike_env != new.spike_env),
+            ("spike_cleanup", old.spike_cleanup != new.spike_cleanup),
+            ("spike_verify", old.spike_verify != new.spike_verify),
+            ("extra_commands", old.extra_commands != new.extra_commands),
+        ];
+        found.extend(settings.iter().filter(|(_, changed)| *changed).map(|(key, _)| format!("{key} is changed")));
+        found
+    }
+
+    /// The patterns that match none of `files`, and the zones that lose everything to earlier ones.
+    pub fn warnings(&self, files: &[String]) -> Vec<String> {
+        let mut found = Vec::new();
+        for (position, zone) in self.zones.iter().enumerate() {
+            for pattern in &zone.paths {
+                // Secrets are meant to be missing from the files that git lists.
+                if !zone.secrets && !matches_any(pattern.as_str(), files) {
+                    found.push(format!("zone {}: {pattern} matches no file{}", zone.id, near_miss(pattern, files)));
+                }
+            }
+            if let Some(earlier) = shadow(zone, &self.zones[..position], files) {
+                found.push(format!(
+                    "zone {} is shadowed by {}: the first zone that matches a path wins",
+                    zone.id, earlier.id
+                ));
+            }
+        }
+        found
+    }
+
+    /// The zones whose patterns match none of `files`.
+    pub fn unmatched(&self, files: &[String]) -> Vec<&Zone> {
+        self.zones.iter().filter(|zone| !files.iter().any(|file| zone.matches(file, Case::Sensitive))).collect()
+    }
+}
+
+fn is_covered<'a>(pattern: &Pattern, by: impl IntoIterator<Item = &'a Pattern>) -> bool {
+    by.into_iter().any(|wider| wider.covers(pattern))
+}
+
+fn weakenings(old: &Zone, new: &Zone) -> Vec<String> {
+    let mut found = Vec::new();
+    if new.risk < old.risk {
+        found.push(format!("drops from {} to {} risk", old.risk, new.risk));
+    }
+    if old.closes_reads() && !new.closes_reads() {
+        found.push("opens to reading".into());
+    } else if old.secrets && !new.secrets {
+        found.push("is no longer marked as secrets".into());
+    }
+    // Losing an owner counts too: it takes away their right to refuse or withdraw.
+    for (verb, these, those) in [("gains", new, old), ("loses", old, new)] {
+        let owners = these.owners.iter().filter(|owner| !those.owners.contains(owner));
+        found.extend(owners.map(|owner| format!("{verb} the owner {owner}")));
+    }
+    let dropped = old.paths.iter().filter(|pattern| !is_covered(pattern, &new.paths));
+    found.extend(dropped.map(|pattern| format!("no longer lists {pattern}")));
+    found.iter().map(|change| format!("zone {} {change}", old.id)).collect()
+}
+
+/// Whether `rival`, placed first, may match a path that was `zone`'s behind `earlier`. Even a stricter rival
+/// loosens: a grant for it would open paths that it did not open before.
+fn takes_paths(rival: &Zone, zone: &Zone, earlier: &[Zone]) -> bool {
+    let before = earlier.iter().find(|old| old.id == rival.id).map_or(&[][..], |old| &old.paths);
+    let mut fresh = rival.paths.iter().filter(|pattern| !is_covered(pattern, before));
+    fresh.any(|pattern| zone.paths.iter().any(|own| own.may_overlap(pattern)))
+}
+
+fn matches_any(pattern: &str, files: &[String]) -> bool {
+    pattern.parse::<Pattern>().is_ok_and(|pattern| files.iter().any(|file| pattern.matches(file, Case::Sensitive)))
+}
+
+/// What the author of a pattern that matches nothing may have meant.
+fn near_miss(pattern: &Pattern, files: &[String]) -> String {
+    if let Some(file) = files.iter().find(|file| pattern.matches(file, Case::Insensitive)) {
+        return format!(" ({} differs in letter case)", text::line(file));
+    }
+    let guesses = [pattern.as_str().replace('[', "\\["), format!("**/{pattern}"), format!("{pattern}/**")];
+    let guess = guesses.iter().find(|guess| matches_any(guess, files));
+    guess.map(|guess| format!(" (did you mean {guess}?)")).unwrap_or_default()
+}
+
+/// An earlier zone that takes a path from `zone`, if `zone` is left with none.
+fn shadow<'a>(zone: &Zone, earlier: &'a [Zone], files: &[String]) -> Option<&'a Zone> {
+    let own = files.iter().filter(|file| zone.matches(file, Case::Sensitive));
+    let by_file = own.map(|file| earlier.iter().find(|rival| rival.matches(file, Case::Sensitive)));
+    let mut takers = by_file.collect::<Option<Vec<_>>>()?;
+    if takers.is_empty() {
+        let by_pattern = zone.paths.iter().map(|own| earlier.iter().find(|rival| is_covered(own, &rival.paths)));
+        takers = by_pattern.collect::<Option<_>>()?;
+    }
+    takers.first().copied()
+}

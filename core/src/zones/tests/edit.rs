@@ -1,0 +1,80 @@
+//! Edits change only the bytes that they must.
+
+use super::{FULL, founder, full_with, map};
+use crate::{
+    Failure,
+    zones::{self, Risk, ZoneMap, dismiss, template},
+};
+
+fn protect(text: &str, glob: &str, id: &str, risk: Option<Risk>) -> Result<String, Failure> {
+    zones::protect(text, glob, &id.parse().unwrap(), &founder(), risk)
+}
+
+#[test]
+fn every_layout_of_a_list_is_kept() {
+    for (before, after) in [
+        ("unprotected:\n  - a # why\n\n# next\nzones:\n", "unprotected:\n  - a # why\n  - \"x\"\n\n# next\nzones:\n"),
+        ("unprotected:\n- a\n# b\n- 2024\nzones:", "unprotected:\n- a\n# b\n- 2024\n- \"x\"\nzones:"),
+        ("unprotected:\n    - é", "unprotected:\n    - é\n    - \"x\""),
+        ("unprotected: # none\nzones:\n", "unprotected: # none\n  - \"x\"\nzones:\n"),
+        ("unprotected: null # none\n", "unprotected: # none\n  - \"x\"\n"),
+        ("'unprotected': []\n", "'unprotected':\n  - \"x\"\n"),
+        ("unprotected: 'a' # one\n", "unprotected: [\"a\", \"x\"] # one\n"),
+        ("unprotected: [ a, '[bc]' ] # [d]\n", "unprotected: [ a, '[bc]', \"x\" ] # [d]\n"),
+        ("unprotected: [\n  a,\n]\n", "unprotected: [\n  a, \"x\"\n]\n"),
+        ("unprotected: [\n  a # why\n  ]\n", "unprotected: [\n  a # why\n  , \"x\"]\n"),
+        ("version: 1 # é\n", "version: 1 # é\n\nunprotected:\n  - \"x\"\n"),
+        ("# only a comment\n", "# only a comment\n\nunprotected:\n  - \"x\"\n"),
+        ("{\"version\": 1}\n", "{unprotected: [\"x\"], \"version\": 1}\n"),
+    ] {
+        assert_eq!(dismiss(before, "./x").unwrap(), after);
+        let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(dismiss(&windows(before), "x").unwrap(), windows(after));
+        assert_eq!(dismiss(after, "x/").unwrap(), after);
+    }
+}
+
+#[test]
+fn protect_adds_to_a_zone_or_makes_one() {
+    let new = "secrets: true\n  - id: pay\n    name: \"pay\"\n    risk: medium\n    owner: founder@example.com\n    \
+               paths:\n      - \"x\"\n    default_policy: read-only";
+    for (glob, id, risk, from, to) in [
+        ("x", "schema", None, "- migrations", "- migrations\n      - \"x\""),
+        ("x", "keys", None, ".env\"]", ".env\", \"x\"]"),
+        ("x", "pay", None, "secrets: true", new),
+        ("**/.env", "keys", Some(Risk::High), "risk: medium", "risk: high"),
+        ("migrations/", "schema", None, "", ""),
+    ] {
+        assert_eq!(protect(FULL, glob, id, risk).unwrap(), full_with(from, to));
+    }
+}
+
+#[test]
+fn protect_copes_with_any_starting_point() {
+    for text in [
+        "",
+        "version: 1",
+        &template(&ZoneMap::default()),
+        "zones: [{id: a, owner: a@b, paths: [a]}]",
+        "zones: [{id: z, owner: a@b, paths: []}]",
+        "zones:\n- id: z\n  owner: a@b\n  paths:\n",
+        "zones:\n- paths: a\n  id: a\n  owner: a@b\n  description: |\n    one\n\n    # two\ngenerated: []\n",
+    ] {
+        let edited = map(&protect(text, "**/*.sql", "z", Some(Risk::Low)).unwrap());
+        let zone = edited.zones.last().unwrap();
+        assert_eq!((zone.id.as_str(), zone.risk, zone.paths[0].as_str()), ("z", Risk::Low, "**/*.sql"), "{text}");
+    }
+}
+
+#[test]
+fn an_edit_that_cannot_do_what_was_asked_is_refused() {
+    for (result, cause) in [
+        (dismiss("zones: [", "x"), "line"),
+        (dismiss(FULL, "../x"), "not a path pattern"),
+        (dismiss(FULL, "migrations/old/**"), "is in zone schema"),
+        (protect(FULL, "migrations/a", "new", None), "is in zone schema"),
+        (dismiss("generated: &all [a]\nunprotected: *all\n", "x"), "alias"),
+    ] {
+        assert!(result.unwrap_err().message.contains(cause), "{cause}");
+    }
+}

@@ -1,0 +1,176 @@
+//! YAML as a tree of bounded size whose nodes know where they were written.
+
+use std::{cell::Cell, fmt};
+
+use serde::de::{self, DeserializeSeed};
+
+use super::MapError;
+use crate::limits;
+
+/// What a document may come to once its aliases are expanded, counting a byte for each node as well as its text.
+const EXPANDED_BYTES: usize = 2 * limits::ZONE_MAP_BYTES;
+/// The YAML scanner takes time quadratic in the depth of brackets, before any limit of its own applies.
+const BRACKET_DEPTH: usize = 100;
+
+pub(super) struct Node {
+    /// The offset of a scalar's text. Where that is not known, the offset of the nearest text before it.
+    pub at: usize,
+    pub value: Value,
+}
+
+pub(super) enum Value {
+    Null,
+    Text(String),
+    /// Its spelling is lost: `1.10` arrives as `1.1`.
+    Decimal(f64),
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+}
+
+impl Node {
+    pub fn text(&self) -> Option<&str> {
+        if let Value::Text(text) = &self.value { Some(text) } else { None }
+    }
+
+    /// The items of a list. A lone value is a list of one, and null a list of none.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::Null => &[],
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The key and the value of the entry called `name`, if this is a mapping that has one.
+    pub fn entry(&self, name: &str) -> Option<&(Node, Node)> {
+        let Value::Map(entries) = &self.value else { return None };
+        entries.iter().find(|(key, _)| key.text().is_some_and(|key| key_name(key) == name))
+    }
+}
+
+/// Keys are read in any case, with `-` or `_` between words.
+pub(super) fn key_name(key: &str) -> String {
+    key.to_ascii_lowercase().replace('-', "_")
+}
+
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
+pub(super) fn read(text: &str) -> Result<Node, MapError> {
+    let mut depth = 0_usize;
+    for (at, c) in text.char_indices() {
+        match c {
+            '[' | '{' if depth == BRACKET_DEPTH => return Err(MapError::at(text, at, "brackets nest too deep")),
+            '[' | '{' => depth += 1,
+            ']' | '}' => depth = depth.saturating_sub(1),
+            '\t' | '\n' | '\r' => {}
+            // The scanner would give a byte offset for these, and no line.
+            _ if c.is_control() => return Err(MapError::at(text, at, format!("a control character, {c:?}"))),
+            _ => {}
+        }
+    }
+    let reader = Reader { text, at: Cell::new(0), spent: Cell::new(0) };
+    let mut documents = serde_yaml::Deserializer::from_str(text);
+    let mut root = Node { at: 0, value: Value::Null };
+    // Bounded, because after a syntax error the iterator never ends.
+    for document in documents.by_ref().take(2) {
+        let node = reader.deserialize(document).map_err(|error| explain(text, &error, reader.at.get()))?;
+        match (&root.value, &node.value) {
+            (_, Value::Null) => {}
+            (Value::Null, _) => root = node,
+            _ => return Err(MapError::at(text, node.at, "a second YAML document: remove the `---` above this line")),
+        }
+    }
+    match documents.next() {
+        Some(_) => Err(MapError::at(text, text.rfind("---").unwrap_or(0), "a second YAML document: remove this `---`")),
+        None => Ok(root),
+    }
+}
+
+fn explain(text: &str, error: &serde_yaml::Error, reached: usize) -> MapError {
+    let line = error.location().map_or_else(|| line_at(text, reached), |location| location.line());
+    let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let message = crate::text::clipped(&error.to_string(), 200);
+    let hint = match () {
+        _ if source.contains('*') && (message.contains("alias") || message.contains("anchor")) => {
+            "; put quotes around a pattern that starts with `*`"
+        }
+        _ if source.trim_start_matches(' ').starts_with('\t') => "; indent with spaces, not tabs",
+        _ => "",
+    };
+    MapError { line: Some(line), message: format!("{message}{hint}") }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    at: Cell<usize>,
+    spent: Cell<usize>,
+}
+
+impl Reader<'_> {
+    fn node<E: de::Error>(&self, at: Option<usize>, value: Value) -> Result<Node, E> {
+        self.spent.set(self.spent.get() + 1 + if let Value::Text(text) = &value { text.len() } else { 0 });
+        if self.spent.get() > EXPANDED_BYTES {
+            return Err(E::custom("its aliases expand too far"));
+        }
+        Ok(Node { at: at.unwrap_or(self.at.get()), value })
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &Reader<'de> {
+    type Value = Node;
+    fn deserialize<D: de::Deserializer<'de>>(self, input: D) -> Result<Node, D::Error> {
+        input.deserialize_any(self)
+    }
+}
+
+macro_rules! visit_as_text {
+    ($($visit:ident($kind:ty)),*) => {$(
+        fn $visit<E: de::Error>(self, value: $kind) -> Result<Node, E> {
+            self.node(None, Value::Text(value.to_string()))
+        }
+    )*};
+}
+
+impl<'de> de::Visitor<'de> for &Reader<'de> {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("plain YAML, with quotes around text that starts with `!`")
+    }
+
+    visit_as_text!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_str(&str));
+
+    /// serde_yaml reports no positions, but it lends a scalar straight from the input wherever it can.
+    fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<Node, E> {
+        let offset = text.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        if offset <= self.text.len() {
+            self.at.set(offset);
+        }
+        self.visit_str(text)
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Node, E> {
+        self.node(None, Value::Decimal(value))
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
+        self.node(None, Value::Null)
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Node, E> {
+        self.visit_unit()
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
+        let items = std::iter::from_fn(|| list.next_element_seed(self).transpose()).collect::<Result<Vec<_>, _>>()?;
+        self.node(items.first().map(|first| first.at), Value::List(items))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
+        let entries = std::iter::from_fn(|| map.next_entry_seed(self, self).transpose());
+        let entries = entries.collect::<Result<Vec<_>, _>>()?;
+        self.node(entries.first().map(|(key, _)| key.at), Value::Map(entries))
+    }
+}
