@@ -92,16 +92,21 @@ fn edit(
     let apply = |(range, new): Splice| {
         Some([bom, body.get(..range.start)?, &new.replace('\n', newline), body.get(range.end..)?].concat())
     };
-    splices.into_iter().filter_map(apply).find(|edited| parse(edited).is_ok_and(|parsed| parsed.map == *meant)).ok_or_else(|| {
-        let why = format!(
-            "the list is shared through an alias, is laid out unusually, or would pass {} zones, {} patterns or {} KiB",
-            limits::ZONES,
-            limits::PATTERNS,
-            limits::ZONE_MAP_BYTES >> 10
-        );
-        Failure::new("zone_map", format!("{} is left as it was: {why}", paths::ZONES))
-            .fix("make the edit by hand, then run `cycle zones publish`")
-    })
+    splices
+        .into_iter()
+        .filter_map(apply)
+        .find(|edited| parse(edited).is_ok_and(|parsed| parsed.map == *meant))
+        .ok_or_else(|| {
+            let why = format!(
+                "the list is shared through an alias or laid out unusually, \
+             or the map would pass {} zones, {} patterns or {} KiB",
+                limits::ZONES,
+                limits::PATTERNS,
+                limits::ZONE_MAP_BYTES >> 10
+            );
+            Failure::new("zone_map", format!("{} is left as it was: {why}", paths::ZONES))
+                .fix("make the edit by hand, then run `cycle zones publish`")
+        })
 }
 
 /// A list item, written for a block list and for a bracketed one.

@@ -63,7 +63,8 @@ const KINDS: [Kind; 4] = [
         description: "what builds, releases and runs the code",
         risk: Risk::Medium,
         folders: ".github/workflows .circleci .buildkite deploy terraform infra k8s helm",
-        files: ".gitlab-ci.yml .travis.yml azure-pipelines.yml Jenkinsfile Dockerfile Procfile {fly,netlify,wrangler}.toml",
+        files: ".gitlab-ci.yml .travis.yml azure-pipelines.yml Jenkinsfile Dockerfile Procfile \
+                {fly,netlify,wrangler}.toml",
     },
 ];
 

@@ -18,7 +18,7 @@ fn ordinary_trees_get_a_few_zones() {
             "",
         ),
         (
-            "Data/Migrations/1.cs app/[lang]/auth/a.ts src/billing/auth.ts Dockerfile vendor/stripe/a.go",
+            "Data/Migrations/1.cs app/[lang]/auth/a.ts src/billing/auth.ts src/billing/a.ts Dockerfile vendor/stripe/a.go",
             "schema: Data/Migrations/**; auth: app/\\[lang]/auth/**, src/billing/auth.ts; billing: src/billing/**",
             "",
         ),
