@@ -4,7 +4,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{text::clipped, words::words};
+use crate::{
+    text::clipped,
+    words::{stored_as_text, words},
+};
 
 words! {
     /// Ordered least first. A high-risk zone opens only with its owner's approval.
@@ -17,36 +20,6 @@ words! {
     Access "a kind of access" { Read = "read", #[default] Write = "write", }
 }
 
-/// Shows, stores and reads back a type as the text in its field.
-macro_rules! stored_as_text {
-    ($($name:ident.$field:tt),*) => {$(
-        impl $name {
-            pub fn as_str(&self) -> &str {
-                &self.$field
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-                out.serialize_str(self.as_str())
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                crate::ids::from_text(input)
-            }
-        }
-    )*};
-}
-pub(super) use stored_as_text;
-
 /// The name of a zone, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ZoneId(pub(super) String);
@@ -55,7 +28,19 @@ pub struct ZoneId(pub(super) String);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Email(String);
 
-stored_as_text!(ZoneId.0, Email.0);
+stored_as_text!(ZoneId, Email);
+
+impl ZoneId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Email {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
 
 impl FromStr for ZoneId {
     type Err = String;

@@ -4,8 +4,7 @@ use std::{borrow::Cow, str::FromStr, sync::OnceLock};
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use super::names::stored_as_text;
-use crate::{limits, text::clipped};
+use crate::{limits, text::clipped, words::stored_as_text};
 
 /// Whether `A` and `a` name the same file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +34,13 @@ enum Engine {
 
 const SYNTAX: [char; 6] = ['*', '?', '[', '{', '}', '\\'];
 
-stored_as_text!(Pattern.text);
+stored_as_text!(Pattern);
 
 impl Pattern {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
     /// The pattern for this one path and what lies under it, whatever characters its name holds.
     pub fn exactly(path: &str) -> Result<Self, String> {
         let escaped = |(at, c): (usize, char)| {
