@@ -1,0 +1,36 @@
+//! The rules of cycle: events and their signatures, the fold, the gates, zone matching and rendering.
+//!
+//! Nothing here reads a file, a clock or a variable. State is a function of the anchor and a set of events, and bad
+//! input gives a value with diagnostics, never a panic.
+
+pub mod access;
+mod actor;
+mod anchor;
+pub mod authority;
+pub mod decision;
+pub mod event;
+pub mod fold;
+pub mod gate;
+mod graph;
+pub mod guard;
+mod ids;
+pub mod limits;
+pub mod paths;
+pub mod playbook;
+mod refusal;
+pub mod task;
+pub mod setup;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
+pub mod text;
+mod time;
+pub mod views;
+mod words;
+pub mod zones;
+
+pub use actor::Actor;
+pub use anchor::Anchor;
+pub use ids::*;
+pub use refusal::{Failure, Refusal};
+pub use time::{Span, Time};
+pub use words::*;

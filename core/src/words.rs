@@ -96,6 +96,12 @@ words! {
     }
 }
 
+impl FileStatus {
+    pub fn is_deleted(self) -> bool {
+        self == Self::Deleted
+    }
+}
+
 impl State {
     /// As people read it: `In Progress`.
     pub fn label(self) -> &'static str {

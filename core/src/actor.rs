@@ -1,0 +1,34 @@
+//! Who signed an event, as the board knew them then.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{KeyId, authority::Roster, zones::Email};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Actor {
+    pub key: KeyId,
+    /// A member's admitted address, or whatever a guest claimed.
+    pub email: Option<Email>,
+    pub guest: bool,
+    pub agent: bool,
+}
+
+impl Actor {
+    /// The address, or the start of the key's fingerprint.
+    pub fn name(&self) -> String {
+        self.email.as_ref().map_or_else(|| format!("{:.19}", self.key.fingerprint()), Email::to_string)
+    }
+
+    /// Whether this was a guest and has not been admitted since.
+    pub fn is_stranger(&self, roster: &Roster) -> bool {
+        self.guest && roster.member(self.key).is_none()
+    }
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", self.name(), if self.guest { " (guest)" } else { "" })
+    }
+}

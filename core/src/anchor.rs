@@ -1,0 +1,80 @@
+//! `.zones/board.json`: the committed root of trust.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    EventId, Failure, Records,
+    event::{Body, Event, RawEvent},
+    paths,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// The id of `founding`.
+    pub board: EventId,
+    #[serde(default)]
+    pub tenant: String,
+    #[serde(default)]
+    pub repo: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub records: Option<Records>,
+    /// The newest changes of mode, zones or membership that a reader must be able to see.
+    #[serde(default)]
+    pub floor: Vec<EventId>,
+    /// Authority events that apply first, whoever signed them.
+    #[serde(default)]
+    pub upheld: Vec<EventId>,
+    pub founding: RawEvent,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+fn broken(why: impl std::fmt::Display) -> Failure {
+    Failure::new("anchor", format!("{} is not a valid anchor: {why}", paths::ANCHOR))
+        .fix(format!("git checkout HEAD -- {}", paths::ANCHOR))
+}
+
+impl Anchor {
+    /// The anchor of the board that `founding` founds.
+    pub fn new(founding: RawEvent) -> Self {
+        Self {
+            board: founding.id(),
+            tenant: String::new(),
+            repo: String::new(),
+            records: None,
+            floor: Vec::new(),
+            upheld: Vec::new(),
+            founding,
+            other: Map::new(),
+        }
+    }
+
+    /// The keys of a `board.json`, which may be another tool's and anchor nothing.
+    pub fn keys(text: &str) -> Result<Map<String, Value>, Failure> {
+        serde_json::from_str(crate::text::without_bom(text)).map_err(broken)
+    }
+
+    /// `None` for a `board.json` that names no board, as CommitCycle's does. The signature is not checked here.
+    pub fn parse(text: &str) -> Result<Option<Self>, Failure> {
+        match serde_json::from_str::<Self>(crate::text::without_bom(text)) {
+            Ok(anchor) if anchor.board == anchor.founding.id() => Ok(Some(anchor)),
+            Ok(_) => Err(broken("`board` is not the id of its founding event")),
+            Err(error) if Self::keys(text)?.keys().any(|key| key == "board" || key == "founding") => Err(broken(error)),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// The founding event, verified.
+    pub fn founding_event(&self) -> Result<Event, Failure> {
+        let event = self.founding.verify().map_err(broken)?;
+        match event.body {
+            Body::Founded(_) if event.envelope.board.is_none() => Ok(event),
+            _ => Err(broken("its event founds no board that this version of cycle can read")),
+        }
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+}

@@ -1,0 +1,104 @@
+//! Decides which authority events count. A removal can void events that were concurrent with it, other removals too,
+//! so removals are applied one at a time, most senior signer first, and everything is judged again after each.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::Roster;
+use crate::{
+    Anchor, EventId, Failure, KeyId,
+    event::{Body, Event},
+    graph::Graph,
+};
+
+pub(super) enum Verdict {
+    /// With the policies that its author had, which a new policy replaces.
+    Accepted {
+        replaces: Vec<EventId>,
+    },
+    /// A removal that may apply, once those of more senior signers have.
+    Candidate {
+        seniority: usize,
+    },
+    Rejected(Failure),
+}
+
+pub(super) struct Judged {
+    pub verdicts: Vec<Verdict>,
+    pub roster: Roster,
+    pub stands: BTreeMap<KeyId, HashSet<EventId>>,
+}
+
+pub(super) fn replay<'a>(positions: BTreeSet<usize>, step: impl Fn(usize) -> (&'a Event, &'a Verdict)) -> Roster {
+    let mut roster = Roster::default();
+    for position in positions {
+        if let (event, Verdict::Accepted { replaces }) = step(position) {
+            roster.apply(position, event, replaces);
+        }
+    }
+    roster
+}
+
+pub(super) fn judge(anchor: &Anchor, graph: &Graph) -> Judged {
+    let is_given = |position: &usize| {
+        let id = graph.nodes[*position].event.id;
+        id == anchor.board || anchor.upheld.contains(&id)
+    };
+    let mut given: Vec<_> = (0..graph.nodes.len()).filter(is_given).collect();
+    loop {
+        let judged = pass(graph, &given);
+        let candidates = judged.verdicts.iter().enumerate().filter_map(|(position, verdict)| match verdict {
+            Verdict::Candidate { seniority } => Some((*seniority, position)),
+            _ => None,
+        });
+        match candidates.min() {
+            Some((_, position)) => given.push(position),
+            None => return judged,
+        }
+    }
+}
+
+/// Judges every event, taking those at `given` as accepted. The first removal of a key says what of its work stands.
+fn pass(graph: &Graph, given: &[usize]) -> Judged {
+    let mut stands: BTreeMap<KeyId, HashSet<EventId>> = BTreeMap::new();
+    for position in given {
+        if let Body::Removed(removal) = &graph.nodes[*position].event.body {
+            for key in &removal.keys {
+                stands.entry(*key).or_insert_with(|| removal.stands.iter().copied().collect());
+            }
+        }
+    }
+    let is_named = |position: usize| {
+        let event = graph.nodes[position].event;
+        stands.get(&event.envelope.author).is_some_and(|stands| stands.contains(&event.id))
+    };
+    let before_named = graph.covered(is_named);
+
+    let mut verdicts: Vec<Verdict> = Vec::with_capacity(graph.nodes.len());
+    let mut roster = Roster::default();
+    // The newest events seen so far. An author who had exactly these had `roster`, which saves a replay.
+    let mut frontier: Vec<usize> = Vec::new();
+    for (position, node) in graph.nodes.iter().enumerate() {
+        let (event, author) = (node.event, node.event.envelope.author);
+        let replayed = (node.parents != frontier)
+            .then(|| replay(graph.ancestors(&node.parents), |at| (graph.nodes[at].event, &verdicts[at])));
+        let known = replayed.as_ref().unwrap_or(&roster);
+        let verdict = if given.contains(&position) {
+            Verdict::Accepted { replaces: known.policy_ids() }
+        } else if let Err(failure) = known.permits(author, &event.body) {
+            Verdict::Rejected(failure)
+        } else if stands.contains_key(&author) && !is_named(position) && !before_named[position] {
+            Verdict::Rejected(Failure::new("removed", "its key was removed, and the removal does not let it stand"))
+        } else if matches!(event.body, Body::Removed(_)) {
+            Verdict::Candidate { seniority: known.member(author).map_or(usize::MAX, |member| member.seniority) }
+        } else {
+            Verdict::Accepted { replaces: known.policy_ids() }
+        };
+        if let Verdict::Accepted { replaces } = &verdict {
+            roster.apply(position, event, replaces);
+        }
+        frontier.retain(|head| !node.parents.contains(head));
+        frontier.push(position);
+        verdicts.push(verdict);
+    }
+    Judged { verdicts, roster, stands }
+}

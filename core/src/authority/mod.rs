@@ -1,0 +1,218 @@
+//! The fold of the authority: who is a member, and what the policy is, now and at any earlier point.
+
+mod judge;
+mod roster;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+pub use roster::{MemberKey, Roster};
+use serde::{Deserialize, Serialize};
+
+use self::judge::Verdict;
+use crate::{
+    Anchor, Digest, EventId, Failure, KeyId, Role,
+    event::{Body, Event},
+    fold::Problem,
+    graph::{self, Graph},
+    limits,
+};
+
+/// Why what this clone knows of the authority cannot be relied on to open a zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gap {
+    NotFetched,
+    Shallow,
+    /// The anchor's floor names an event that is not here.
+    BelowFloor,
+    NewerFormat,
+    /// More new events have arrived than the hook reads by itself.
+    Behind,
+}
+
+impl From<Gap> for Failure {
+    fn from(gap: Gap) -> Self {
+        let (check, message, fix) = match gap {
+            Gap::NotFetched => ("not_fetched", "the board's events are not fetched in this clone", "cycle pull"),
+            Gap::Shallow => ("shallow", "incomplete history: the event refs were fetched shallow", "cycle sync"),
+            Gap::BelowFloor => (
+                "floor",
+                "the floor in .zones/board.json names a change of mode, zones or members that is missing here",
+                "cycle sync, here and in the clone that made the change",
+            ),
+            Gap::NewerFormat => {
+                ("format", "the board uses a newer format than this cycle knows", "install a newer cycle")
+            }
+            Gap::Behind => ("behind", "more events have arrived than the hook reads by itself", "cycle status"),
+        };
+        Failure::new(check, message).fix(fix)
+    }
+}
+
+struct Step {
+    event: Event,
+    parents: Vec<usize>,
+    verdict: Verdict,
+}
+
+pub struct Authority {
+    board: EventId,
+    steps: Vec<Step>,
+    positions: HashMap<EventId, usize>,
+    heads: Vec<EventId>,
+    floor: Vec<EventId>,
+    now: Arc<Roster>,
+    /// For each removed key, its events that the removal lets stand.
+    stands: BTreeMap<KeyId, HashSet<EventId>>,
+    problems: Vec<Problem>,
+    past: Mutex<HashMap<Vec<EventId>, Arc<Roster>>>,
+}
+
+/// The events whose author some chain of admissions from the founder could make a person. The rest, however many
+/// strangers push, cost nothing more than this pass.
+fn plausible<'a>(anchor: &Anchor, events: &[&'a Event]) -> Vec<&'a Event> {
+    let mut by_author: HashMap<KeyId, Vec<&Event>> = HashMap::new();
+    let mut found = Vec::new();
+    for event in events {
+        if event.id == anchor.board || anchor.upheld.contains(&event.id) {
+            found.push(*event);
+        } else if event.envelope.board.is_some() {
+            by_author.entry(event.envelope.author).or_default().push(event);
+        }
+    }
+    let mut next = 0;
+    while let Some(event) = found.get(next) {
+        let keys = event.body.enrolment().into_iter().flat_map(|enrolment| &enrolment.keys);
+        for key in keys.filter(|key| key.role == Role::Person) {
+            found.extend(by_author.remove(&key.key).unwrap_or_default());
+        }
+        next += 1;
+    }
+    found
+}
+
+impl Authority {
+    /// Folds the events whose subject is the board. `events` must hold the anchor's founding event.
+    pub fn fold<'a>(anchor: &Anchor, events: impl IntoIterator<Item = &'a Event>) -> Self {
+        let board = anchor.board;
+        let events: Vec<_> =
+            events.into_iter().filter(|event| event.subject() == board && event.board() == board).collect();
+        let graph = Graph::new(plausible(anchor, &events), |_| true);
+        let judged = judge::judge(anchor, &graph);
+        let positions: HashMap<_, _> = graph.nodes.iter().enumerate().map(|(at, node)| (node.event.id, at)).collect();
+
+        let mut problems: Vec<_> = graph.waiting.iter().map(|event| Problem::waiting(event)).collect();
+        let waiting: HashSet<_> = graph.waiting.iter().map(|event| event.id).collect();
+        for event in events.iter().filter(|event| !waiting.contains(&event.id)) {
+            let verdict = positions.get(&event.id).map(|position| &judged.verdicts[*position]);
+            let failure = match verdict {
+                Some(Verdict::Accepted { .. }) => continue,
+                Some(Verdict::Rejected(failure)) => Some(failure.clone()),
+                Some(Verdict::Candidate { .. }) | None => {
+                    Roster::default().permits(event.envelope.author, &event.body).err()
+                }
+            };
+            problems.extend(failure.map(|failure| Problem::rejected(event, failure.into())));
+        }
+
+        let accepted = |position: usize| matches!(judged.verdicts[position], Verdict::Accepted { .. });
+        let restricts =
+            |at: usize| accepted(at) && matches!(graph.nodes[at].event.body, Body::Published(_) | Body::Removed(_));
+        let ids =
+            |heads: Vec<usize>| heads.into_iter().take(limits::PARENTS).map(|at| graph.nodes[at].event.id).collect();
+        let (heads, floor) = (ids(graph.heads(accepted)), ids(graph.heads(restricts)));
+        let steps = graph.nodes.into_iter().zip(judged.verdicts);
+        let steps =
+            steps.map(|(node, verdict)| Step { event: node.event.clone(), parents: node.parents, verdict }).collect();
+        let (now, stands) = (Arc::new(judged.roster), judged.stands);
+        Self { board, steps, positions, heads, floor, now, stands, problems, past: Mutex::default() }
+    }
+
+    pub fn board(&self) -> EventId {
+        self.board
+    }
+
+    pub fn now(&self) -> &Roster {
+        &self.now
+    }
+
+    /// The newest accepted events: what a new event names as its `authority`.
+    pub fn heads(&self) -> &[EventId] {
+        &self.heads
+    }
+
+    /// The newest changes of policy and removals: what the anchor's `floor` should be.
+    pub fn floor(&self) -> &[EventId] {
+        &self.floor
+    }
+
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// Whether this event has a place in the history, accepted or not.
+    pub fn knows(&self, id: EventId) -> bool {
+        self.positions.contains_key(&id)
+    }
+
+    /// The accepted events, in order.
+    pub fn accepted(&self) -> impl Iterator<Item = &Event> {
+        self.steps.iter().filter(|step| matches!(step.verdict, Verdict::Accepted { .. })).map(|step| &step.event)
+    }
+
+    /// What keeps this authority from opening zones under `anchor`, if anything does.
+    pub fn gap(&self, anchor: &Anchor) -> Option<Gap> {
+        if self.now.format() > limits::FORMAT {
+            Some(Gap::NewerFormat)
+        } else {
+            anchor.floor.iter().chain(&anchor.upheld).any(|id| !self.knows(*id)).then_some(Gap::BelowFloor)
+        }
+    }
+
+    /// Changes whenever events that were already judged must be judged again: with the removals, or with `upheld`.
+    pub fn revocations(&self, anchor: &Anchor) -> Digest {
+        let removals = self.accepted().filter(|event| matches!(event.body, Body::Removed(_))).map(|event| event.id);
+        let ids: BTreeSet<_> = removals.chain(anchor.upheld.iter().copied().filter(|id| self.knows(*id))).collect();
+        Digest::of(&ids.iter().flat_map(|id| id.0).collect::<Vec<_>>())
+    }
+
+    /// Whether `newer` and what comes before it hold every accepted event that `older` does.
+    pub fn reaches(&self, newer: &[EventId], older: &[EventId]) -> bool {
+        let with_founding = |ids: &[EventId]| self.at(&[ids, &[self.board]].concat());
+        with_founding(newer).zip(with_founding(older)).is_some_and(|(newer, older)| newer.covers(&older))
+    }
+
+    /// The roster of an author who had `heads`; `None` while one of them is missing.
+    pub(crate) fn at(&self, heads: &[EventId]) -> Option<Arc<Roster>> {
+        if heads == self.heads {
+            return Some(self.now.clone());
+        }
+        let mut past = self.past.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(roster) = past.get(heads) {
+            return Some(roster.clone());
+        }
+        let positions: Vec<_> = heads.iter().map(|id| self.positions.get(id).copied()).collect::<Option<_>>()?;
+        let ancestors = graph::ancestors(&positions, |position| &self.steps[position].parents);
+        let roster = Arc::new(judge::replay(ancestors, |at| (&self.steps[at].event, &self.steps[at].verdict)));
+        if past.len() > 1024 {
+            past.clear();
+        }
+        past.insert(heads.to_vec(), roster.clone());
+        Some(roster)
+    }
+
+    /// Whether the event's author was removed, and the removal does not name this event as one that stands.
+    pub(crate) fn disowns(&self, event: &Event) -> bool {
+        self.stands.get(&event.envelope.author).is_some_and(|stands| !stands.contains(&event.id))
+    }
+}
+
+impl Roster {
+    /// Whether this roster has every accepted event that `older` has.
+    pub(crate) fn covers(&self, older: &Self) -> bool {
+        std::ptr::eq(self, older) || self.events.is_superset(&older.events)
+    }
+}

@@ -1,0 +1,164 @@
+//! Members and policy at one point of the authority's history.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde::Serialize;
+
+use crate::{
+    EventId, Failure, KeyId, Mode, Role, Span,
+    event::{Body, Enrolment, Event, Policy},
+    limits,
+    refusal::require,
+    zones::{Email, Zone, ZoneId},
+};
+
+/// A key that was admitted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct MemberKey {
+    pub email: Email,
+    pub role: Role,
+    pub admin: bool,
+    /// For a machine key, the person key that it came with or was enrolled by.
+    pub enrolled_by: Option<KeyId>,
+    /// The position of its admission in the authority's order.
+    #[serde(skip)]
+    pub(super) seniority: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Roster {
+    keys: BTreeMap<KeyId, MemberKey>,
+    removed: BTreeSet<KeyId>,
+    /// The policies that nothing has replaced. There are several after concurrent changes, and all of them apply.
+    policies: Vec<(EventId, Arc<Policy>)>,
+    /// The accepted events that this is the result of.
+    pub(super) events: BTreeSet<EventId>,
+}
+
+impl Roster {
+    /// The key's membership, unless it was removed.
+    pub fn member(&self, key: KeyId) -> Option<&MemberKey> {
+        self.keys.get(&key).filter(|_| !self.is_removed(key))
+    }
+
+    /// [`Roster::member`], if it is a person key.
+    pub fn person(&self, key: KeyId) -> Option<&MemberKey> {
+        self.member(key).filter(|member| member.role == Role::Person)
+    }
+
+    pub fn is_admin(&self, key: KeyId) -> bool {
+        self.person(key).is_some_and(|member| member.admin)
+    }
+
+    pub fn is_removed(&self, key: KeyId) -> bool {
+        self.removed.contains(&key)
+    }
+
+    /// Every key that is a member now.
+    pub fn members(&self) -> impl Iterator<Item = (KeyId, &MemberKey)> {
+        self.admitted().filter(|(key, _)| !self.is_removed(*key))
+    }
+
+    /// Every key that was ever admitted.
+    pub fn admitted(&self) -> impl Iterator<Item = (KeyId, &MemberKey)> {
+        self.keys.iter().map(|(key, member)| (*key, member))
+    }
+
+    pub fn admins(&self) -> BTreeSet<&Email> {
+        self.members().filter(|(key, _)| self.is_admin(*key)).map(|(_, member)| &member.email).collect()
+    }
+
+    pub fn policies(&self) -> impl Iterator<Item = &Policy> {
+        self.policies.iter().map(|(_, policy)| &**policy)
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.policies().map(|policy| policy.mode).max().unwrap_or(Mode::Governance)
+    }
+
+    pub fn max_ttl(&self) -> Span {
+        self.policies().map(|policy| policy.max_ttl).min().unwrap_or(limits::DEFAULT_MAX_TTL)
+    }
+
+    pub fn format(&self) -> u32 {
+        self.policies().map(|policy| policy.format).max().unwrap_or(limits::FORMAT)
+    }
+
+    /// Whether a start or renewal that was signed in memory mode may still run in it.
+    pub fn allows_memory(&self, lease: EventId) -> bool {
+        self.policies().all(|policy| policy.mode == Mode::Memory || policy.memory_grants.contains(&lease))
+    }
+
+    /// The zone with this id in each published map.
+    pub fn zones(&self, id: &ZoneId) -> impl Iterator<Item = &Zone> {
+        self.policies().filter_map(move |policy| policy.zones.zone(id))
+    }
+
+    /// Whether `signer` may sign this authority event.
+    pub(super) fn permits(&self, signer: KeyId, body: &Body) -> Result<(), Failure> {
+        let Some(person) = self.person(signer) else {
+            return Err(Failure::new("member", "only a member's person key may change members or policy")
+                .fix("cycle pair, then ask an admin to run `cycle members add`"));
+        };
+        let is_own = |key: &KeyId| self.keys.get(key).is_some_and(|member| member.email == person.email);
+        match body {
+            Body::Admitted(admission) => {
+                let own = admission.member.email == person.email && !admission.admin && admission.promotes.is_empty();
+                require(person.admin || own, "admin", "only an admin may admit someone else, or make an admin")
+            }
+            Body::Removed(removal) => {
+                // A member may shed a lost key, but not one that outranks theirs.
+                let own = removal.keys.iter().all(|key| is_own(key) && !self.is_admin(*key));
+                require(person.admin || own, "admin", "only an admin may remove someone else's key")
+            }
+            Body::Published(policy) => {
+                require(person.admin, "admin", "only an admin may set the mode or publish zones")?;
+                require(policy.format >= self.format(), "format", "a board's format is never lowered")
+            }
+            Body::Unreadable(why) => Err(Failure::new("event", why)),
+            _ => Err(Failure::new("event", "it is not an event of the authority")),
+        }
+    }
+
+    /// Applies an accepted event. `replaces` holds the policies that its author had.
+    pub(super) fn apply(&mut self, position: usize, event: &Event, replaces: &[EventId]) {
+        self.events.insert(event.id);
+        match &event.body {
+            Body::Founded(founding) => {
+                self.enrol(position, event, &founding.founder, true);
+                self.policies.push((event.id, Arc::new(founding.policy.clone())));
+            }
+            Body::Admitted(admission) => {
+                self.enrol(position, event, &admission.member, admission.admin);
+                for key in &admission.promotes {
+                    self.keys.entry(*key).and_modify(|member| member.admin = member.role == Role::Person);
+                }
+            }
+            Body::Removed(removal) => self.removed.extend(&removal.keys),
+            Body::Published(policy) => {
+                self.policies.retain(|(id, _)| !replaces.contains(id));
+                self.policies.push((event.id, Arc::new((**policy).clone())));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn policy_ids(&self) -> Vec<EventId> {
+        self.policies.iter().map(|(id, _)| *id).collect()
+    }
+
+    fn enrol(&mut self, seniority: usize, event: &Event, enrolment: &Enrolment, admin: bool) {
+        for key in &enrolment.keys {
+            self.keys.entry(key.key).or_insert_with(|| MemberKey {
+                email: enrolment.email.clone(),
+                role: key.role,
+                admin: admin && key.role == Role::Person,
+                enrolled_by: (key.role == Role::Machine).then(|| enrolment.person().unwrap_or(event.envelope.author)),
+                seniority,
+            });
+        }
+    }
+}

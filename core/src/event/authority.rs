@@ -1,0 +1,92 @@
+//! The bodies of events about who may do what.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Sign, raw::verifies};
+use crate::{
+    EventId, Failure, KeyId, Mode, Role, Signature, Span, limits,
+    zones::{Email, ZoneMap},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Founding {
+    pub founder: Enrolment,
+    pub policy: Policy,
+}
+
+/// Keys that agree to stand for an address.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Enrolment {
+    pub email: Email,
+    pub keys: Vec<EnrolledKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EnrolledKey {
+    pub key: KeyId,
+    pub role: Role,
+    /// The key's own signature over the board, the role and the address, so that nobody enrols a key that is not theirs.
+    pub consent: Signature,
+}
+
+fn consent_message(board: Option<EventId>, role: Role, email: &Email) -> Vec<u8> {
+    format!("cycle-enrol-v1\0{}\0{role}\0{email}", board.map(|id| id.to_string()).unwrap_or_default()).into_bytes()
+}
+
+impl Enrolment {
+    /// Has each key countersign. `board` is `None` while founding.
+    pub fn new(board: Option<EventId>, email: Email, signers: &[(Role, &dyn Sign)]) -> Result<Self, Failure> {
+        let enrol = |&(role, signer): &(Role, &dyn Sign)| {
+            Ok(EnrolledKey { key: signer.key(), role, consent: signer.sign(&consent_message(board, role, &email))? })
+        };
+        let keys = signers.iter().map(enrol).collect::<Result<_, Failure>>()?;
+        Ok(Self { email, keys })
+    }
+
+    pub(super) fn is_countersigned(&self, board: Option<EventId>) -> bool {
+        self.keys.len() <= limits::PARENTS
+            && self
+                .keys
+                .iter()
+                .all(|key| verifies(key.key, &consent_message(board, key.role, &self.email), key.consent))
+    }
+
+    pub fn person(&self) -> Option<KeyId> {
+        self.keys.iter().find(|key| key.role == Role::Person).map(|key| key.key)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Admission {
+    pub member: Enrolment,
+    #[serde(default)]
+    pub admin: bool,
+    /// Person keys that are members already, and become admins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub promotes: Vec<KeyId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Removal {
+    pub keys: Vec<KeyId>,
+    /// Events of those keys that stand, each with everything before it in its subject.
+    pub stands: Vec<EventId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Policy {
+    /// The board's format from here on.
+    pub format: u32,
+    pub mode: Mode,
+    pub zones: ZoneMap,
+    pub max_ttl: Span,
+    /// The starts and renewals in memory mode that run to their expiry under governance.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub memory_grants: Vec<EventId>,
+}
+
+impl Policy {
+    pub fn new(mode: Mode, zones: ZoneMap) -> Self {
+        Self { format: limits::FORMAT, mode, zones, max_ttl: limits::DEFAULT_MAX_TTL, memory_grants: Vec::new() }
+    }
+}

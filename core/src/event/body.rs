@@ -1,0 +1,94 @@
+//! The kinds of event, and the ref that each is written to.
+
+use serde::Serialize;
+
+use super::{authority::*, memory::*, task::*};
+use crate::Lane;
+
+macro_rules! kinds {
+    ($($lane:ident { $($kind:literal => $variant:ident($data:ty),)+ })+) => {
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(untagged)]
+        pub enum Body {
+            $($($variant($data),)+)+
+            /// Well signed, but of an unknown kind or format, or not what its kind requires. It is kept and relayed.
+            Unreadable(String),
+        }
+
+        impl Body {
+            /// Every kind of format 1.
+            pub const KINDS: &[&str] = &[$($($kind,)+)+];
+
+            pub fn kind(&self) -> &'static str {
+                match self {
+                    $($(Self::$variant(_) => $kind,)+)+
+                    Self::Unreadable(_) => "unknown",
+                }
+            }
+
+            pub fn lane(&self) -> Lane {
+                match self {
+                    $($(Self::$variant(_))|+ => Lane::$lane,)+
+                    Self::Unreadable(_) => Lane::Tasks,
+                }
+            }
+
+            pub(super) fn parse(kind: &str, data: &str) -> Self {
+                let parsed = match kind {
+                    $($($kind => serde_json::from_str(data).map(Self::$variant),)+)+
+                    _ => return Self::Unreadable(format!("its kind, {kind:.80?}, is unknown")),
+                };
+                parsed.unwrap_or_else(|error| Self::Unreadable(format!("its body is malformed: {error}")))
+            }
+        }
+    };
+}
+
+kinds! {
+    Authority {
+        "board.founded" => Founded(Box<Founding>),
+        "member.admitted" => Admitted(Admission),
+        "member.removed" => Removed(Removal),
+        "policy.published" => Published(Box<Policy>),
+        "join.requested" => JoinRequested(Enrolment),
+    }
+    Tasks {
+        "task.filed" => Filed(Box<Filing>),
+        "task.imported" => TaskImported(Box<ImportedTask>),
+        "task.scoped" => Scoped(Box<Scoping>),
+        "task.noted" => Noted(Note),
+        "task.started" => Started(Box<Start>),
+        "task.renewed" => Renewed(Renewal),
+        "task.observed" => Observed(Observations),
+        "task.paused" => Paused(Ending),
+        "task.submitted" => Submitted(Box<Submission>),
+        "task.canceled" => Canceled(Ending),
+        "access.requested" => Requested(Ask),
+        "access.approved" => Approved(Approval),
+        "access.denied" => Denied(Denial),
+    }
+    Audit {
+        "task.closed" => Closed(Box<Closing>),
+    }
+    Decisions {
+        "decision.proposed" => Proposed(Box<Proposal>),
+        "decision.imported" => DecisionImported(Box<ImportedDecision>),
+        "decision.decided" => Decided(Ruling),
+    }
+    Playbooks {
+        "playbook.fed" => Fed(Feeding),
+        "playbook.imported" => PlaybookImported(ImportedPlaybook),
+    }
+}
+
+impl Body {
+    /// The keys that this event enrols, or asks to have enrolled.
+    pub fn enrolment(&self) -> Option<&Enrolment> {
+        match self {
+            Self::Founded(founding) => Some(&founding.founder),
+            Self::Admitted(admission) => Some(&admission.member),
+            Self::JoinRequested(enrolment) => Some(enrolment),
+            _ => None,
+        }
+    }
+}

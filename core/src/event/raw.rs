@@ -1,0 +1,215 @@
+//! An event as it is stored: signing it, writing it as a commit message, and verifying what comes back.
+
+use std::{cell::RefCell, collections::HashMap};
+
+use ed25519_dalek::{Signer as _, SigningKey, VerifyingKey};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Body, Envelope, Event, strict};
+use crate::{Digest, EventId, Failure, KeyId, Salt, Signature, Time, limits, text, zones::Email};
+
+const DOMAIN: &[u8] = b"cycle-event-v1\0";
+const LABELS: [&str; 4] = ["Cycle-Envelope: ", "Cycle-Signature: ", "Cycle-Salt: ", "Cycle-Body: "];
+
+/// The exact bytes of an event. Nothing in it is to be believed before [`RawEvent::verify`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RawEvent {
+    envelope: String,
+    signature: Signature,
+    salt: Salt,
+    body: String,
+}
+
+/// Why some bytes hold no event.
+#[derive(Debug, thiserror::Error)]
+pub enum Invalid {
+    #[error("the commit message holds no event")]
+    NoEvent,
+    #[error("its {0} is over the limit")]
+    TooLarge(&'static str),
+    #[error("its {0} is malformed: {1}")]
+    Malformed(&'static str, String),
+    #[error("its signature does not verify")]
+    Signature,
+    #[error("its body is not the one that was signed")]
+    Body,
+    #[error("it enrols a key that did not countersign")]
+    Consent,
+}
+
+/// A key that can sign: one in memory, or one that an ssh-agent holds.
+pub trait Sign {
+    fn key(&self) -> KeyId;
+    fn sign(&self, message: &[u8]) -> Result<Signature, Failure>;
+}
+
+/// An Ed25519 key in memory.
+#[derive(Clone)]
+pub struct SecretKey(SigningKey);
+
+impl SecretKey {
+    pub fn from_seed(seed: &[u8; 32]) -> Self {
+        Self(SigningKey::from_bytes(seed))
+    }
+}
+
+impl Sign for SecretKey {
+    fn key(&self) -> KeyId {
+        KeyId(self.0.verifying_key().to_bytes())
+    }
+
+    fn sign(&self, message: &[u8]) -> Result<Signature, Failure> {
+        Ok(Signature(self.0.sign(message).to_bytes()))
+    }
+}
+
+pub(super) fn verifies(key: KeyId, message: &[u8], signature: Signature) -> bool {
+    thread_local! {
+        // Decompressing a key is a tenth of a verification, and a board has few authors.
+        static KEYS: RefCell<HashMap<KeyId, Option<VerifyingKey>>> = RefCell::default();
+    }
+    let key = KEYS.with_borrow_mut(|keys| {
+        if keys.len() > 1024 {
+            keys.clear();
+        }
+        *keys.entry(key).or_insert_with(|| VerifyingKey::from_bytes(&key.0).ok())
+    });
+    key.is_some_and(|key| key.verify_strict(message, &ed25519_dalek::Signature::from_bytes(&signature.0)).is_ok())
+}
+
+/// What every body is wrapped in.
+#[derive(Serialize, Deserialize)]
+struct Wrapper<T> {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    by: Option<Email>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    agent: bool,
+    data: T,
+}
+
+/// An event before it is signed.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub board: Option<EventId>,
+    pub time: Time,
+    pub subject: Option<EventId>,
+    pub after: Vec<EventId>,
+    pub authority: Vec<EventId>,
+    pub seen: Vec<EventId>,
+    pub salt: Salt,
+    pub by: Option<Email>,
+    pub agent: bool,
+    pub body: Body,
+}
+
+fn body_hash(salt: Salt, body: &str) -> Digest {
+    Digest(*blake3::Hasher::new().update(&salt.0).update(body.as_bytes()).finalize().as_bytes())
+}
+
+fn json(value: &impl Serialize) -> Result<String, Failure> {
+    serde_json::to_string(value).map_err(|error| Failure::new("event", error.to_string()))
+}
+
+impl Draft {
+    pub fn sign(self, signer: &dyn Sign) -> Result<RawEvent, Failure> {
+        let body = json(&Wrapper { by: self.by, agent: self.agent, data: &self.body })?;
+        if body.len() > limits::BODY_BYTES {
+            let limit = limits::BODY_BYTES >> 20;
+            return Err(Failure::new(
+                "limit",
+                format!("the event is {} bytes, over the limit of {limit} MiB", body.len()),
+            ));
+        }
+        let envelope = Envelope {
+            format: limits::FORMAT,
+            board: self.board,
+            author: signer.key(),
+            time: self.time,
+            kind: self.body.kind().into(),
+            subject: self.subject,
+            after: self.after,
+            authority: self.authority,
+            seen: self.seen,
+            body: body_hash(self.salt, &body),
+        };
+        RawEvent::seal(envelope, self.salt, body, signer)
+    }
+}
+
+impl RawEvent {
+    /// Signs any envelope over any body text, with the body's hash filled in.
+    pub(crate) fn seal(envelope: Envelope, salt: Salt, body: String, signer: &dyn Sign) -> Result<Self, Failure> {
+        let envelope = json(&Envelope { body: body_hash(salt, &body), ..envelope })?;
+        Ok(Self { signature: signer.sign(&[DOMAIN, envelope.as_bytes()].concat())?, envelope, salt, body })
+    }
+
+    /// Reads a commit message: a subject line, a blank line, and the four labelled lines.
+    pub fn parse(message: &[u8]) -> Result<Self, Invalid> {
+        if message.len() > limits::BODY_BYTES + 2 * limits::ENVELOPE_BYTES {
+            return Err(Invalid::TooLarge("message"));
+        }
+        let (_, lines) =
+            str::from_utf8(message).ok().and_then(|text| text.split_once("\n\n")).ok_or(Invalid::NoEvent)?;
+        let mut lines = lines.split('\n');
+        let [envelope, signature, salt, body] =
+            LABELS.map(|label| lines.next().and_then(|line| line.strip_prefix(label)).ok_or(Invalid::NoEvent));
+        Ok(Self {
+            envelope: envelope?.into(),
+            signature: signature?.parse().map_err(|why| Invalid::Malformed("signature", why))?,
+            salt: salt?.parse().map_err(|why| Invalid::Malformed("salt", why))?,
+            body: body?.into(),
+        })
+    }
+
+    pub fn to_message(&self, subject_line: &str) -> String {
+        let (Self { envelope, signature, salt, body }, [a, b, c, d]) = (self, LABELS);
+        format!("{}\n\n{a}{envelope}\n{b}{signature}\n{c}{salt}\n{d}{body}\n", text::clipped(subject_line, 100))
+    }
+
+    /// The id that this would have. It claims that id only once it verifies.
+    pub fn id(&self) -> EventId {
+        EventId(Digest::of(self.envelope.as_bytes()).0)
+    }
+
+    pub fn verify(&self) -> Result<Event, Invalid> {
+        if self.envelope.len() > limits::ENVELOPE_BYTES {
+            return Err(Invalid::TooLarge("envelope"));
+        }
+        if self.body.len() > limits::BODY_BYTES {
+            return Err(Invalid::TooLarge("body"));
+        }
+        let event = self.verified_before()?;
+        let Envelope { author, after, authority, seen, .. } = &event.envelope;
+        if after.len().max(authority.len()) > limits::PARENTS || seen.len() > limits::SEEN {
+            return Err(Invalid::TooLarge("list of earlier events"));
+        }
+        if !verifies(*author, &[DOMAIN, self.envelope.as_bytes()].concat(), self.signature) {
+            return Err(Invalid::Signature);
+        }
+        if body_hash(self.salt, &self.body) != event.envelope.body {
+            return Err(Invalid::Body);
+        }
+        strict::check(&self.body).map_err(|error| Invalid::Malformed("body", error.to_string()))?;
+        if !event.body.enrolment().is_none_or(|enrolment| enrolment.is_countersigned(event.envelope.board)) {
+            return Err(Invalid::Consent);
+        }
+        Ok(event)
+    }
+
+    /// Reads again an event that this clone signed, or that already passed [`RawEvent::verify`] here.
+    pub fn verified_before(&self) -> Result<Event, Invalid> {
+        let envelope: Envelope =
+            serde_json::from_str(&self.envelope).map_err(|error| Invalid::Malformed("envelope", error.to_string()))?;
+        let (by, agent, body) = match serde_json::from_str::<Wrapper<&RawValue>>(&self.body) {
+            _ if envelope.format != limits::FORMAT => (
+                None,
+                false,
+                Body::Unreadable(format!("it is in format {}, which this cycle does not know", envelope.format)),
+            ),
+            Ok(wrapper) => (wrapper.by, wrapper.agent, Body::parse(&envelope.kind, wrapper.data.get())),
+            Err(error) => (None, false, Body::Unreadable(format!("its body is malformed: {error}"))),
+        };
+        Ok(Event { id: self.id(), envelope, by, agent, body })
+    }
+}

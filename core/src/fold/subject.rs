@@ -1,0 +1,76 @@
+//! The four kinds of subject beside the authority, behind one judge and one apply.
+
+use serde::{Deserialize, Serialize};
+
+use super::Signed;
+use crate::{
+    EventId, Failure, Refusal, Time,
+    decision::Decision,
+    event::{Body, Enrolment},
+    playbook::Fed,
+    refusal::require,
+    task::{self, Seen, Task},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Task(Box<Task>),
+    Playbook(Fed),
+    Decision(Box<Decision>),
+    Join(Join),
+}
+
+/// Keys that ask to be admitted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Join {
+    pub subject: EventId,
+    pub enrolment: Enrolment,
+    pub at: Time,
+}
+
+/// Judges an event against the state that its author saw.
+pub(super) fn judge(state: Option<&Subject>, signed: &Signed) -> Result<Seen, Refusal> {
+    let envelope = &signed.event.envelope;
+    match (state, &signed.event.body) {
+        (_, Body::Unreadable(why)) => return Err(Failure::new("unreadable", why).into()),
+        (Some(Subject::Task(task)), _) => {
+            return task.admits(signed, &signed.event.body).map(|()| task.seen_by(signed));
+        }
+        (Some(Subject::Decision(_)), _) => Decision::judge(signed)?,
+        (Some(Subject::Playbook(_)), _) | (None, Body::Fed(_) | Body::PlaybookImported(_)) => drop(Fed::judge(signed)?),
+        (None, Body::Filed(_) | Body::TaskImported(_)) => task::judge_first(signed)?,
+        (None, Body::Proposed(_) | Body::DecisionImported(_)) => Decision::judge_first(signed)?,
+        (None, Body::JoinRequested(enrolment)) if envelope.subject.is_none() => {
+            require(
+                enrolment.keys.iter().any(|key| key.key == envelope.author),
+                "join",
+                "its signer is not among its keys",
+            )?;
+        }
+        _ => return Err(Failure::new("subject", "it follows nothing that it could follow").into()),
+    }
+    Ok(Seen::default())
+}
+
+pub(super) fn apply(state: &mut Option<Subject>, signed: &Signed, seen: &Seen) {
+    match state {
+        Some(Subject::Task(task)) => task.apply(signed, seen),
+        Some(Subject::Playbook(fed)) => fed.apply(signed),
+        Some(Subject::Decision(decision)) => decision.apply(signed),
+        Some(Subject::Join(_)) => {}
+        None => *state = begin(signed),
+    }
+}
+
+fn begin(signed: &Signed) -> Option<Subject> {
+    match &signed.event.body {
+        Body::JoinRequested(enrolment) => Some(Subject::Join(Join {
+            subject: signed.event.id,
+            enrolment: enrolment.clone(),
+            at: signed.event.envelope.time,
+        })),
+        Body::Fed(_) | Body::PlaybookImported(_) => Fed::begin(signed).map(Subject::Playbook),
+        Body::Proposed(_) | Body::DecisionImported(_) => Decision::begin(signed).map(Box::new).map(Subject::Decision),
+        _ => Task::begin(signed).map(Box::new).map(Subject::Task),
+    }
+}

@@ -1,0 +1,219 @@
+//! The gate in CI: a change against the signed record. The anchor and the map come from its base, never from it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::diff::digest;
+use crate::{
+    Anchor, Failure, Mode, State, Time,
+    access::{Maps, Moment, Permit},
+    authority::{Authority, Roster},
+    event::{ChangedFile, Diff},
+    fold::Problem,
+    paths,
+    task::Task,
+    text,
+    zones::{Access, ZoneMap},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub path: Option<String>,
+    #[serde(flatten)]
+    pub failure: Failure,
+}
+
+impl Finding {
+    pub fn at(path: &str, failure: Failure) -> Self {
+        Self { path: Some(path.into()), failure }
+    }
+}
+
+impl From<Failure> for Finding {
+    fn from(failure: Failure) -> Self {
+        Self { path: None, failure }
+    }
+}
+
+pub struct Change<'a> {
+    pub files: &'a [ChangedFile],
+    /// `None` if nothing says which branch this is; a task's own branch is then taken for it.
+    pub branch: Option<&'a str>,
+    /// The tasks that the change claims, or that have had a grant on its branch.
+    pub tasks: &'a [Task],
+    /// Tasks of other branches whose finished work this brings to the trunk. They cover exactly what they recorded.
+    pub landing: &'a [Task],
+}
+
+/// What a task has recorded of its files, for looking up by path.
+struct Recorded<'a> {
+    files: HashMap<&'a str, &'a ChangedFile>,
+    /// The change's other zoned files are those that the record counts and does not name.
+    has_the_rest: bool,
+}
+
+impl<'a> Recorded<'a> {
+    fn new(diff: &'a Diff, zoned: &[&ChangedFile]) -> Self {
+        let files: HashMap<_, _> = diff.files.iter().map(|file| (file.path.as_str(), file)).collect();
+        let rest = || digest(zoned.iter().copied().filter(|file| !files.contains_key(file.path.as_str())));
+        Self { has_the_rest: diff.unlisted.as_ref().is_some_and(|unlisted| unlisted.digest == rest()), files }
+    }
+
+    fn has(&self, file: &ChangedFile) -> bool {
+        self.files.get(file.path.as_str()).map_or(self.has_the_rest, |recorded| {
+            recorded.blob == file.blob && recorded.status.is_deleted() == file.status.is_deleted()
+        })
+    }
+}
+
+/// A task's case for the zoned files of a change.
+struct Case<'a> {
+    task: &'a Task,
+    permits: Vec<Permit>,
+    /// `None` while the work may still change.
+    recorded: Option<Vec<Recorded<'a>>>,
+}
+
+impl<'a> Case<'a> {
+    fn new(task: &'a Task, branch: Option<&str>, landing: bool, roster: &Roster, zoned: &[&ChangedFile]) -> Self {
+        let grants =
+            task.grants.iter().filter(|grant| !grant.revoked && branch.is_none_or(|branch| grant.branch == branch));
+        let closed = task.audits.iter().map(|audit| &audit.closing.diff);
+        let submitted = task.submissions.iter().filter(|_| task.state == State::InReview).map(|it| &it.submission.diff);
+        let recorded = closed.chain(submitted).map(|diff| Recorded::new(diff, zoned));
+        Self {
+            task,
+            permits: grants.map(|grant| Permit::new(task, grant, roster)).collect(),
+            recorded: (landing || task.state == State::Done).then(|| recorded.collect()),
+        }
+    }
+
+    fn allows(&self, file: &ChangedFile, maps: &Maps, now: Time) -> Result<(), Failure> {
+        let id = &self.task.id;
+        if self.task.state == State::Canceled {
+            return Err(Failure::new("state", format!("{id} was canceled, so it opens no zone")).fix(START));
+        }
+        let mut verdicts = self
+            .permits
+            .iter()
+            .rev()
+            .map(|permit| permit.allows(maps, &file.path, Access::Write, Moment::Reviewing(now)));
+        let latest = verdicts.next().unwrap_or_else(|| {
+            let elsewhere = self.task.branch().map(|branch| format!("; its latest was for {}", text::line(branch)));
+            let message = format!("{id} has no grant that stands for this branch{}", elsewhere.unwrap_or_default());
+            Err(Failure::new("branch", message).fix(format!("cycle start {id} --here")))
+        });
+        latest.or_else(|failure| verdicts.find(Result::is_ok).unwrap_or(Err(failure)))?;
+        if self.recorded.as_ref().is_some_and(|records| !records.iter().any(|recorded| recorded.has(file))) {
+            return Err(Failure::new("content", format!("this zoned content is not what {id} recorded")).fix(START));
+        }
+        Ok(())
+    }
+}
+
+const START: &str = "cycle start 'TITLE' --here --zone ZONE --goal '…' --non-goals '…' --criteria '…', then cycle sync";
+
+/// Each zoned file that no task of the change may write. `maps` should ignore case.
+pub fn zones(change: &Change, maps: &Maps, roster: &Roster, now: Time) -> Vec<Finding> {
+    if roster.mode() == Mode::Memory {
+        return Vec::new();
+    }
+    let zoned: Vec<_> = change.files.iter().filter(|file| !maps.zones_of(&file.path).is_empty()).collect();
+    let own = change.tasks.iter().map(|task| Case::new(task, change.branch, false, roster, &zoned));
+    let cases: Vec<_> =
+        own.chain(change.landing.iter().map(|task| Case::new(task, None, true, roster, &zoned))).collect();
+    let judge = |file: &&ChangedFile| {
+        let failures: Vec<_> = cases.iter().map(|case| case.allows(file, maps, now).err()).collect::<Option<_>>()?;
+        let failure = failures.into_iter().next().or_else(|| {
+            let zone = &maps.zones_of(&file.path).first()?.id;
+            let message = format!(
+                "zone {zone} (owned by {}) is written, and no task was started for this change",
+                maps.owners(zone)
+            );
+            Some(Failure::new("task", message).fix(START.replace("ZONE", zone.as_str())))
+        });
+        Some(Finding::at(&file.path, failure?))
+    };
+    zoned.iter().filter_map(judge).collect()
+}
+
+/// Events of people that wait for one that is not here: what is missing could be a withdrawal or a removal.
+pub fn waiting<'a>(problems: impl IntoIterator<Item = &'a Problem>, roster: &Roster) -> Vec<Finding> {
+    let signers: BTreeMap<_, _> = problems
+        .into_iter()
+        .filter(|problem| problem.waiting)
+        .filter_map(|problem| Some((&roster.person(problem.author)?.email, problem)))
+        .collect();
+    let finding = |(email, problem): (_, &Problem)| {
+        let message =
+            format!("a {} event of {email} waits for an earlier event that is missing", text::line(&problem.kind));
+        Failure::new("waiting", message).fix(format!("cycle sync, in the clone of {email}")).into()
+    };
+    signers.into_iter().map(finding).collect()
+}
+
+/// What is wrong with a change from the anchor `base` to the text `head`.
+pub fn anchor(base: &Anchor, head: Option<&str>, authority: &Authority) -> Option<Finding> {
+    let changed = |how: &str, fix: &str| Failure::new("anchor", format!("the change {how}")).fix(fix);
+    let restore = format!("restore {} from the base branch", paths::ANCHOR);
+    let failure = match head.map(Anchor::parse).transpose().map(Option::flatten) {
+        Err(failure) => failure,
+        Ok(None) => changed("removes the board's anchor", &restore),
+        Ok(Some(head)) if head.board != base.board || head.founding != base.founding => {
+            changed("swaps the anchor for another board's", &restore)
+        }
+        Ok(Some(head)) => {
+            let is_signed = |id| base.upheld.contains(id) || authority.accepted().any(|event| event.id == *id);
+            if !head.upheld.iter().all(is_signed) || !base.upheld.iter().all(|id| head.upheld.contains(id)) {
+                changed(
+                    "alters `upheld`, which no admin signed",
+                    "if this is a recovery, whoever may merge past this check decides",
+                )
+            } else if !head.floor.iter().all(|id| authority.knows(*id)) {
+                changed("sets a floor that names an event that is not here", "cycle sync, in the clone that set it")
+            } else if !authority.reaches(&head.floor, &base.floor) {
+                changed("lowers the anchor's floor", &restore)
+            } else {
+                return None;
+            }
+        }
+    };
+    Some(Finding::at(paths::ANCHOR, failure))
+}
+
+/// A map that protects less than its base's passes only if an admin published as much.
+pub fn map(base: &ZoneMap, head: &ZoneMap, roster: &Roster) -> Option<Finding> {
+    let loosenings = base.loosenings(head);
+    let is_signed = roster.policies().all(|policy| policy.zones.loosenings(head).is_empty());
+    (roster.mode() == Mode::Governance && !loosenings.is_empty() && !is_signed).then(|| {
+        let message = format!("the zone map is loosened, and no admin signed that: {}", text::some_of(&loosenings));
+        Finding::at(paths::ZONES, Failure::new("map", message).fix("an admin runs: cycle zones publish && cycle sync"))
+    })
+}
+
+/// An audit file in the change must be what its events render to. `task` is the one that the file is about.
+pub fn audit_view(
+    path: &str,
+    view: &str,
+    task: Option<&Task>,
+    render: impl Fn(&Task) -> Option<String>,
+) -> Option<Finding> {
+    let same = |text: &str| text::without_bom(text).lines().eq(text::without_bom(view).lines());
+    let Some(task) = task.filter(|task| !task.audits.is_empty() || task.imported.is_some()) else {
+        let failure = Failure::new("audit", "no close on the board stands behind this audit record");
+        return Some(Finding::at(path, failure.fix("cycle sync in the clone that closed the task, or cycle import")));
+    };
+    // It may have been written before a concurrent close, or a colliding id, was known.
+    let id = paths::view_name(path).and_then(|(_, name)| name.parse().ok()).unwrap_or_else(|| task.id.clone());
+    let alone = task.audits.iter().map(|audit| vec![audit.clone()]);
+    let mut versions = [task.audits.clone()].into_iter().chain(alone).filter_map(|audits| {
+        let mut then = task.clone();
+        (then.id, then.audits) = (id.clone(), audits);
+        render(&then)
+    });
+    let imported = task.imported.as_ref().and_then(|imported| imported.audit.as_deref());
+    let failure = Failure::new("audit", format!("this file contradicts the signed audit record of {}", task.id))
+        .fix("cycle pull");
+    (!imported.is_some_and(same) && !versions.any(|text| same(&text))).then(|| Finding::at(path, failure))
+}

@@ -1,0 +1,262 @@
+//! The closing gate: declared against touched.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::diff::is_guarded;
+use crate::{
+    Failure, Mode, Refusal, Source, Time,
+    access::{Maps, Moment, Permit},
+    event::{Body, ChangedFile, Closing, Diff, Evidence, Exception, Lesson, Observation},
+    fold::Standing,
+    task::{Grant, Task, covers},
+    text,
+    zones::{Access, ZoneId},
+};
+
+/// Everything that a close is judged on.
+pub struct Close<'a> {
+    pub task: &'a Task,
+    /// The grant that the work was done under; `None` for an imported task that never had one.
+    pub grant: Option<&'a Grant>,
+    pub author: &'a Standing,
+    pub maps: &'a Maps<'a>,
+    /// The task's own changes, in full.
+    pub diff: Diff,
+    /// This clone's observations. They replace what it reported earlier.
+    pub observed: Vec<Observation>,
+    pub evidence: Vec<Evidence>,
+    pub guard_change: Option<String>,
+    pub overridden: Option<String>,
+    pub lessons: Vec<Lesson>,
+    pub note: String,
+    pub now: Time,
+}
+
+/// The record that the close would write, and what stops it.
+pub struct Verdict {
+    pub closing: Closing,
+    pub refusal: Refusal,
+}
+
+impl Task {
+    /// What every clone has reported, with `local` in place of older reports of the same streams.
+    pub fn observations(&self, local: Vec<Observation>) -> Vec<Observation> {
+        let mut streams: BTreeMap<_, _> =
+            self.observed.values().map(|report| (report.stream, report.clone())).collect();
+        streams.extend(local.into_iter().map(|report| (report.stream, report)));
+        streams.into_values().collect()
+    }
+}
+
+struct Gate<'a> {
+    close: &'a Close<'a>,
+    permit: Option<Permit>,
+    governed: bool,
+    exceptions: Vec<Exception>,
+    refusal: Refusal,
+}
+
+fn paths(files: &[ChangedFile], chosen: impl Fn(&ChangedFile) -> bool) -> Vec<&str> {
+    files.iter().filter(|file| chosen(file)).map(|file| file.path.as_str()).collect()
+}
+
+fn files(paths: &[impl AsRef<str>]) -> String {
+    text::count(paths.len(), "file")
+}
+
+pub fn judge(mut close: Close) -> Verdict {
+    let task = close.task;
+    close.observed = task.observations(std::mem::take(&mut close.observed));
+    close.diff = close.diff.described(close.maps, &close.observed);
+    for submission in task.submissions.iter().map(|submitted| &submitted.submission) {
+        let known: HashSet<_> = close.evidence.iter().map(|evidence| evidence.location.clone()).collect();
+        close
+            .evidence
+            .extend(submission.evidence.iter().filter(|evidence| !known.contains(&evidence.location)).cloned());
+        close.guard_change = close.guard_change.take().or_else(|| submission.guard_change.clone());
+    }
+    close.guard_change = close.guard_change.filter(|why| !why.trim().is_empty());
+
+    let permit = close.grant.map(|grant| Permit::new(task, grant, &close.author.roster));
+    let mode = permit.as_ref().map_or(close.author.roster.mode(), |permit| permit.mode);
+    let mut gate = Gate {
+        close: &close,
+        permit,
+        governed: mode == Mode::Governance,
+        exceptions: Vec::new(),
+        refusal: Refusal::default(),
+    };
+    let total = |count: fn(&Observation) -> u64| close.observed.iter().map(count).fold(0, u64::saturating_add);
+    let (mutations, blocks) = (total(|report| report.mutations), total(|report| report.blocks));
+    gate.zones();
+    gate.guard_files();
+    gate.unzoned();
+    gate.unobserved(mutations);
+    gate.incidents();
+    let Gate { exceptions, refusal: found, .. } = gate;
+
+    let is_own = |id: &crate::EventId| {
+        !close.author.actor.guest || task.grant(*id).is_some_and(|it| it.holder.key == close.author.actor.key)
+    };
+    let closing = Closing {
+        grant: close.grant.map(|grant| grant.id),
+        ends: task.running_ids().into_iter().filter(is_own).collect(),
+        mode,
+        diff: close.diff.bounded(),
+        mutations,
+        blocks,
+        evidence: close.evidence,
+        exceptions,
+        guard_change: close.guard_change,
+        overridden: close.overridden,
+        lessons: close.lessons,
+        note: close.note,
+    };
+    let mut refusal = Refusal::default();
+    refusal.absorb(task.admits(close.author, &Body::Closed(Box::new(closing.clone()))));
+    refusal.extend(found);
+    Verdict { closing, refusal }
+}
+
+impl Gate<'_> {
+    fn except(&mut self, kind: &str, text: String) {
+        let owner = self.close.grant.map_or_else(|| self.close.task.owner(), |grant| grant.holder.name());
+        self.except_for(owner, kind, text);
+    }
+
+    fn except_for(&mut self, owner: String, kind: &str, text: String) {
+        self.exceptions.push(Exception { kind: kind.into(), text, owner, at: self.close.now });
+    }
+
+    fn zones(&mut self) {
+        let Close { task, maps, diff, now, .. } = self.close;
+        let binds = self.permit.as_ref().map_or(self.governed, |permit| maps.binds(permit));
+        let mut written: BTreeMap<ZoneId, Vec<&str>> =
+            diff.zones().into_iter().map(|zone| (zone, Vec::new())).collect();
+        for file in &diff.files {
+            file.zones.iter().for_each(|zone| written.entry(zone.clone()).or_default().push(&file.path));
+        }
+        let amended = self.close.grant.map(|grant| task.amendments(grant)).unwrap_or_default();
+        let declared = self.close.grant.map_or(&task.scope.affected_zones, |grant| &grant.zones);
+        if binds {
+            self.refusal.extend(maps.local.as_ref().err().cloned());
+        }
+        for (zone, paths) in written {
+            let opened = match &self.permit {
+                Some(permit) => permit.opens_id(maps, &zone, Access::Write, Moment::Reviewing(*now)),
+                None => Err(Failure::new("zone", format!("zone {zone} is closed: {} has had no grant", task.id))
+                    .fix(format!("cycle start {} --here", task.id))),
+            };
+            if let Some(failure) = opened.err().filter(|_| binds) {
+                self.refusal.push(Failure {
+                    message: format!("{}. Written: {}", failure.message, text::some_of(&paths)),
+                    ..failure
+                });
+            }
+            if !covers(declared, &zone, Access::Write) && !covers(&amended, &zone, Access::Write) {
+                self.except(
+                    "undeclared",
+                    format!("Zone {zone} was written without being declared for writing: {}.", text::some_of(&paths)),
+                );
+            }
+        }
+    }
+
+    fn guard_files(&mut self) {
+        let Close { task, diff, guard_change, .. } = self.close;
+        let guarded = paths(&diff.files, |file| is_guarded(&file.path));
+        if guarded.is_empty() {
+            return;
+        }
+        let guarded = text::some_of(&guarded);
+        if guard_change.is_none() && self.governed {
+            let fix = format!("cycle verify {} --close --guard-change 'why the guard had to change'", task.id);
+            self.refusal.push(Failure::new("guard_change", format!("the guard itself changed: {guarded}")).fix(fix));
+        }
+        let why = guard_change.as_deref().unwrap_or("none was given");
+        self.except("guard_change", format!("The guard itself changed: {guarded}. Reason: {why}"));
+    }
+
+    fn unzoned(&mut self) {
+        let Close { maps, diff, .. } = self.close;
+        let unzoned =
+            paths(&diff.files, |file| file.zones.is_empty() && !is_guarded(&file.path) && !maps.is_exempt(&file.path));
+        // With no zones at all there is nothing to sort files into.
+        let Some(first) = unzoned.first().filter(|_| !maps.zones().is_empty()) else { return };
+        let glob =
+            text::shell(&first.rsplit_once('/').map_or_else(|| (*first).into(), |(folder, _)| format!("{folder}/**")));
+        let how = format!("To sort them: `cycle protect {glob} --zone ID` or `cycle dismiss {glob}`.");
+        self.except("unzoned", format!("{} changed in no zone: {}. {how}", files(&unzoned), text::some_of(&unzoned)));
+    }
+
+    fn unobserved(&mut self, mutations: u64) {
+        let Close { task, maps, diff, overridden, author, .. } = self.close;
+        let carried: HashSet<_> = task.grants.first().into_iter().flat_map(|grant| &grant.carried).collect();
+        let early = paths(&diff.files, |file| !file.observed && carried.contains(&file.path));
+        let unseen = paths(&diff.files, |file| {
+            !file.observed && !carried.contains(&file.path) && !is_guarded(&file.path) && !maps.is_exempt(&file.path)
+        });
+        if !early.is_empty() {
+            self.except(
+                "carried",
+                format!("{} had edits from before the start: {}.", files(&early), text::some_of(&early)),
+            );
+        }
+        if mutations == 0 {
+            self.except(
+                "unobserved",
+                "No hook observed this work. Hand edits and a switched-off hook look the same.".into(),
+            );
+        } else if !unseen.is_empty() {
+            let (count, list) = (files(&unseen), text::some_of(&unseen));
+            self.except("unobserved", format!("{count} changed without the hook seeing it: {list}."));
+            if self.governed && overridden.is_none() {
+                let message = format!("the hook saw only part of the work: {count} changed without it: {list}");
+                let fix =
+                    format!("a person runs: cycle verify {} --close --override 'how these were changed'", task.id);
+                self.refusal.push(Failure::new("unobserved", message).fix(fix));
+            }
+        }
+        if let Some(why) = overridden {
+            self.except_for(author.actor.name(), "override", format!("A person overrode the gate: {why}"));
+        }
+    }
+
+    fn incidents(&mut self) {
+        let Close { task, diff, observed, author, .. } = self.close;
+        let named = |list: fn(&Observation) -> &Vec<String>| {
+            observed.iter().flat_map(list).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+        };
+        let (reverted, resolved) = (named(|report| &report.reverted), named(|report| &report.resolved));
+        if !reverted.is_empty() {
+            self.except(
+                "reverted",
+                format!("Containment put back {}: {}.", files(&reverted), text::some_of(&reverted)),
+            );
+        }
+        if !resolved.is_empty() {
+            self.except(
+                "conflict",
+                format!("A merge conflict was resolved in a closed zone: {}.", text::some_of(&resolved)),
+            );
+        }
+        for request in &task.requests {
+            for (approval, why) in
+                request.standing().filter_map(|approval| Some((approval, approval.break_glass.as_ref()?)))
+            {
+                let text =
+                    format!("An admin broke the glass, approving {} in its owner's place: {why}", request.claim());
+                self.exceptions.push(Exception {
+                    kind: "break_glass".into(),
+                    text,
+                    owner: approval.by.name(),
+                    at: approval.at,
+                });
+            }
+        }
+        if diff.source == Source::Reported {
+            let text = "The file list rests on the caller's word: it was reported, and not read from git.";
+            self.except_for(author.actor.name(), "reported", text.into());
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! A change as the record tells it: whose files they are, which zones they lie in, and how many can be named.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::{
+    Anchor, Digest,
+    access::Maps,
+    event::{ChangedFile, Diff, Observation, Unlisted},
+    limits, paths, setup,
+};
+
+/// Whether a path is cycle's own output, whatever changed in it.
+pub fn is_record(path: &str) -> bool {
+    paths::view_name(path).is_some() || paths::is_within(path, paths::STATE)
+}
+
+/// Whether a change to a file for which [`setup::is_setup_file`] holds is cycle's and not the task's.
+pub fn is_setup_change(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
+    let anchor = |text: Option<&str>| Anchor::parse(text?).ok().flatten();
+    match (anchor(before), anchor(after)) {
+        (Some(old), Some(new)) if path == paths::ANCHOR => old.board == new.board && old.upheld == new.upheld,
+        (None, Some(_)) if path == paths::ANCHOR => true,
+        _ => setup::only_setup_changed(path, before, after),
+    }
+}
+
+pub(crate) fn is_guarded(path: &str) -> bool {
+    setup::is_guard_file(path) || path.eq_ignore_ascii_case(paths::ANCHOR)
+}
+
+/// The hash that stands for the zoned files among those that a record does not name.
+pub(super) fn digest<'a>(files: impl Iterator<Item = &'a ChangedFile>) -> Digest {
+    let lines: BTreeSet<_> =
+        files.map(|file| format!("{}\0{}\0", file.path, file.blob.as_deref().unwrap_or_default())).collect();
+    Digest::of(lines.into_iter().collect::<String>().as_bytes())
+}
+
+impl Diff {
+    /// Adds to each file its zones under `maps`, and whether the hook saw it written.
+    pub fn described(mut self, maps: &Maps, observed: &[Observation]) -> Self {
+        let seen: HashSet<_> = observed.iter().flat_map(|report| report.paths.iter().chain(&report.resolved)).collect();
+        for file in &mut self.files {
+            file.zones.extend(maps.zones_of(&file.path).into_iter().map(|zone| zone.id.clone()));
+            file.zones.sort();
+            file.zones.dedup();
+            file.observed |= seen.contains(&file.path);
+        }
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        self
+    }
+
+    /// Small enough for an event. Guard files and zoned files are the last to go unnamed.
+    pub fn bounded(mut self) -> Self {
+        self.files.sort_by_key(|file| (!is_guarded(&file.path), file.zones.is_empty()));
+        let mut budget = limits::PATH_LIST_BYTES;
+        let cost = |file: &ChangedFile| serde_json::to_vec(file).map_or(usize::MAX, |json| json.len());
+        let fit = self
+            .files
+            .iter()
+            .take_while(|file| budget.checked_sub(cost(file)).map(|left| budget = left).is_some())
+            .count();
+        let rest = self.files.split_off(fit);
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        if !rest.is_empty() {
+            let earlier = self.unlisted.take();
+            let zones =
+                rest.iter().flat_map(|file| &file.zones).chain(earlier.iter().flat_map(|earlier| &earlier.zones));
+            self.unlisted = Some(Unlisted {
+                files: rest.len().saturating_add(earlier.as_ref().map_or(0, |earlier| earlier.files)),
+                zones: zones.cloned().collect::<BTreeSet<_>>().into_iter().collect(),
+                digest: digest(rest.iter().filter(|file| !file.zones.is_empty())),
+            });
+        }
+        self
+    }
+}
+
+/// As many of `paths` as one list in an event may hold.
+pub fn bounded_paths(mut paths: Vec<String>) -> Vec<String> {
+    let mut used = 0;
+    paths.retain(|path| {
+        used += path.len() + 3;
+        used <= limits::PATH_LIST_BYTES / 4
+    });
+    paths
+}
+
+impl Observation {
+    /// Small enough for an event. The counts stay whole.
+    pub fn bounded(self) -> Self {
+        let (paths, reverted, resolved) =
+            (bounded_paths(self.paths), bounded_paths(self.reverted), bounded_paths(self.resolved));
+        Self { paths, reverted, resolved, ..self }
+    }
+}

@@ -1,0 +1,129 @@
+//! The gate that issues a grant, and its renewal.
+
+use std::collections::HashSet;
+
+use crate::{
+    EventId, Failure, Refusal, TaskMode, Time,
+    access::{Maps, Moment, Permit},
+    event::{Ask, Body, Start},
+    fold::Standing,
+    task::{Grant, Lease, Task, TaskRef},
+    text,
+    zones::ZoneClaim,
+};
+
+/// What owners have yet to approve.
+#[derive(Debug, Default)]
+pub struct Approvals {
+    /// The requests to file. One that already waits is not filed again.
+    pub to_ask: Vec<Ask>,
+    /// Every claim that is not open yet.
+    pub lacking: Vec<ZoneClaim>,
+}
+
+/// Judges a start. `on_branch` holds the tasks that have had a grant on its branch.
+pub fn judge(
+    task: &Task,
+    start: &Start,
+    author: &Standing,
+    maps: &Maps,
+    on_branch: &[Task],
+    now: Time,
+) -> Result<Approvals, Refusal> {
+    let mut refusal = Refusal::default();
+    refusal.absorb(task.admits(author, &Body::Started(Box::new(start.clone()))));
+    refusal.absorb(require_in_box(task, now));
+    start.zones.iter().for_each(|claim| refusal.absorb(maps.require_known(&claim.id)));
+    // Others' clones have a trunk of the same name, so only the author's own grants share this branch.
+    let is_here = |grant: &Grant| grant.branch == start.branch && grant.holder.key == author.actor.key;
+    for other in on_branch.iter().filter(|other| other.subject != task.subject && other.running().any(is_here)) {
+        let message =
+            format!("{} already runs on {}, and one task runs per branch", other.id, text::line(&start.branch));
+        refusal
+            .push(Failure::new("branch", message).fix(format!("cycle pause {} --reason 'switching tasks'", other.id)));
+    }
+    if !start.zones.is_empty() {
+        refusal.extend(maps.fault().filter(|_| maps.gap.is_some() || start.mode == crate::Mode::Governance));
+    }
+    let grant = Grant {
+        id: task.subject,
+        holder: author.actor.clone(),
+        branch: start.branch.clone(),
+        base: None,
+        zones: start.zones.clone(),
+        mode: start.mode,
+        spike: task.scope.mode == TaskMode::Spike,
+        carried: Vec::new(),
+        issued: now,
+        lease: Lease { id: task.subject, from: now, ttl: start.ttl },
+        ended: None,
+        revoked: false,
+    };
+    let permit = Permit::new(task, &grant, &author.roster);
+    if maps.binds(&permit) && start.zones.iter().any(|claim| permit.is_forbidden(&claim.id, claim.mode)) {
+        let fix = format!("cycle scope {} --mode standard", task.id);
+        refusal.push(Failure::new("spike", "a spike never opens the zone schema for writing").fix(fix));
+    }
+    refusal.into_result()?;
+    Ok(approvals(task, &permit, &start.zones, maps, now))
+}
+
+/// The approvals that `claims` lack under `permit`.
+pub fn approvals(task: &Task, permit: &Permit, claims: &[ZoneClaim], maps: &Maps, now: Time) -> Approvals {
+    let mut approvals = Approvals::default();
+    if !maps.binds(permit) || maps.fault().is_some() {
+        return approvals;
+    }
+    for claim in
+        claims.iter().filter(|claim| permit.opens_id(maps, &claim.id, claim.mode, Moment::Working(now)).is_err())
+    {
+        approvals.lacking.push(claim.clone());
+        if permit.waiting_for(claim).is_none() && !permit.is_forbidden(&claim.id, claim.mode) {
+            let earlier =
+                task.requests.iter().rfind(|it| it.is_for(permit.holder, &permit.branch) && it.claim() == *claim);
+            approvals.to_ask.push(
+                earlier.filter(|request| !request.outdated).map(|request| request.ask.clone()).unwrap_or_else(|| Ask {
+                    zone: claim.id.clone(),
+                    mode: claim.mode,
+                    branch: permit.branch.clone(),
+                    reason: task.scope.goal.clone(),
+                    alternative: "The task waits.".into(),
+                }),
+            );
+        }
+    }
+    approvals
+}
+
+/// A spike cannot be started or renewed past its box.
+pub fn require_in_box(task: &Task, now: Time) -> Result<(), Failure> {
+    match task.spike_deadline().filter(|deadline| task.scope.mode == TaskMode::Spike && now >= *deadline) {
+        Some(deadline) => {
+            let message = format!("the spike {} ran out of its 7 days on {}", task.id, deadline.date());
+            Err(Failure::new("spike", message).fix(format!("cycle discard {}", task.id)))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Fails if `task` would come after itself. `before` gives the tasks that one comes after.
+pub fn require_no_loop<E: From<Failure>>(
+    task: EventId,
+    after: &[TaskRef],
+    mut before: impl FnMut(EventId) -> Result<Vec<EventId>, E>,
+) -> Result<(), E> {
+    let mut visited = HashSet::new();
+    for first in after {
+        let mut stack = vec![first.subject];
+        while let Some(next) = stack.pop() {
+            if next == task {
+                let message = format!("that would be a loop: {} already comes after this task, or is it", first.id);
+                return Err(Failure::new("loop", message).fix(format!("leave out --after {}", first.id)).into());
+            }
+            if visited.insert(next) {
+                stack.extend(before(next)?);
+            }
+        }
+    }
+    Ok(())
+}

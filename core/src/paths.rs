@@ -1,0 +1,42 @@
+//! The files of a board in a work tree, as paths from its root.
+
+use crate::{Name, Topic};
+
+pub const ANCHOR: &str = ".zones/board.json";
+pub const ZONES: &str = ".zones/zones.yml";
+pub const STATE: &str = ".zones/state";
+pub const AGENTS: &str = "AGENTS.md";
+pub const TASKS: &str = ".zones/tasks";
+pub const AUDIT: &str = ".zones/audit";
+pub const PLAYBOOKS: &str = ".zones/playbooks";
+pub const DECISIONS: &str = ".zones/decisions";
+pub const VIEWS: [&str; 4] = [TASKS, AUDIT, PLAYBOOKS, DECISIONS];
+
+pub fn task(id: &Name) -> String {
+    format!("{TASKS}/{id}.md")
+}
+
+pub fn audit(id: &Name) -> String {
+    format!("{AUDIT}/{id}.md")
+}
+
+pub fn playbook(topic: &Topic) -> String {
+    format!("{PLAYBOOKS}/{topic}.md")
+}
+
+/// Whether `path` is `folder` or lies under it, in any letter case.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    let (path, folder) = (path.as_bytes(), folder.as_bytes());
+    path.get(..folder.len()).is_some_and(|start| start.eq_ignore_ascii_case(folder))
+        && matches!(path.get(folder.len()), None | Some(b'/'))
+}
+
+pub fn is_view(path: &str) -> bool {
+    VIEWS.iter().any(|folder| is_within(path, folder))
+}
+
+/// The folder and the name, without `.md`, of a file that cycle may have rendered.
+pub fn view_name(path: &str) -> Option<(&'static str, &str)> {
+    let (folder, file) = path.rsplit_once('/')?;
+    Some((VIEWS.into_iter().find(|view| *view == folder)?, file.strip_suffix(".md")?))
+}

@@ -1,0 +1,299 @@
+//! What an accepted event does to a task.
+
+use std::sync::Arc;
+
+use super::{Answer, Audit, Edit, Fields, Grant, Lease, Request, Scope, Step, Submitted, Task};
+use crate::{
+    EventId, State, TASK_PREFIX, TaskMode,
+    event::{Body, Citation, Observation},
+    fold::Signed,
+    playbook::Bullet,
+    text,
+};
+
+/// What an event's author saw of the task, as far as that decides the event's effect on concurrent work.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Seen {
+    /// For an edit, the edits that it replaces. For a start, the submissions that it takes back. For a request, the
+    /// goal and non-goals that it fixes. For an approval, the denials that it overrules.
+    ids: Vec<EventId>,
+    spike: bool,
+    audit: Option<Box<Audit>>,
+}
+
+const FILED: &str = "Filed";
+const STARTED: &str = "Gate passed";
+const SUBMITTED: &str = "Submitted for review";
+const CLOSED: &str = "Closed with an audit record";
+
+/// Whether this note is one that stands in where the author gave none.
+pub(super) fn is_stock(note: &str) -> bool {
+    [FILED, STARTED, SUBMITTED, CLOSED].contains(&note)
+}
+
+fn or(note: &str, stock: &str) -> String {
+    if note.trim().is_empty() { stock } else { note }.into()
+}
+
+fn with(what: String, note: &str) -> String {
+    if note.trim().is_empty() { what } else { format!("{what}: {note}") }
+}
+
+impl Task {
+    /// The task that a filing or an import begins.
+    pub(crate) fn begin(signed: &Signed) -> Option<Self> {
+        let (event, subject) = (signed.event, signed.event.subject());
+        let mut task = Self {
+            subject,
+            id: subject.short(TASK_PREFIX, []),
+            scope: Scope::default(),
+            state: State::Triage,
+            filer: signed.actor.clone(),
+            created: event.envelope.time,
+            key: None,
+            imported: None,
+            history: Vec::new(),
+            grants: Vec::new(),
+            requests: Vec::new(),
+            submissions: Vec::new(),
+            audits: Vec::new(),
+            lessons: Vec::new(),
+            observed: Default::default(),
+            canceled: false,
+            edits: Vec::new(),
+        };
+        // The first values go by the subject's id, which two concurrent imports of one record share.
+        match &event.body {
+            Body::Filed(filing) => {
+                task.key = filing.key;
+                task.edit(subject, &filing.fields, &[]);
+                task.record(signed, or(&filing.note, FILED));
+            }
+            Body::TaskImported(imported) => {
+                (task.id, task.created) = (imported.id.clone(), imported.created.unwrap_or(task.created));
+                task.edit(subject, &imported.fields, &[]);
+                for step in &imported.history {
+                    let (at, note) = (step.at.unwrap_or(task.created), step.note.clone());
+                    task.history.push(Step {
+                        event: event.id,
+                        kind: "task.imported",
+                        at,
+                        by: None,
+                        state: step.state,
+                        note,
+                    });
+                }
+                task.imported = Some((**imported).clone());
+                task.record(signed, "Imported, and not verified".into());
+            }
+            _ => return None,
+        }
+        Some(task)
+    }
+
+    /// Reads off this, the task at the event's `after`, what applying the event will need.
+    pub(crate) fn seen_by(&self, signed: &Signed) -> Seen {
+        let mut seen = Seen::default();
+        match &signed.event.body {
+            Body::Scoped(_) => seen.ids = self.edits.iter().map(|edit| edit.event).collect(),
+            Body::Started(_) => {
+                seen.ids = self.submissions.iter().map(|submitted| submitted.event).collect();
+                seen.spike = self.scope.mode == TaskMode::Spike;
+            }
+            Body::Requested(_) => seen.ids = self.intent(),
+            Body::Approved(approval) => {
+                seen.ids = self
+                    .request(approval.request)
+                    .iter()
+                    .flat_map(|request| &request.denials)
+                    .map(|it| it.id)
+                    .collect();
+            }
+            Body::Closed(closing) => {
+                let (event, by) = (signed.event, signed.actor.clone());
+                seen.audit = Some(Box::new(Audit::new(self, event.id, by, event.envelope.time, closing)));
+            }
+            _ => {}
+        }
+        seen
+    }
+
+    pub(crate) fn apply(&mut self, signed: &Signed, seen: &Seen) {
+        let (id, at, by) = (signed.event.id, signed.event.envelope.time, || signed.actor.clone());
+        let answer = |ttl, break_glass, reason| Answer {
+            id,
+            by: by(),
+            at,
+            ttl,
+            break_glass,
+            reason,
+            revoked: false,
+            overrules: seen.ids.clone(),
+        };
+        let note = match &signed.event.body {
+            Body::Scoped(scoping) => {
+                self.edit(id, &scoping.fields, &seen.ids);
+                let set = text::list(scoping.fields.names()).replace('_', " ");
+                let title = scoping.fields.title.as_ref().map(|title| format!(" (\"{title}\")")).unwrap_or_default();
+                with(format!("Set {set}{title}"), &scoping.note)
+            }
+            Body::Noted(note) => note.text.clone(),
+            Body::Started(start) => {
+                self.end(signed, &start.ends, &[]);
+                self.submissions.retain(|submitted| !seen.ids.contains(&submitted.event));
+                self.grants.push(Grant {
+                    id,
+                    holder: by(),
+                    branch: start.branch.clone(),
+                    base: start.base.clone(),
+                    zones: start.zones.clone(),
+                    mode: start.mode,
+                    spike: seen.spike,
+                    carried: start.carried.clone(),
+                    issued: at,
+                    lease: Lease { id, from: at, ttl: start.ttl },
+                    ended: None,
+                    revoked: false,
+                });
+                or(&start.note, STARTED)
+            }
+            Body::Renewed(renewal) => {
+                for grant in self.grants.iter_mut().filter(|grant| grant.id == renewal.grant) {
+                    grant.lease = Lease { id, from: at, ttl: renewal.ttl };
+                }
+                with(format!("Renewed for {}", renewal.ttl), &renewal.note)
+            }
+            Body::Observed(report) => return self.end(signed, &[], &report.observed),
+            Body::Paused(ending) => {
+                self.end(signed, &ending.ends, &ending.observed);
+                with("Paused".into(), &ending.note)
+            }
+            Body::Canceled(ending) => {
+                self.end(signed, &ending.ends, &ending.observed);
+                self.canceled = true;
+                with("Canceled".into(), &ending.note)
+            }
+            Body::Submitted(submission) => {
+                self.end(signed, &submission.ends, &submission.observed);
+                self.submissions.push(Submitted { event: id, by: by(), at, submission: (**submission).clone() });
+                or(&submission.note, SUBMITTED)
+            }
+            Body::Requested(ask) => {
+                let (approvals, denials, intent) = (Vec::new(), Vec::new(), seen.ids.clone());
+                let outdated = intent != self.intent();
+                self.requests.push(Request {
+                    id,
+                    by: by(),
+                    at,
+                    ask: ask.clone(),
+                    approvals,
+                    denials,
+                    outdated,
+                    revoked: false,
+                    intent,
+                });
+                with(format!("Asked to {} {}", ask.mode, ask.zone), &ask.reason)
+            }
+            Body::Approved(approval) => {
+                let Some(request) = self.requests.iter_mut().find(|request| request.id == approval.request) else {
+                    return;
+                };
+                request.approvals.push(answer(approval.ttl, approval.break_glass.clone(), String::new()));
+                let glass = approval.break_glass.as_ref().map(|why| format!(", breaking the glass: {why}"));
+                format!("Approved {}{}", request.claim(), glass.unwrap_or_default())
+            }
+            Body::Denied(denial) => {
+                let Some(request) = self.requests.iter_mut().find(|request| request.id == denial.request) else {
+                    return;
+                };
+                request.denials.push(answer(None, None, denial.reason.clone()));
+                with(format!("Denied {}", request.claim()), &denial.reason)
+            }
+            Body::Closed(closing) => {
+                self.end(signed, &closing.ends, &[]);
+                self.audits.extend(seen.audit.as_deref().cloned());
+                let cites = vec![Citation::Task { subject: self.subject, id: self.id.clone() }];
+                self.lessons.extend(closing.lessons.iter().map(|lesson| Bullet {
+                    event: id,
+                    by: by(),
+                    at,
+                    topic: lesson.topic.clone(),
+                    text: lesson.text.clone(),
+                    cites: cites.clone(),
+                    position: lesson.position,
+                }));
+                or(&closing.note, CLOSED)
+            }
+            _ => return,
+        };
+        self.record(signed, note);
+    }
+
+    /// Ends what removed keys hold. This comes last: events are judged by what their authors knew, not by this.
+    pub(crate) fn revoke(&mut self, is_revoked: impl Fn(EventId) -> bool) {
+        self.grants.iter_mut().for_each(|grant| grant.revoked = is_revoked(grant.id));
+        for request in &mut self.requests {
+            request.revoked = is_revoked(request.id);
+            request.approvals.iter_mut().for_each(|approval| approval.revoked = is_revoked(approval.id));
+        }
+        self.state = self.derived_state();
+    }
+
+    fn intent(&self) -> Vec<EventId> {
+        self.edits.iter().filter(|edit| matches!(edit.field, "goal" | "non_goals")).map(|edit| edit.event).collect()
+    }
+
+    fn edit(&mut self, event: EventId, fields: &Fields, replaces: &[EventId]) {
+        let (names, shared) = (fields.names(), Arc::new(fields.clone()));
+        self.edits.retain(|edit| !names.contains(&edit.field) || !replaces.contains(&edit.event));
+        self.edits.extend(names.into_iter().map(|field| Edit { event, field, fields: shared.clone() }));
+        self.scope.apply(fields);
+        if fields.goal.is_some() || fields.non_goals.is_some() {
+            self.requests.iter_mut().for_each(|request| request.outdated = true);
+        }
+    }
+
+    fn end(&mut self, signed: &Signed, grants: &[EventId], observed: &[Observation]) {
+        if !grants.is_empty() {
+            let grants: std::collections::HashSet<_> = grants.iter().collect();
+            for grant in self.grants.iter_mut().filter(|grant| grants.contains(&grant.id)) {
+                grant.ended.get_or_insert(signed.event.envelope.time);
+            }
+        }
+        self.observed.extend(observed.iter().map(|report| ((signed.actor.key, report.stream), report.clone())));
+    }
+
+    fn record(&mut self, signed: &Signed, note: String) {
+        self.state = self.derived_state();
+        let (event, by) = (signed.event, Some(signed.actor.clone()));
+        self.history.push(Step {
+            event: event.id,
+            kind: event.body.kind(),
+            at: event.envelope.time,
+            by,
+            state: self.state,
+            note,
+        });
+    }
+
+    fn derived_state(&self) -> State {
+        let imported = self.imported.as_ref().filter(|_| self.grants.is_empty()).map(|imported| imported.state);
+        if !self.audits.is_empty() || imported == Some(State::Done) {
+            State::Done
+        } else if self.canceled {
+            State::Canceled
+        } else if self.grants.iter().rev().any(|grant| grant.ended.is_none() && !grant.revoked) {
+            State::InProgress
+        } else if !self.submissions.is_empty() {
+            State::InReview
+        } else if let Some(state) =
+            imported.filter(|state| *state != State::Triage || self.edits.iter().all(|edit| edit.event == self.subject))
+        {
+            state
+        } else if self.scope.missing().is_empty() {
+            State::Todo
+        } else {
+            State::Triage
+        }
+    }
+}

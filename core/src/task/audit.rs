@@ -1,0 +1,74 @@
+//! An audit record: a close, with the task as its author saw it. Nothing that happens later changes one.
+
+use super::{Request, Scope, Task, covers};
+use crate::{
+    Actor, EventId, RequestStatus, Time,
+    event::Closing,
+    zones::{Access, ZoneClaim, ZoneId},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Audit {
+    pub event: EventId,
+    pub by: Actor,
+    pub opened: Time,
+    pub closed: Time,
+    pub scope: Scope,
+    pub owner: String,
+    pub branch: Option<String>,
+    pub declared: Vec<ZoneClaim>,
+    /// What approvals added to the grant.
+    pub amended: Vec<ZoneClaim>,
+    pub touched: Vec<ZoneId>,
+    /// Whether every zone that was written was declared or amended for writing.
+    pub declaration_matches: bool,
+    pub requests: Vec<Request>,
+    pub closing: Closing,
+}
+
+impl Audit {
+    /// The record that `closing` would make of `task`.
+    pub fn new(task: &Task, event: EventId, by: Actor, closed: Time, closing: &Closing) -> Self {
+        let grant = closing.grant.and_then(|id| task.grant(id));
+        let declared = grant.map_or(&task.scope.affected_zones, |grant| &grant.zones).clone();
+        let amended = grant.map(|grant| task.amendments(grant)).unwrap_or_default();
+        let touched = closing.diff.zones();
+        let is_open = |zone: &ZoneId| covers(&declared, zone, Access::Write) || covers(&amended, zone, Access::Write);
+        Self {
+            event,
+            by,
+            opened: task.created,
+            closed,
+            scope: task.scope.clone(),
+            owner: grant.map_or_else(|| task.owner(), |grant| grant.holder.to_string()),
+            branch: grant.map(|grant| grant.branch.as_str()).or(task.branch()).map(str::to_owned),
+            declaration_matches: touched.iter().all(is_open),
+            declared,
+            amended,
+            touched,
+            requests: task.requests.clone(),
+            closing: closing.clone(),
+        }
+    }
+
+    /// `agent`, or the person who closed it.
+    pub fn closed_by(&self) -> String {
+        if self.by.agent { "agent".into() } else { self.by.to_string() }
+    }
+}
+
+impl Task {
+    /// The zones that approvals added to `grant`.
+    pub fn amendments(&self, grant: &super::Grant) -> Vec<ZoneClaim> {
+        let mut amended: Vec<ZoneClaim> = Vec::new();
+        for request in self.requests.iter().filter(|request| request.is_for(grant.holder.key, &grant.branch)) {
+            let (zone, access) = (&request.ask.zone, request.ask.mode);
+            let approved = request.decision() == RequestStatus::Approved && !request.outdated;
+            if approved && !covers(&grant.zones, zone, access) && !covers(&amended, zone, access) {
+                amended.retain(|claim| claim.id != *zone);
+                amended.push(request.claim());
+            }
+        }
+        amended
+    }
+}

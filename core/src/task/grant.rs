@@ -1,0 +1,132 @@
+//! Grants and requests for access, as the history has them. What they open now is `access`'s question.
+
+use crate::{
+    Actor, EventId, Mode, Name, REQUEST_PREFIX, RequestStatus, Span, Time,
+    event::Ask,
+    limits,
+    zones::{Access, ZoneClaim, ZoneId},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grant {
+    /// The id of the start that issued it.
+    pub id: EventId,
+    pub holder: Actor,
+    pub branch: String,
+    pub base: Option<String>,
+    pub zones: Vec<ZoneClaim>,
+    /// The mode that was signed. `Permit::mode` is the one in force.
+    pub mode: Mode,
+    pub spike: bool,
+    pub carried: Vec<String>,
+    pub issued: Time,
+    pub lease: Lease,
+    /// When a pause, submission, close, cancellation or take-over ended it.
+    pub ended: Option<Time>,
+    /// Its holder's key was removed afterwards.
+    pub revoked: bool,
+}
+
+/// The start, or the latest renewal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Lease {
+    pub id: EventId,
+    pub from: Time,
+    pub ttl: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub id: EventId,
+    pub by: Actor,
+    pub at: Time,
+    pub ask: Ask,
+    pub approvals: Vec<Answer>,
+    pub denials: Vec<Answer>,
+    /// The goal or the non-goals were edited afterwards.
+    pub outdated: bool,
+    /// Its author's key was removed afterwards.
+    pub revoked: bool,
+    /// The edits of goal and non-goals that its author saw.
+    pub(super) intent: Vec<EventId>,
+}
+
+/// An approval or a denial.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    pub id: EventId,
+    pub by: Actor,
+    pub at: Time,
+    pub ttl: Option<Span>,
+    pub break_glass: Option<String>,
+    /// Why it was denied.
+    pub reason: String,
+    /// Its signer's key was removed afterwards.
+    pub revoked: bool,
+    /// The denials that an approval's signer had seen.
+    pub(super) overrules: Vec<EventId>,
+}
+
+pub(crate) fn covers(claims: &[ZoneClaim], zone: &ZoneId, access: Access) -> bool {
+    claims.iter().any(|claim| claim.id == *zone && claim.mode >= access)
+}
+
+impl Grant {
+    pub fn expires(&self) -> Time {
+        self.lease.from.plus(self.lease.ttl)
+    }
+}
+
+impl Answer {
+    /// When an approval stops opening its zone to the hook.
+    pub fn expires(&self) -> Time {
+        self.at.plus(self.ttl.unwrap_or(limits::APPROVAL).min(limits::APPROVAL_IN_REVIEW))
+    }
+}
+
+impl Request {
+    /// `REQ-` and eight characters.
+    pub fn name(&self) -> Name {
+        self.id.with_length(REQUEST_PREFIX, 8)
+    }
+
+    pub fn claim(&self) -> ZoneClaim {
+        ZoneClaim { id: self.ask.zone.clone(), mode: self.ask.mode }
+    }
+
+    /// The approvals that no denial has withdrawn. A denial beats one that was signed without seeing it.
+    pub fn standing(&self) -> impl Iterator<Item = &Answer> {
+        self.approvals
+            .iter()
+            .filter(|approval| self.denials.iter().all(|denial| approval.overrules.contains(&denial.id)))
+    }
+
+    /// The answer that counts: the latest standing approval, else the latest denial.
+    pub fn answer(&self) -> Option<&Answer> {
+        self.standing().last().or(self.denials.last())
+    }
+
+    /// How it was answered, whatever happened afterwards: pending, approved or denied.
+    pub fn decision(&self) -> RequestStatus {
+        match (self.standing().next(), self.denials.is_empty()) {
+            (Some(_), _) => RequestStatus::Approved,
+            (None, true) => RequestStatus::Pending,
+            (None, false) => RequestStatus::Denied,
+        }
+    }
+
+    /// Where it stands; with a clock, an approval can also have lapsed.
+    pub fn status(&self, now: Option<Time>) -> RequestStatus {
+        let is_live = |approval: &Answer| !approval.revoked && now.is_none_or(|now| now < approval.expires());
+        match self.decision() {
+            RequestStatus::Denied => RequestStatus::Denied,
+            _ if self.outdated || self.revoked => RequestStatus::Void,
+            RequestStatus::Approved if !self.standing().any(is_live) => RequestStatus::Lapsed,
+            decision => decision,
+        }
+    }
+
+    pub fn is_for(&self, holder: crate::KeyId, branch: &str) -> bool {
+        self.by.key == holder && self.ask.branch == branch
+    }
+}

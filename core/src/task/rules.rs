@@ -1,0 +1,283 @@
+//! Whether an event may happen to a task. The command that refuses and the fold that rejects both ask here.
+//!
+//! These rules look only at the task and the roster that the author had. Whether a zone is open depends on what is
+//! known now, so `access` answers that each time a grant is used.
+
+use super::{Grant, Task, covers, fits};
+use crate::{
+    EventId, Failure, QualityGate, Refusal, Span, State,
+    event::{Approval, Body, Closing, Denial, ImportedTask, Start},
+    fold::{Signed, Standing},
+    refusal::require,
+    text,
+    zones::ZoneId,
+};
+
+/// Judges an event that begins a task.
+pub(crate) fn judge_first(signed: &Signed) -> Result<(), Refusal> {
+    let subject = signed.event.envelope.subject;
+    let (fields, note) = match &signed.event.body {
+        Body::Filed(filing) if subject.is_none() => (&filing.fields, filing.note.as_str()),
+        Body::TaskImported(imported) if subject == Some(ImportedTask::subject(&imported.id)) => {
+            signed.require_member("import records")?;
+            (&imported.fields, "")
+        }
+        _ => return Err(Failure::new("subject", "it begins no task").into()),
+    };
+    require(fields.title.is_some(), "title", "a task needs a title")?;
+    fits("note", note)?;
+    fields.check()
+}
+
+fn judge(task: &Task, signed: &Standing, body: &Body) -> Result<(), Refusal> {
+    let mut rules = Rules { task, signed, refusal: Refusal::default() };
+    match body {
+        Body::Scoped(scoping) => {
+            rules.own_task("edit");
+            rules.open();
+            rules.text("note", &scoping.note);
+            rules.refusal.absorb(scoping.fields.check());
+            rules.holds(!scoping.fields.names().is_empty(), "fields", "it sets no field");
+        }
+        Body::Noted(note) => {
+            rules.own_task("write a note on");
+            rules.said("note", &note.text);
+        }
+        Body::Started(start) => rules.start(start),
+        Body::Renewed(renewal) => {
+            rules.ends_own(&[renewal.grant], true);
+            rules.ttl(renewal.ttl);
+            rules.text("note", &renewal.note);
+        }
+        Body::Observed(_) => {
+            let held = task.grants.iter().any(|grant| grant.holder.key == signed.actor.key);
+            rules.holds(held, "grant", "only a holder reports what the hook saw");
+        }
+        Body::Paused(ending) => {
+            rules.ends_own(&ending.ends, signed.actor.guest);
+            rules.said("reason", &ending.note);
+        }
+        Body::Submitted(submission) => {
+            rules.ends_own(&submission.ends, true);
+            rules.text("note", &submission.note);
+        }
+        Body::Canceled(ending) => {
+            rules.own_task("cancel");
+            rules.open();
+            rules.said("reason", &ending.note);
+        }
+        Body::Requested(ask) => {
+            rules.open();
+            rules.said("reason", &ask.reason);
+            rules.said("alternative", &ask.alternative);
+        }
+        Body::Approved(approval) => rules.approve(approval),
+        Body::Denied(denial) => rules.deny(denial),
+        Body::Closed(closing) => rules.close(closing),
+        _ => rules.holds(false, "subject", "it is not an event of a task that has begun"),
+    }
+    rules.refusal.into_result()
+}
+
+struct Rules<'a> {
+    task: &'a Task,
+    signed: &'a Standing,
+    refusal: Refusal,
+}
+
+impl<'a> Rules<'a> {
+    fn holds(&mut self, holds: bool, check: &'static str, message: &str) {
+        self.refusal.extend(require(holds, check, message).err());
+    }
+
+    fn text(&mut self, name: &str, text: &str) {
+        self.refusal.extend(fits(name, text).err());
+    }
+
+    fn said(&mut self, name: &'static str, text: &str) {
+        if text.trim().is_empty() {
+            self.refusal.push(Failure::new(name, format!("the {name} is empty")));
+        }
+        self.text(name, text);
+    }
+
+    fn open(&mut self) {
+        self.refusal.extend(self.task.require_open().err());
+    }
+
+    fn ttl(&mut self, ttl: Span) {
+        let longest = self.signed.roster.max_ttl();
+        if ttl > longest {
+            let message = format!("{ttl} is longer than the board's longest grant, {longest}");
+            self.refusal
+                .push(Failure::new("ttl", message).fix(format!("use --ttl {}", text::shell(&longest.to_string()))));
+        }
+    }
+
+    /// A guest's task is one that it filed and that no member has started.
+    fn own_task(&mut self, verb: &str) {
+        let (task, actor) = (self.task, &self.signed.actor);
+        if actor.guest && (task.filer.key != actor.key || task.grants.iter().any(|grant| !grant.holder.guest)) {
+            self.refusal
+                .extend(self.signed.require_member(&format!("{verb} {}, which is another's task", task.id)).err());
+        }
+    }
+
+    /// The grants that run, as far as the author could know.
+    fn running(&self) -> impl Iterator<Item = &'a Grant> + use<'a> {
+        let roster = self.signed.roster.clone();
+        self.task.running().filter(move |grant| grant.holder.guest || !roster.is_removed(grant.holder.key))
+    }
+
+    /// `ids` must name a running grant, and with `own` only the author's.
+    fn ends_own(&mut self, ids: &[EventId], own: bool) {
+        let (task, key) = (self.task, self.signed.actor.key);
+        if !self.running().any(|grant| ids.contains(&grant.id)) {
+            self.refusal.push(task.not_running());
+        }
+        if let Some(grant) = ids.iter().filter_map(|id| task.grant(*id)).find(|grant| own && grant.holder.key != key) {
+            self.refusal.push(task.held_by(grant));
+        }
+        // An id that the author's history lacks could be a concurrent grant of anyone's.
+        self.holds(
+            !own || ids.iter().all(|id| task.grant(*id).is_some()),
+            "grant",
+            "it names a grant that the task lacks",
+        );
+    }
+
+    fn start(&mut self, start: &Start) {
+        let (task, signed) = (self.task, self.signed);
+        self.open();
+        self.ttl(start.ttl);
+        self.text("note", &start.note);
+        self.refusal.extend(task.scope.unanswered(task.id.as_str()));
+        if let Some(grant) = self.running().find(|grant| !start.ends.contains(&grant.id)) {
+            self.refusal.push(task.held_by(grant));
+        }
+        let is_own = |id: &EventId| task.grant(*id).is_some_and(|grant| grant.holder.key == signed.actor.key);
+        if !start.ends.iter().all(is_own) {
+            self.own_task("take over");
+        }
+        if task.state == State::InReview && start.note.trim().is_empty() {
+            let fix = format!("cycle start {} --reason 'what the review asked for'", task.id);
+            self.refusal
+                .push(Failure::new("reason", format!("{} is in review: say why it goes back", task.id)).fix(fix));
+        }
+        let declared = start.zones.iter().all(|claim| covers(&task.scope.affected_zones, &claim.id, claim.mode));
+        self.holds(declared, "zones", "the grant names a zone that the task did not declare");
+        self.holds(start.mode >= signed.roster.mode(), "mode", "the grant is in memory mode, and the board was not");
+        self.holds(!start.branch.is_empty(), "branch", "the grant names no branch");
+    }
+
+    /// Only an owner answers. For a zone that is not published yet, who owns it is settled when the answer is used.
+    fn owner(&mut self, zone: &ZoneId, admin_may: bool, fix: Option<String>) {
+        let (roster, key) = (&self.signed.roster, self.signed.actor.key);
+        let person = match self.signed.require_person("answer a request") {
+            Ok(person) => person,
+            Err(failure) => return self.refusal.push(failure),
+        };
+        let owners: Vec<_> = roster.zones(zone).flat_map(|zone| &zone.owners).collect();
+        let published = roster.zones(zone).next().is_some();
+        if published && !owners.contains(&&person.email) && !(admin_may && roster.is_admin(key)) {
+            let message = format!("only an owner of {zone} may answer: {}", text::list(owners));
+            self.refusal.push(Failure { check: "owner", message, fix: fix.filter(|_| roster.is_admin(key)) });
+        }
+    }
+
+    fn approve(&mut self, approval: &Approval) {
+        let Some(request) = self.task.request(approval.request) else {
+            return self.holds(false, "request", "it names no request");
+        };
+        let fix = format!("cycle approve {} --break-glass 'why the owner cannot'", request.name());
+        self.owner(&request.ask.zone, approval.break_glass.is_some(), Some(fix));
+        if let Some(why) = &approval.break_glass {
+            self.said("reason", why);
+            self.holds(
+                self.signed.roster.is_admin(self.signed.actor.key),
+                "admin",
+                "only an admin may break the glass",
+            );
+        }
+        if request.outdated {
+            let message = format!("{} is void: the goal or non-goals changed after it was made", request.name());
+            self.refusal.push(Failure::new("void", message).fix("ask its author to request access again"));
+        }
+    }
+
+    fn deny(&mut self, denial: &Denial) {
+        let Some(request) = self.task.request(denial.request) else {
+            return self.holds(false, "request", "it names no request");
+        };
+        // Whoever may break the glass may also take that back.
+        self.owner(&request.ask.zone, request.approvals.iter().any(|approval| approval.break_glass.is_some()), None);
+        self.text("reason", &denial.reason);
+    }
+
+    fn close(&mut self, closing: &Closing) {
+        let task = self.task;
+        self.own_task("close");
+        self.refusal.extend(task.require_closable().err());
+        self.refusal.extend(task.require_evidence(!closing.evidence.is_empty()).err());
+        self.text("note", &closing.note);
+        closing.lessons.iter().for_each(|lesson| self.said("lesson", &lesson.text));
+        let judged = closing.grant.map_or(task.grants.is_empty(), |id| task.grant(id).is_some());
+        self.holds(judged, "grant", "it names no grant of the task");
+        if let Some(why) = &closing.overridden {
+            self.said("reason", why);
+            self.refusal.extend(self.signed.require_person("override the closing gate").err());
+        }
+    }
+}
+
+impl super::Scope {
+    /// One failure for each answer that a start lacks. `task` is its id, or its title as a shell word.
+    pub fn unanswered(&self, task: &str) -> Vec<Failure> {
+        let missing = self.missing();
+        let flags: Vec<_> = missing.iter().map(|(_, _, flag)| *flag).collect();
+        let fix = format!("cycle start {task} {}", flags.join(" "));
+        missing
+            .into_iter()
+            .map(|(check, name, _)| Failure::new(check, format!("a start needs {name}")).fix(&fix))
+            .collect()
+    }
+}
+
+impl Task {
+    /// Whether an author who saw the task like this may add `body` to it.
+    pub fn admits(&self, author: &Standing, body: &Body) -> Result<(), Refusal> {
+        judge(self, author, body)
+    }
+
+    pub fn require_open(&self) -> Result<(), Failure> {
+        if self.state.is_open() {
+            return Ok(());
+        }
+        let message = format!("{} is {}, which is final", self.id, self.state.label());
+        Err(Failure::new("state", message).fix("file the rest as a new task: cycle intake 'TITLE'"))
+    }
+
+    pub fn require_closable(&self) -> Result<(), Failure> {
+        self.require_open()?;
+        if matches!(self.state, State::InProgress | State::InReview) { Ok(()) } else { Err(self.not_running()) }
+    }
+
+    pub fn require_evidence(&self, given: bool) -> Result<(), Failure> {
+        if given || self.scope.quality_gate == QualityGate::None {
+            return Ok(());
+        }
+        let message = format!("the quality gate \"{}\" needs evidence", self.scope.quality_gate);
+        Err(Failure::new("evidence", message).fix(format!("cycle verify {} --close --evidence URL_OR_PATH", self.id)))
+    }
+
+    pub fn not_running(&self) -> Failure {
+        let reason = if self.state == State::InReview { " --reason 'what the review asked for'" } else { "" };
+        let failure = Failure::new("state", format!("{} is {}, with no running grant", self.id, self.state.label()));
+        self.require_open().err().unwrap_or_else(|| failure.fix(format!("cycle start {}{reason}", self.id)))
+    }
+
+    pub fn held_by(&self, grant: &Grant) -> Failure {
+        let message = format!("{} is held by {} on {}", self.id, grant.holder, text::line(&grant.branch));
+        Failure::new("held", message).fix(format!("cycle start {} --take", self.id))
+    }
+}

@@ -1,0 +1,134 @@
+//! Users' text stays text: one function for each place that it goes.
+
+use std::{borrow::Cow, fmt::Display};
+
+/// Control characters, and those that reorder or break what a reader sees.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// For a terminal: lines and tabs stay, and anything that could steer it is spelt out.
+pub fn terminal(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| is_unsafe(c) && c != '\n' && c != '\t';
+    if !text.contains(steers) {
+        return text.into();
+    }
+    let spell = |c: char| if steers(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.replace("\r\n", "\n").chars().map(spell).collect()
+}
+
+/// On one line, for a terminal or a commit subject.
+pub fn line(text: &str) -> String {
+    terminal(&text.replace("\r\n", " ").replace(['\n', '\r', '\t'], " ")).into_owned()
+}
+
+/// [`line`], cut to `chars` characters.
+pub fn clipped(text: &str, chars: usize) -> String {
+    let line = line(text);
+    match line.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line,
+    }
+}
+
+/// Escapes what would start HTML, an image, a link or a table cell. Emphasis and code marks stay: they hide nothing.
+fn escape(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    let mut previous = ' ';
+    for c in text.chars() {
+        match c {
+            '<' => out.push_str("&lt;"),
+            '\\' | '|' => out.extend(['\\', c]),
+            '(' | ':' if previous == ']' => out.extend(['\\', c]),
+            _ => out.push(c),
+        }
+        previous = c;
+    }
+    out
+}
+
+/// A line of Markdown that opens no heading, rule, fence or quote.
+fn unmarked(line: &str) -> String {
+    let text = line.trim_start();
+    let is_rule = !text.is_empty() && text.chars().all(|c| matches!(c, '-' | '=' | '*' | '_' | ' '));
+    if is_rule || text.starts_with(['#', '>']) || text.starts_with("```") || text.starts_with("~~~") {
+        return format!("{}\\{}", &line[..line.len() - text.len()], escape(text));
+    }
+    escape(line)
+}
+
+/// For a Markdown heading, bullet or table cell.
+pub fn inline(text: &str) -> String {
+    unmarked(&line(text))
+}
+
+/// For the body of a Markdown section, which it cannot end.
+pub fn paragraphs(text: &str) -> String {
+    terminal(text.trim()).lines().map(unmarked).collect::<Vec<_>>().join("\n")
+}
+
+/// A Markdown code span that holds exactly this text.
+pub fn code(text: &str) -> String {
+    let text = line(text);
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// A YAML scalar that reads back as this string.
+pub fn yaml(text: &str) -> String {
+    let reserved = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    let plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && !text.ends_with([' ', ':'])
+        && !text.contains(": ")
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || " -_./@:".contains(c))
+        && !reserved.iter().any(|word| word.eq_ignore_ascii_case(text));
+    if plain { text.into() } else { yaml_quoted(text) }
+}
+
+/// A double-quoted YAML scalar.
+pub fn yaml_quoted(text: &str) -> String {
+    let mut out = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '\n' => out.push_str("\\n"),
+            _ if is_unsafe(c) => out.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => out.push(c),
+        }
+    }
+    out + "\""
+}
+
+/// One shell word, for a command that we suggest.
+pub fn shell(text: &str) -> String {
+    shlex::try_quote(&line(text)).map(Cow::into_owned).unwrap_or_default()
+}
+
+/// Lower-case ASCII words joined by dashes, at most 40 characters: for a branch or a file name.
+pub fn slug(text: &str) -> String {
+    format!("{:.40}", slug::slugify(text)).trim_end_matches('-').to_owned()
+}
+
+/// The items, with commas between.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
+    const SHOWN: usize = 10;
+    let shown = list(items.iter().take(SHOWN).map(|item| line(item.as_ref())));
+    if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// Without the byte order mark that some editors put first.
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
