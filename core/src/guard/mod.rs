@@ -1,0 +1,131 @@
+//! The hook's one decision: whether a tool call may read or write one path.
+
+mod reserved;
+mod standing;
+#[cfg(test)]
+mod tests;
+
+pub use reserved::Reserved;
+pub use standing::Standing;
+
+use crate::{
+    Failure, Mode, Time,
+    access::{Maps, Moment, Permit},
+    setup::is_guard_file,
+    text,
+    zones::{Access, Zone},
+};
+
+/// What is known about one work tree at one moment.
+#[derive(Clone, Debug)]
+pub struct Guard<'a> {
+    pub maps: Maps<'a>,
+    /// The board's mode. A grant carries its own, which counts while it is live.
+    pub mode: Mode,
+    /// `None` on a detached HEAD.
+    pub branch: Option<&'a str>,
+    pub standing: &'a Standing,
+    pub now: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ruling {
+    pub verdict: Result<(), Failure>,
+    /// The reasons, in the order that they were found.
+    pub trace: Vec<String>,
+}
+
+/// A denial that is no judgement of the call: the hook could not do its work.
+pub fn fault(why: &str, fix: &str) -> Failure {
+    Failure::new("fault", format!("this is a fault in cycle's hook, not a rule: {why}")).fix(fix)
+}
+
+impl Guard<'_> {
+    /// `path` runs from the root of the work tree. `is_ignored` may be slow, so it is asked only when it decides.
+    pub fn decide(&self, path: &str, access: Access, is_ignored: impl FnOnce() -> bool) -> Ruling {
+        let mut trace = Vec::new();
+        let verdict = self.judge(path, access, is_ignored, &mut trace);
+        Ruling { verdict, trace }
+    }
+
+    /// The grant that runs here now, or why there is none.
+    pub fn permit(&self) -> Result<&Permit, Failure> {
+        self.standing.permit(self.branch, self.maps.gap, self.now)
+    }
+
+    /// Whether zones bind. Only a live memory grant relaxes them.
+    pub fn zones_bind(&self) -> bool {
+        self.permit().ok().is_none_or(|permit| self.maps.binds(permit))
+    }
+
+    /// Whether the guard files are out of an agent's reach.
+    pub fn is_governed(&self) -> bool {
+        self.maps.gap.is_some() || self.permit().map_or(self.mode, |permit| permit.mode) == Mode::Governance
+    }
+
+    fn judge(
+        &self,
+        path: &str,
+        access: Access,
+        is_ignored: impl FnOnce() -> bool,
+        trace: &mut Vec<String>,
+    ) -> Result<(), Failure> {
+        if let Some(reserved) = Reserved::of(path) {
+            trace.push(format!("it is {reserved}"));
+            reserved.allows(access)?;
+        }
+        let mut zones = self.maps.zones_of(path);
+        zones.dedup_by_key(|zone| (&zone.id, zone.closes_reads()));
+        trace.push(match zones.as_slice() {
+            [] => "it is in no zone".into(),
+            zones => format!("it is in zone {}", text::list(zones.iter().map(|zone| &zone.id))),
+        });
+        let zone = zones.into_iter().find(|zone| access == Access::Write || zone.closes_reads());
+        if access == Access::Read && zone.is_none() {
+            trace.push("no zone closes it to reading".into());
+            return Ok(());
+        }
+        if access == Access::Write && is_guard_file(path) && self.is_governed() {
+            trace.push("it is a guard file, under governance".into());
+            self.require_published_zone(path)?;
+        }
+
+        let permit = match (self.permit(), zone) {
+            (Ok(permit), _) => permit,
+            (Err(failure), Some(zone)) => return Err(self.closed(zone, failure)),
+            (Err(failure), None) if matches!(self.standing, Standing::Fault { .. }) || !is_ignored() => {
+                return Err(failure);
+            }
+            (Err(_), None) => {
+                trace.push("git does not see it, so it needs no task".into());
+                return Ok(());
+            }
+        };
+        trace.push(format!("{} runs here in {} mode until {}", permit.task, permit.mode, permit.until.minute()));
+        if self.zones_bind() {
+            permit.allows(&self.maps, path, access, Moment::Working(self.now))?;
+            trace.extend(zone.map(|zone| format!("the grant opens {} to {access}", zone.id)));
+        } else {
+            trace.extend(zone.map(|_| "zones do not bind a memory grant".into()));
+        }
+        Ok(())
+    }
+
+    /// A zone over a guard file loosens the guard, so it counts only once an admin has published it.
+    fn require_published_zone(&self, path: &str) -> Result<(), Failure> {
+        if self.maps.published.iter().any(|map| map.zone_of(path, self.maps.case).is_some()) {
+            return Ok(());
+        }
+        let why = "it configures the guard and no published zone covers it, so under governance only a person edits it";
+        let request = text::shell(&format!("for a person: change {path}"));
+        Err(Failure::new("guard_file", why).fix(format!("cycle intake {request}")))
+    }
+
+    /// Adds the zone to the reason why no grant runs, and to the command that starts a new task.
+    fn closed(&self, zone: &Zone, failure: Failure) -> Failure {
+        let (id, risk, owners) = (&zone.id, zone.risk, self.maps.owners(&zone.id));
+        let message = format!("zone {id} ({risk} risk, owned by {owners}) takes a grant, and {}", failure.message);
+        let declare = |fix: String| if fix.starts_with(standing::START) { format!("{fix} --zone {id}") } else { fix };
+        Failure { message, fix: failure.fix.map(declare), ..failure }
+    }
+}

@@ -1,0 +1,53 @@
+//! The files that no tool call writes, in either mode and under any grant.
+
+use std::fmt;
+
+use crate::{Failure, paths, zones::Access};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reserved {
+    State,
+    Anchor,
+    View,
+    Git,
+    /// Not to be read either.
+    Key,
+}
+
+impl Reserved {
+    /// For a path from the root of a work tree, in any letter case. Only the caller knows where the keys are.
+    pub fn of(path: &str) -> Option<Self> {
+        if path.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
+            Some(Self::Git)
+        } else if paths::is_within(path, paths::STATE) {
+            Some(Self::State)
+        } else if paths::is_within(path, paths::ANCHOR) {
+            Some(Self::Anchor)
+        } else {
+            paths::is_view(path).then_some(Self::View)
+        }
+    }
+
+    pub fn allows(self, access: Access) -> Result<(), Failure> {
+        let (rule, fix) = match self {
+            Self::Key => ("which no tool call reads or writes", "cycle members"),
+            _ if access == Access::Read => return Ok(()),
+            Self::State | Self::Anchor => ("which only cycle writes", "cycle status"),
+            Self::View => ("so an edit would be lost: change the board instead", "cycle help"),
+            Self::Git => ("which changes only through git commands", "git status"),
+        };
+        Err(Failure::new("reserved", format!("it is {self}, {rule}")).fix(fix))
+    }
+}
+
+impl fmt::Display for Reserved {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::State => "cycle's local state",
+            Self::Anchor => "the board's anchor",
+            Self::View => "rendered from the board's events",
+            Self::Git => "git's own data",
+            Self::Key => "key material of cycle",
+        })
+    }
+}
