@@ -61,8 +61,8 @@ impl Harness {
     }
 }
 
-const ADVICE: &str =
-    "cycle is not on PATH. To install it, run cargo install --locked --path . in a clone of its source.";
+/// Worded as a condition, because Claude Code quotes the whole command to the model in every denial.
+const ADVICE: &str = "Needs cycle on PATH. If missing, run cargo install --locked --path . in a clone of its source.";
 pub(super) const BLOCK: &str = "exit 2";
 
 /// How every command that `init` writes begins. Both words are built into the shell, so it forks nothing.

@@ -1,0 +1,56 @@
+//! Whether a file is a render of a record as it is or once was, so that replacing it loses nothing. A hand edit is
+//! not, and neither is a render from events that this clone has yet to fetch.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    audit, memory,
+    stamp::{normalised, stamp_of},
+};
+use crate::{
+    decision::{Decision, Ruled},
+    playbook::Playbook,
+    task::Task,
+};
+
+/// Whether `text` is an intact task file whose every history row the task has.
+pub fn is_task_of(task: &Task, text: &str) -> bool {
+    let (old, new) = (normalised(text), super::task(task));
+    let covered =
+        |(old, new): (HashMap<_, usize>, HashMap<_, usize>)| old.iter().all(|(row, n)| new.get(row) >= Some(n));
+    stamp_of(text) == Some((task.subject, true)) && history(&old).zip(history(&new)).is_some_and(covered)
+}
+
+/// How often each row occurs, without its state: that changes when a concurrent event is ordered before it.
+fn history(file: &str) -> Option<HashMap<(&str, &str), usize>> {
+    let (_, table) = file.rsplit_once(super::task::HISTORY)?;
+    let mut rows = HashMap::new();
+    for (when, rest) in table.lines().filter_map(|row| row.split_once(" | ")) {
+        *rows.entry((when, rest.split_once(" | ")?.1)).or_default() += 1;
+    }
+    Some(rows)
+}
+
+/// Whether `text` is the task's audit file, now or as it was before another clone's close arrived.
+pub fn is_audit_of(task: &Task, text: &str) -> bool {
+    let named: Vec<_> = task.audits.iter().filter(|audit| text.contains(&audit.event.to_string())).collect();
+    audit::file(task, &named) == Some(normalised(text))
+}
+
+/// Whether the playbook has every line of `text`.
+pub fn is_playbook_of(playbook: &Playbook, text: &str) -> bool {
+    let new = memory::playbook(playbook);
+    let lines: HashSet<_> = new.lines().collect();
+    normalised(text).lines().all(|line| lines.contains(line))
+}
+
+/// Whether `text` is the decision's file after its first few rulings, or after one that was made without the others.
+pub fn is_decision_of(decision: &Decision, text: &str) -> bool {
+    let (text, rulings) = (normalised(text), &decision.rulings);
+    let render = |rulings: &[Ruled]| {
+        let unruled = decision.imported.as_ref().map_or(crate::DecisionStatus::Proposed, |imported| imported.status);
+        let status = rulings.last().map_or(unruled, |ruling| ruling.status);
+        memory::decision(&Decision { status, rulings: rulings.to_vec(), ..decision.clone() })
+    };
+    (0..=rulings.len()).map(|seen| &rulings[..seen]).chain(rulings.chunks(1)).any(|seen| render(seen) == text)
+}

@@ -1,0 +1,197 @@
+//! The JSON that scripts rely on. Keys are only ever added. With no clock here, a grant or an approval gives the time
+//! when it expires, not whether it has.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::audit::{ends, evidence_type};
+use crate::{
+    Actor,
+    decision::Decision,
+    event::{Diff, Evidence},
+    playbook::{Bullet, Playbook},
+    task::{Answer, Audit, Grant, Request, Step, Task},
+};
+
+fn each<T>(items: impl IntoIterator<Item = T>, view: impl FnMut(T) -> Value) -> Value {
+    items.into_iter().map(view).collect()
+}
+
+/// The whole task, with its audit records under `audits`.
+pub fn task(task: &Task) -> Value {
+    let mut value = task_without_audits(task);
+    value["audits"] = each(&task.audits, |record| audit(task, record));
+    value["original"] =
+        json!(task.imported.as_ref().map(|imported| json!({"record": imported.record, "audit": imported.audit})));
+    value
+}
+
+pub(super) fn task_without_audits(task: &Task) -> Value {
+    let scope = &task.scope;
+    let mut value = json!({
+        "id": task.id,
+        "title": scope.title,
+        "state": task.state,
+        "goal": scope.goal,
+        "non_goals": scope.non_goals,
+        "acceptance_criteria": scope.acceptance_criteria,
+        "affected_zones": scope.affected_zones,
+        "topics": scope.topics,
+        "priority": scope.priority,
+        "quality_gate": scope.quality_gate,
+        "mode": scope.mode,
+        "after": scope.after.iter().map(|earlier| &earlier.id).collect::<Vec<_>>(),
+        "owner": task.owner(),
+        "branch": task.branch(),
+        "subject": task.subject,
+        "filed_by": task.filer.to_string(),
+        "created": task.created,
+        "time_box": task.spike_deadline(),
+        "imported": task.imported.is_some(),
+        "conflicts": task.conflicts(),
+        "touched": task.touched().collect::<BTreeSet<_>>(),
+    });
+    // Moved in, since `json!` would copy each of these whole.
+    value["history"] = each(&task.history, step);
+    value["grants"] = each(&task.grants, |it| grant(task, it));
+    value["requests"] = each(&task.requests, request);
+    value["evidence"] = each(task.evidence(), evidence);
+    value
+}
+
+fn step(step: &Step) -> Value {
+    json!({
+        "at": step.at,
+        "state": step.state,
+        "note": step.note,
+        "by": step.by.as_ref().map(Actor::to_string),
+        "agent": step.by.as_ref().is_some_and(|by| by.agent),
+        "kind": step.kind,
+        "event": step.event,
+    })
+}
+
+fn grant(task: &Task, grant: &Grant) -> Value {
+    json!({
+        "id": grant.id,
+        "holder": grant.holder.to_string(),
+        "key": grant.holder.key.fingerprint(),
+        "branch": grant.branch,
+        "base": grant.base,
+        "mode": grant.mode,
+        "zones": grant.zones,
+        "amended": task.amendments(grant),
+        "issued": grant.issued,
+        "expires": grant.expires(),
+        "ended": grant.ended,
+        "revoked": grant.revoked,
+    })
+}
+
+/// A request for access, with every answer to it.
+pub fn request(request: &Request) -> Value {
+    let approval = |it: &Answer| json!({"by": it.by.to_string(), "at": it.at, "expires": it.expires(), "break_glass": it.break_glass});
+    json!({
+        "id": request.name(),
+        "zone": request.ask.zone,
+        "mode": request.ask.mode,
+        "branch": request.ask.branch,
+        "reason": request.ask.reason,
+        "alternative": request.ask.alternative,
+        "by": request.by.to_string(),
+        "at": request.at,
+        "status": request.status(None),
+        "approvals": each(&request.approvals, approval),
+        "denials": each(&request.denials, |it| json!({"by": it.by.to_string(), "at": it.at, "reason": it.reason})),
+    })
+}
+
+fn evidence(evidence: &Evidence) -> Value {
+    let Evidence { location, hash, by, at } = evidence;
+    json!({"type": evidence_type(evidence), "location": location, "blake3": hash, "by": by, "at": at})
+}
+
+fn diff(diff: &Diff) -> Value {
+    let [base, head] = ends(diff);
+    let mut value = json!({"source": diff.source, "base": base, "head": head, "count": diff.file_count()});
+    value["files"] = each(
+        &diff.files,
+        |file| json!({"path": file.path, "status": file.status, "blob": file.blob, "zones": file.zones, "observed": file.observed}),
+    );
+    value
+}
+
+/// One of the task's audit records, with the keys of its file.
+pub fn audit(task: &Task, audit: &Audit) -> Value {
+    let (scope, closing) = (&audit.scope, &audit.closing);
+    let mut value = json!({
+        "task": task.id,
+        "event": audit.event,
+        "title": scope.title,
+        "goal": scope.goal,
+        "non_goals": scope.non_goals,
+        "acceptance_criteria": scope.acceptance_criteria,
+        "owner": audit.owner,
+        "mode": scope.mode,
+        "board_mode": closing.mode,
+        "branch": audit.branch,
+        "quality_gate": scope.quality_gate,
+        "zones_declared": audit.declared,
+        "zones_amended": audit.amended,
+        "zones_touched": audit.touched,
+        "declaration_matches": audit.declaration_matches,
+        "exceptions": closing.exceptions,
+        "blocks": closing.blocks,
+        "mutations_observed": closing.mutations,
+        "evidence": each(&closing.evidence, evidence),
+        "requests": each(&audit.requests, request),
+        "override": closing.overridden,
+        "guard_change": closing.guard_change,
+        "lessons": each(&closing.lessons, |lesson| json!({"topic": lesson.topic, "text": lesson.text})),
+        "opened": audit.opened,
+        "closed": audit.closed,
+        "closed_by": audit.closed_by(),
+    });
+    value["diff"] = diff(&closing.diff);
+    value
+}
+
+pub fn decision(decision: &Decision) -> Value {
+    let (proposal, ruling) = (&decision.proposal, decision.rulings.last());
+    json!({
+        "id": decision.id,
+        "title": proposal.title,
+        "status": decision.status,
+        "consequence": proposal.consequence,
+        "suggestion": proposal.suggestion,
+        "evidence": proposal.evidence,
+        "source": proposal.source,
+        "finding": proposal.finding,
+        "proposed_by": decision.by.to_string(),
+        "proposed": decision.at,
+        "decided_by": ruling.map(|ruling| ruling.by.to_string()),
+        "grounds": ruling.map(|ruling| &ruling.grounds),
+        "rulings": each(&decision.rulings, |it| {
+            json!({"status": it.status, "by": it.by.to_string(), "at": it.at, "grounds": it.grounds})
+        }),
+        "subject": decision.subject,
+        "imported": decision.imported.is_some(),
+        "original": decision.imported.as_ref().map(|imported| &imported.record),
+    })
+}
+
+pub fn playbook(playbook: &Playbook) -> Value {
+    let bullet = |bullet: &Bullet| {
+        let cites = each(&bullet.cites, |citation| citation.to_string().into());
+        json!({"text": bullet.text, "cites": cites, "by": bullet.by.to_string(), "at": bullet.at})
+    };
+    json!({
+        "topic": playbook.topic,
+        "always": playbook.always,
+        "bullets": each(&playbook.bullets, bullet),
+        "waiting": each(&playbook.waiting, bullet),
+        "imported": !playbook.imported.is_empty(),
+        "original": playbook.imported,
+    })
+}

@@ -1,0 +1,23 @@
+//! The board as people and scripts read it: the files under `.zones/`, the AGENTS.md block, JSON and exports.
+//!
+//! A view is a function of events alone, so it has the same bytes on every clone and in every time zone. None is ever
+//! read back as truth.
+
+mod audit;
+mod block;
+mod earlier;
+pub mod export;
+pub mod json;
+mod memory;
+mod page;
+mod stamp;
+mod task;
+#[cfg(test)]
+mod tests;
+
+pub use audit::audit;
+pub use block::block;
+pub use earlier::{is_audit_of, is_decision_of, is_playbook_of, is_task_of};
+pub use memory::{decision, decision_path, playbook};
+pub use stamp::stamp_of;
+pub use task::task;

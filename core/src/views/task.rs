@@ -1,0 +1,115 @@
+//! `.zones/tasks/<ID>.md`.
+
+use super::{
+    audit::changes,
+    page::{Keys, NONE, Page},
+    stamp::stamped,
+};
+use crate::{
+    Actor,
+    task::{Conflict, Step, Task},
+    text::{self, code, inline},
+};
+
+/// The heading of the last section, as it stands in a file.
+pub(super) const HISTORY: &str = "\n## History\n";
+
+pub fn task(task: &Task) -> String {
+    let mut page = Page::default();
+    write(&mut page, task);
+    stamped(&page.finish(), task.subject)
+}
+
+pub(super) fn write(page: &mut Page, task: &Task) {
+    let scope = &task.scope;
+    page.title(&format!("{} · {}", task.id, inline(&scope.title)), &keys(task));
+    let how = if task.imported.is_some() { "Imported, and not verified," } else { "Filed" };
+    let filer = inline(&signer(&task.filer));
+    page.markdown(&format!("{how} by {filer}. Rendered from signed events: change it with `cycle`, not by hand."));
+
+    let conflicts = task.conflicts();
+    if !conflicts.is_empty() {
+        page.heading(2, "Conflicts");
+        page.bullets(conflicts.iter().map(conflict));
+    }
+    page.section("Goal", &scope.goal);
+    page.section("Non-goals", &scope.non_goals);
+    let zones = text::list(scope.affected_zones.iter().map(|claim| format!("{} ({})", claim.id, claim.mode)));
+    page.section("Affected zones", if zones.is_empty() { "None (unprotected paths)." } else { &zones });
+    page.heading(2, "Acceptance criteria");
+    // No event says that a criterion was met, so no box is ever ticked.
+    page.bullets(scope.acceptance_criteria.iter().map(|criterion| format!("[ ] {}", inline(criterion))));
+    hand_in(page, task);
+    if let Some(record) = task.imported.as_ref().and_then(|imported| imported.record.as_ref()) {
+        page.imported(record);
+    }
+    page.markdown("---");
+    page.heading(2, "History");
+    page.table(["When", "State", "Note", "By"], task.history.iter().map(row));
+}
+
+fn keys(task: &Task) -> Keys {
+    let (scope, mut keys) = (&task.scope, Keys::default());
+    keys.text("id", &task.id)
+        .yaml("title", text::yaml_quoted(&scope.title))
+        .text("state", task.state.label())
+        .yaml("plan_task", NONE)
+        .text("owner", task.owner())
+        .text("mode", scope.mode)
+        .list("topics", &scope.topics)
+        .optional("branch", task.branch())
+        .optional("time_box", task.spike_deadline().map(|deadline| deadline.minute()))
+        .text("quality_gate", scope.quality_gate)
+        .text("priority", scope.priority)
+        .yaml("created", task.created.date());
+    if !scope.after.is_empty() {
+        keys.list("after", &scope.after.iter().map(|earlier| &earlier.id).collect::<Vec<_>>());
+    }
+    if task.imported.is_some() {
+        keys.yaml("imported", true);
+    }
+    keys
+}
+
+fn conflict(conflict: &Conflict) -> String {
+    let shown = |value: &serde_json::Value| code(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+    let advice = match conflict.field {
+        "grants" => "Each runs until it is paused.",
+        "state" => "It was canceled and closed at once, and Done stands.",
+        _ => "The last stands until the field is set again.",
+    };
+    format!("**{}**: {}. {advice}", conflict.field, text::list(conflict.values.iter().map(shown)))
+}
+
+fn hand_in(page: &mut Page, task: &Task) {
+    for submitted in &task.submissions {
+        let submission = &submitted.submission;
+        page.heading(2, "Hand-in");
+        page.markdown(&format!("Submitted by {} at {}.", inline(&signer(&submitted.by)), submitted.at.minute()));
+        if !submission.note.trim().is_empty() {
+            page.markdown(&text::paragraphs(&submission.note));
+        }
+        if !submission.evidence.is_empty() {
+            page.heading(3, "Verification");
+            page.bullets(submission.evidence.iter().map(|evidence| code(&evidence.location)));
+        }
+        // Once it is closed, the audit record has the list.
+        if task.audits.is_empty() {
+            page.heading(3, "Files");
+            changes(page, &submission.diff);
+        }
+    }
+}
+
+fn row(step: &Step) -> [String; 4] {
+    // An imported row has a day and no more.
+    let (when, by) = match &step.by {
+        Some(by) => (step.at.minute(), signer(by)),
+        None => (step.at.date(), "imported".into()),
+    };
+    [when, step.state.label().into(), step.note.clone(), by]
+}
+
+pub(super) fn signer(actor: &Actor) -> String {
+    if actor.agent { format!("an agent of {actor}") } else { actor.to_string() }
+}
