@@ -1,6 +1,6 @@
 //! The board as one document, written a task at a time: memory holds one task, however many there are.
 
-use std::{borrow::Borrow, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use super::{audit, json, memory, page::Page};
 use crate::{decision::Decision, playbook::Playbook, task::Task, text::code};
@@ -12,16 +12,6 @@ pub enum Format {
     Json,
 }
 
-/// A whole board to export. The caller orders each list, by something that every clone agrees on.
-pub struct Board<'a, Tasks> {
-    /// Yields `Result`s, so that each task can be read just before it is written.
-    pub tasks: Tasks,
-    pub decisions: &'a [Decision],
-    pub playbooks: &'a [Playbook],
-    /// Whether each task comes with its audit records in full, or only with the files that they name.
-    pub audits: bool,
-}
-
 /// One task, with its audit records in full.
 pub fn task(format: Format, task: &Task) -> String {
     match format {
@@ -30,42 +20,60 @@ pub fn task(format: Format, task: &Task) -> String {
     }
 }
 
-/// Hands `write` the document in pieces, and stops at the first error from either side.
-pub fn board<T: Borrow<Task>, E>(
+/// A whole board. Write out what [`Board::task`] gives for each task, then what [`Board::finish`] gives. The caller
+/// orders the records, by something that every clone agrees on.
+pub struct Board {
     format: Format,
-    board: Board<impl IntoIterator<Item = Result<T, E>>>,
-    mut write: impl FnMut(&str) -> Result<(), E>,
-) -> Result<(), E> {
-    let task = |task: T| match (format, task.borrow()) {
-        (Format::Markdown, task) => markdown(|page| write_task(page, task, board.audits)),
-        (Format::Json, task) if board.audits => json::task(task).to_string(),
-        (Format::Json, task) => json::task_without_audits(task).to_string(),
-    };
-    let decision = |decision| match format {
-        Format::Markdown => Ok(markdown(|page| memory::write_decision(page, decision))),
-        Format::Json => Ok(json::decision(decision).to_string()),
-    };
-    let playbook = |playbook| match format {
-        Format::Markdown => Ok(markdown(|page| memory::write_playbook(page, playbook))),
-        Format::Json => Ok(json::playbook(playbook).to_string()),
-    };
-    let (openings, between, closing) = match format {
-        Format::Markdown => (["# Tasks\n", "\n# Decisions\n", "\n# Playbooks\n"], "\n", ""),
-        Format::Json => (["{\"tasks\": [", "\n], \"decisions\": [", "\n], \"playbooks\": ["], ",\n", "\n]}\n"),
-    };
-    let lists: [&mut dyn Iterator<Item = Result<String, E>>; 3] = [
-        &mut board.tasks.into_iter().map(|read| read.map(task)),
-        &mut board.decisions.iter().map(decision),
-        &mut board.playbooks.iter().filter(|playbook| !playbook.is_empty()).map(playbook),
-    ];
-    for (opening, records) in openings.into_iter().zip(lists) {
-        write(opening)?;
-        for (position, record) in records.enumerate() {
-            write(if position == 0 { "\n" } else { between })?;
-            write(&record?)?;
+    audits: bool,
+    begun: bool,
+}
+
+impl Board {
+    /// Without `audits`, a task comes only with the files that its audit records name.
+    pub fn new(format: Format, audits: bool) -> Self {
+        Self { format, audits, begun: false }
+    }
+
+    /// The next piece of the document.
+    pub fn task(&mut self, task: &Task) -> String {
+        let record = match self.format {
+            Format::Markdown => markdown(|page| write_task(page, task, self.audits)),
+            Format::Json if self.audits => json::task(task).to_string(),
+            Format::Json => json::task_without_audits(task).to_string(),
+        };
+        let is_first = !std::mem::replace(&mut self.begun, true);
+        format!("{}{}{record}", if is_first { self.opening() } else { "" }, self.separator(is_first))
+    }
+
+    /// The rest of the document.
+    pub fn finish(self, decisions: &[Decision], playbooks: &[Playbook]) -> String {
+        let opening = if self.begun { "" } else { self.opening() };
+        let playbooks = playbooks.iter().filter(|playbook| !playbook.is_empty());
+        match self.format {
+            Format::Markdown => {
+                let decisions = self.list(decisions.iter().map(|it| markdown(|page| memory::write_decision(page, it))));
+                let playbooks = self.list(playbooks.map(|it| markdown(|page| memory::write_playbook(page, it))));
+                format!("{opening}\n# Decisions\n{decisions}\n# Playbooks\n{playbooks}")
+            }
+            Format::Json => {
+                let decisions = self.list(decisions.iter().map(|it| json::decision(it).to_string()));
+                let playbooks = self.list(playbooks.map(|it| json::playbook(it).to_string()));
+                format!("{opening}\n], \"decisions\": [{decisions}\n], \"playbooks\": [{playbooks}\n]}}\n")
+            }
         }
     }
-    write(closing)
+
+    fn opening(&self) -> &'static str {
+        if self.format == Format::Json { "{\"tasks\": [" } else { "# Tasks\n" }
+    }
+
+    fn separator(&self, is_first: bool) -> &'static str {
+        if self.format == Format::Json && !is_first { ",\n" } else { "\n" }
+    }
+
+    fn list(&self, records: impl Iterator<Item = String>) -> String {
+        records.enumerate().map(|(position, record)| self.separator(position == 0).to_owned() + &record).collect()
+    }
 }
 
 fn markdown(write: impl FnOnce(&mut Page)) -> String {

@@ -74,14 +74,8 @@ fn the_block_stays_under_2_kib_with_its_zones() {
 }
 
 fn exported(format: Format, tasks: &[Task], playbooks: &[Playbook], audits: bool) -> String {
-    let mut text = String::new();
-    let board = export::Board { tasks: tasks.iter().map(Ok::<_, ()>), decisions: &[], playbooks, audits };
-    export::board(format, board, |piece| {
-        text += piece;
-        Ok(())
-    })
-    .unwrap();
-    text
+    let mut board = export::Board::new(format, audits);
+    tasks.iter().map(|task| board.task(task)).collect::<String>() + &board.finish(&[], playbooks)
 }
 
 #[test]
@@ -99,10 +93,4 @@ fn an_export_is_one_document() {
     assert_eq!(json(&tasks, true)["tasks"], serde_json::json!(tasks.each_ref().map(views::json::task)));
     assert_eq!(json(&tasks, false)["tasks"][0].get("audits"), None);
     assert_eq!(json(&[], false)["playbooks"][0]["bullets"][0]["cites"][0], "README.md");
-}
-
-#[test]
-fn an_export_stops_at_a_task_that_cannot_be_read() {
-    let board = export::Board { tasks: [Err::<Task, _>("corrupt")], decisions: &[], playbooks: &[], audits: false };
-    assert_eq!(export::board(Format::Json, board, |_| Ok(())), Err("corrupt"));
 }
