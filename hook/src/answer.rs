@@ -1,0 +1,26 @@
+//! What the harness is told. A call that passes gets silence: an explicit "allow" would skip the user's own prompts.
+
+use std::fmt::Display;
+
+use cycle_core::{Failure, guard, text};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Answer {
+    pub code: u8,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Answer {
+    /// Status 2 with the reason on standard error is the one denial that every harness obeys.
+    pub(crate) fn denial(what: &str, failure: &Failure) -> Self {
+        let next = failure.fix.as_ref().map(|fix| format!("hint: {fix}\n")).unwrap_or_default();
+        let stderr = text::terminal(&format!("cycle denied {what}: {}\n{next}", failure.message)).into_owned();
+        Self { code: 2, stdout: String::new(), stderr }
+    }
+
+    /// The answer when the hook itself fails. A program that aborts on a panic gives this from its panic handler.
+    pub fn fault(why: impl Display) -> Self {
+        Self::denial("this call", &guard::fault(&why.to_string(), "cycle doctor"))
+    }
+}

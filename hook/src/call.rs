@@ -1,0 +1,51 @@
+//! A tool call, in the words of no harness.
+
+use std::path::PathBuf;
+
+use cycle_core::{Digest, zones::Access};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Call {
+    pub phase: Phase,
+    /// The same for each delivery of one call, where the harness lets us tell.
+    pub id: Option<Digest>,
+    /// What relative paths start from. It says nothing about which repository they are in.
+    pub cwd: PathBuf,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// The only one in which a call can be stopped.
+    Before,
+    /// The tool has run, or failed.
+    After,
+    /// An event of the session, with no tool.
+    Session,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    /// All of them pass, or the call does not.
+    Files(Vec<Touch>),
+    /// Nothing that the hook judges.
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Touch {
+    /// As the harness gave it.
+    pub path: PathBuf,
+    pub access: Access,
+}
+
+impl Call {
+    /// Whether a fault must stop it. Reads go on, so that the agent can find out what is wrong.
+    pub fn may_write(&self) -> bool {
+        let writes = match &self.action {
+            Action::Files(touches) => touches.iter().any(|touch| touch.access == Access::Write),
+            Action::Other => false,
+        };
+        writes && self.phase == Phase::Before
+    }
+}

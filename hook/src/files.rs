@@ -1,0 +1,143 @@
+//! Judges the files that a call names, each in its own repository, and records what came of it.
+
+use std::path::Path;
+
+use cycle_core::{
+    Failure, Time,
+    guard::{self, Reserved, Ruling, Standing},
+    text,
+    zones::Access,
+};
+use cycle_refs::keys::Keys;
+
+use crate::{
+    call::{Call, Touch},
+    ignored::is_ignored,
+    secrets::is_key,
+    state::{
+        self, Outlook, Seal,
+        journal::{self, Entry, Kind},
+    },
+    target::Target,
+    tree::Tree,
+};
+
+/// A path that stops the call.
+pub(crate) struct Denied {
+    /// `writing src/a.rs`
+    pub what: String,
+    pub failure: Failure,
+}
+
+/// A work tree that the call touches.
+struct Site {
+    tree: Tree,
+    outlook: Outlook,
+    /// The paths that the call writes there, should it pass.
+    written: Vec<String>,
+    blocked: Option<String>,
+}
+
+/// The judgement of one call.
+pub(crate) struct Judge {
+    now: Time,
+    keys: Keys,
+    sites: Vec<Site>,
+    pub trace: Vec<String>,
+}
+
+impl Denied {
+    fn new(access: Access, path: &str, failure: Failure) -> Self {
+        let verb = if access == Access::Read { "reading" } else { "writing" };
+        Self { what: format!("{verb} {}", text::clipped(path, 500)), failure }
+    }
+}
+
+impl Judge {
+    pub fn new() -> Self {
+        Self { now: cycle_refs::now(), keys: Keys::locate(), sites: Vec::new(), trace: Vec::new() }
+    }
+
+    /// The repositories that the paths so far were in.
+    pub fn trees(&self) -> impl Iterator<Item = &Tree> {
+        self.sites.iter().map(|site| &site.tree)
+    }
+
+    pub fn touch(&mut self, cwd: &Path, touch: &Touch) -> Result<(), Denied> {
+        let (path, access) = (cwd.join(&touch.path), touch.access);
+        // What cannot be resolved cannot be opened either, and the tool's own error says it better.
+        for target in Target::all(&path).unwrap_or_default() {
+            if is_key(&self.keys, &target) {
+                return self.reserved(Reserved::Key, &target.real, access);
+            }
+            for alias in &target.aliases {
+                self.place(&alias.folder, &alias.path, access, false)?;
+            }
+            self.place(&target.real, &target.real, access, true)?;
+        }
+        Ok(())
+    }
+
+    fn reserved(&mut self, reserved: Reserved, path: &Path, access: Access) -> Result<(), Denied> {
+        let path = path.to_string_lossy();
+        self.trace.push(format!("{path}: it is {reserved}"));
+        reserved.allows(access).map_err(|failure| Denied::new(access, &path, failure))
+    }
+
+    /// Judges `path` in the repository around `within`. A name that only leads to the file needs no task.
+    fn place(&mut self, within: &Path, path: &Path, access: Access, is_real: bool) -> Result<(), Denied> {
+        let tree = match Tree::around(within) {
+            Ok(Some(tree)) => tree,
+            Err(error) if access == Access::Write => {
+                let (why, fix) = state::fault_of(&error);
+                return Err(Denied::new(access, &path.to_string_lossy(), guard::fault(&why, &fix)));
+            }
+            _ => {
+                self.trace.push(format!("{}: it is in no cycle work tree", path.display()));
+                return Ok(());
+            }
+        };
+        if path == Seal::path(&tree.repo) {
+            return self.reserved(Reserved::Key, path, access);
+        }
+        if path.starts_with(tree.repo.common_dir()) {
+            return self.reserved(Reserved::Git, path, access);
+        }
+        let Some((root, path)) = tree.repo.work_tree().map(Path::to_owned).zip(tree.relative(path)) else {
+            return Ok(());
+        };
+        let at = self.sites.iter().position(|site| site.tree.repo == tree.repo).unwrap_or_else(|| {
+            let outlook = Outlook::of(&tree, &root, &self.keys);
+            self.sites.push(Site { tree, outlook, written: Vec::new(), blocked: None });
+            self.sites.len() - 1
+        });
+        let site = &mut self.sites[at];
+        let guard = site.outlook.guard(&site.tree.repo, self.now);
+        let Ruling { verdict, trace } = guard.decide(&path, access, || !is_real || is_ignored(&site.tree.repo, &path));
+        self.trace.extend(trace.iter().map(|reason| format!("{path}: {reason}")));
+        if let Err(failure) = verdict {
+            let denied = Denied::new(access, &path, failure);
+            site.blocked = Some(path);
+            return Err(denied);
+        }
+        if is_real && access == Access::Write && guard.permit().is_ok() {
+            site.written.push(path);
+        }
+        Ok(())
+    }
+
+    /// Writes the block, or else the mutations, to the journal of each task. It is done before the tool runs because
+    /// harnesses do not always call afterwards. A failure stops nothing: the close then reports unobserved work.
+    pub fn record(&self, call: &Call, passed: bool) {
+        for site in &self.sites {
+            let (Standing::Running(permit), Some(root)) = (site.outlook.standing(), site.tree.repo.work_tree()) else {
+                continue;
+            };
+            let mutations = site.written.iter().filter(|_| passed).map(|path| (Kind::Mutation, path));
+            for (kind, path) in mutations.chain(site.blocked.iter().map(|path| (Kind::Block, path))) {
+                let entry = Entry { at: self.now, task: permit.subject, call: call.id, kind, path: path.clone() };
+                _ = journal::append(root, &permit.task, &entry);
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! `.zones/state/hook.json`: the board as it bears on one work tree, worked out once for each change to what it rests on.
+
+use std::{fs, path::Path};
+
+use cycle_core::{
+    Anchor, Digest, EventId, KeyId, Mode, Time,
+    access::Maps,
+    authority::Gap,
+    guard::{Guard, Standing},
+    limits, paths,
+    zones::{self, MapError, ZoneMap},
+};
+use cycle_refs::{Repo, Result, Tips, keys::Keys, read_text, write_atomic};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Seal,
+    grants::{self, GrantFile},
+};
+use crate::tree::{Tree, case};
+
+const FILE: &str = "hook.json";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outlook {
+    /// `None` after a fault.
+    stamp: Option<Stamp>,
+    mode: Mode,
+    gap: Option<Gap>,
+    published: Vec<ZoneMap>,
+    /// `zones.yml`, unless it says the same as a published map.
+    local: Result<Option<ZoneMap>, MapError>,
+    standing: Standing,
+}
+
+/// All that an outlook is a function of, but for the clock, which the guard reads on each call.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    version: String,
+    tips: Tips,
+    board: EventId,
+    floor: Vec<EventId>,
+    upheld: Vec<EventId>,
+    branch: Option<String>,
+    holder: Option<KeyId>,
+    /// Of the text of `zones.yml`. An edit can keep a file's size and time.
+    zones: Option<Digest>,
+}
+
+/// The files of one work tree, as they are now.
+pub(super) struct Sources<'a> {
+    repo: &'a Repo,
+    root: &'a Path,
+    zones: Result<Option<String>>,
+    seal: Option<Seal>,
+    /// The last outlook, unless it is missing or fails its seal.
+    last: Option<Outlook>,
+}
+
+impl Outlook {
+    /// Whatever goes wrong becomes [`Standing::Fault`], with the zones that are still known.
+    pub fn of(tree: &Tree, root: &Path, keys: &Keys) -> Self {
+        let mut sources = Sources::read(&tree.repo, root);
+        let found = tree.anchor.as_ref().map(|anchor| sources.current(anchor, grants::holder(&tree.repo, keys)?));
+        let (why, fix) = match found {
+            Ok(Ok(outlook)) => return outlook,
+            Ok(Err(error)) => super::fault_of(&error),
+            Err(error) => super::fault_of(error),
+        };
+        let (local, standing) = (sources.local_map(), Standing::Fault { why, fix });
+        let published = sources.last.map(|last| last.published).unwrap_or_default();
+        Self { stamp: None, mode: Mode::Governance, gap: None, published, local, standing }
+    }
+
+    pub fn standing(&self) -> &Standing {
+        &self.standing
+    }
+
+    pub fn guard(&self, repo: &Repo, now: Time) -> Guard<'_> {
+        let local = self.local.as_ref().map(Option::as_ref).map_err(|error| error.clone().into());
+        let published = self.published.iter().collect();
+        let maps = Maps { published, earlier: None, local, gap: self.gap, case: case(repo) };
+        let branch = self.stamp.as_ref().and_then(|stamp| stamp.branch.as_deref());
+        Guard { maps, mode: self.mode, branch, standing: &self.standing, now }
+    }
+}
+
+impl<'a> Sources<'a> {
+    pub fn read(repo: &'a Repo, root: &'a Path) -> Self {
+        let seal = Seal::read(repo);
+        let last = seal.as_ref().and_then(|seal| seal.open(&fs::read(root.join(paths::STATE).join(FILE)).ok()?));
+        Self { repo, root, zones: read_text(&root.join(paths::ZONES)), seal, last }
+    }
+
+    fn stamp(&self, anchor: &Anchor, holder: Option<KeyId>) -> Result<Stamp> {
+        let text = self.zones.as_ref().map(|text| text.as_deref().unwrap_or_default());
+        Ok(Stamp {
+            version: env!("CARGO_PKG_VERSION").into(),
+            tips: self.repo.tips()?,
+            board: anchor.board,
+            floor: anchor.floor.clone(),
+            upheld: anchor.upheld.clone(),
+            branch: self.repo.branch()?,
+            holder,
+            zones: text.ok().map(|text| Digest::of(text.as_bytes())),
+        })
+    }
+
+    fn local_map(&self) -> Result<Option<ZoneMap>, MapError> {
+        let text = self.zones.as_ref().map_err(|error| MapError { line: None, message: error.to_string() })?;
+        text.as_deref().map(|text| zones::parse(text).map(|parsed| parsed.map)).transpose()
+    }
+
+    /// The grant file that the last outlook rests on: `Some(None)` if that is missing.
+    fn last_grant_file(&self) -> Option<Option<Vec<u8>>> {
+        let Standing::Running(permit) = &self.last.as_ref()?.standing else { return None };
+        Some(fs::read(grants::path(self.root, &permit.task)).ok())
+    }
+
+    fn current(&mut self, anchor: &Anchor, holder: Option<KeyId>) -> Result<Outlook> {
+        let (stamp, grant_file) = (self.stamp(anchor, holder)?, self.last_grant_file());
+        let is_fresh = |last: &mut Outlook| last.stamp.as_ref() == Some(&stamp) && grant_file != Some(None);
+        let Some(mut outlook) = self.last.take_if(is_fresh) else { return self.resolve(anchor, stamp).map(|it| it.0) };
+        if let (Standing::Running(permit), Some(Some(file)), Some(seal)) = (&outlook.standing, &grant_file, &self.seal)
+            && seal.verify(file).is_none()
+        {
+            let why = format!("{} is damaged or was edited", grants::path(Path::new(""), &permit.task).display());
+            outlook.standing = Standing::Fault { why, fix: "cycle status".into() };
+        }
+        Ok(outlook)
+    }
+
+    /// Works the outlook out again, and writes it and the grant file.
+    pub fn renew(&self, anchor: &Anchor, holder: Option<KeyId>) -> Result<()> {
+        self.resolve(anchor, self.stamp(anchor, holder)?)?.1
+    }
+
+    /// The outlook, and whether it could be saved. One that could not is still right, and costs the next call this again.
+    fn resolve(&self, anchor: &Anchor, stamp: Stamp) -> Result<(Outlook, Result<()>)> {
+        let last = self.seal.as_ref().zip(self.last_grant_file().flatten());
+        let known =
+            last.and_then(|(seal, file)| seal.open::<GrantFile>(&file)).map(|file| file.events).unwrap_or_default();
+        // No grant names an empty branch.
+        let branch = stamp.branch.as_deref().unwrap_or_default();
+        let peek = cycle_refs::peek(self.repo, anchor, branch, &known, limits::HOOK_NEW_EVENTS)?;
+        let (tasks, events): (Vec<_>, Vec<_>) = peek.tasks.into_iter().map(|it| (it.task, it.events)).unzip();
+        let roster = peek.authority.now();
+        let standing = Standing::of(&tasks, branch, stamp.holder, roster);
+        let grant = match &standing {
+            Standing::Running(permit) => {
+                let own = tasks.iter().zip(events).filter(|(task, _)| task.subject == permit.subject);
+                let events = peek.authority_events.into_iter().chain(own.flat_map(|(_, events)| events)).collect();
+                Some(GrantFile { permit: (**permit).clone(), events })
+            }
+            _ => None,
+        };
+        let published: Vec<_> = roster.policies().map(|policy| policy.zones.clone()).collect();
+        let local = self.local_map().map(|map| map.filter(|map| !published.contains(map)));
+        let stamp = Some(Stamp { tips: peek.tips, ..stamp });
+        let outlook = Outlook { stamp, mode: roster.mode(), gap: peek.gap, published, local, standing };
+        // Any command that catches the index up ends this gap, and that need not move a ref.
+        let saved = if peek.gap == Some(Gap::Behind) { Ok(()) } else { self.save(&outlook, grant) };
+        Ok((outlook, saved))
+    }
+
+    fn save(&self, outlook: &Outlook, grant: Option<GrantFile>) -> Result<()> {
+        let seal = Seal::read_or_create(self.repo)?;
+        let state = super::make_folder(self.root, "")?;
+        // The grant file first: an outlook beside one that fails its seal is a fault.
+        if let Some(grant) = grant {
+            write_atomic(grants::path(self.root, &grant.permit.task), seal.close(&grant))?;
+        }
+        write_atomic(state.join(FILE), seal.close(outlook))
+    }
+}

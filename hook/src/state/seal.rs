@@ -1,0 +1,59 @@
+//! Seals on state files. A signature is verified once, and a keyed hash then vouches for the result on every call.
+
+use std::{fs, io::Write, path::PathBuf};
+
+use cycle_refs::{Error, Repo, Result};
+use serde::{Serialize, de::DeserializeOwned};
+
+const OPENING: &str = "{\"seal\":\"";
+const MIDDLE: &str = "\",\"sealed\":";
+const CLOSING: &str = "}\n";
+
+/// The clone's own key, which no tool call may read.
+pub(crate) struct Seal([u8; blake3::KEY_LEN]);
+
+impl Seal {
+    pub fn path(repo: &Repo) -> PathBuf {
+        repo.local_dir().join("seal")
+    }
+
+    pub fn read(repo: &Repo) -> Option<Self> {
+        fs::read(Self::path(repo)).ok()?.try_into().ok().map(Self)
+    }
+
+    pub fn read_or_create(repo: &Repo) -> Result<Self> {
+        if let Some(seal) = Self::read(repo) {
+            return Ok(seal);
+        }
+        let create = || {
+            let mut key = [0; blake3::KEY_LEN];
+            getrandom::fill(&mut key).map_err(std::io::Error::other)?;
+            fs::create_dir_all(repo.local_dir())?;
+            let mut file = tempfile::NamedTempFile::new_in(repo.local_dir())?;
+            file.write_all(&key)?;
+            // Another process may get there first. A file that holds no key, as after a power cut, is replaced.
+            let Err(taken) = file.persist_noclobber(Self::path(repo)) else { return Ok(Self(key)) };
+            Self::read(repo)
+                .map_or_else(|| taken.file.persist(Self::path(repo)).map(|_| Self(key)), Ok)
+                .map_err(Into::into)
+        };
+        create().map_err(Error::writing(Self::path(repo)))
+    }
+
+    /// JSON that holds `value` and its seal.
+    pub fn close(&self, value: &impl Serialize) -> String {
+        let json = serde_json::to_string(value).unwrap_or_default();
+        format!("{OPENING}{}{MIDDLE}{json}{CLOSING}", blake3::keyed_hash(&self.0, json.as_bytes()))
+    }
+
+    /// The JSON of the value in `file`; `None` unless [`Seal::close`] wrote these very bytes, with this key.
+    pub fn verify<'a>(&self, file: &'a [u8]) -> Option<&'a [u8]> {
+        let (seal, rest) = file.strip_prefix(OPENING.as_bytes())?.split_at_checked(2 * blake3::OUT_LEN)?;
+        let json = rest.strip_prefix(MIDDLE.as_bytes())?.strip_suffix(CLOSING.as_bytes())?;
+        (blake3::Hash::from_hex(seal).ok()? == blake3::keyed_hash(&self.0, json)).then_some(json)
+    }
+
+    pub fn open<T: DeserializeOwned>(&self, file: &[u8]) -> Option<T> {
+        serde_json::from_slice(self.verify(file)?).ok()
+    }
+}

@@ -1,0 +1,83 @@
+//! Where a path leads, through symlinks and `..`, whether or not the file exists.
+
+use std::{
+    fs, io,
+    path::{Component, Path, PathBuf},
+};
+
+/// As many as Linux follows.
+const LINKS: usize = 40;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Target {
+    /// The file that is read or written. No part of it is a symlink.
+    pub real: PathBuf,
+    /// The names that lead to it. A zone that covers one of them covers the file, as when `.env` is a link.
+    pub aliases: Vec<Alias>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Alias {
+    /// The folder of the link, in which to look for a repository.
+    pub folder: PathBuf,
+    pub path: PathBuf,
+}
+
+/// `path` with each `..` taking away the name before it.
+fn lexical(path: &Path) -> PathBuf {
+    let mut out = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir { _ = out.pop() } else { out.push(part) }
+    }
+    out
+}
+
+impl Target {
+    /// Each file that `path` can mean. After a symlink, `..` means one folder to the kernel and another to a harness
+    /// that tidies the path first.
+    pub fn all(path: &Path) -> io::Result<Vec<Self>> {
+        let path = std::path::absolute(path)?;
+        let mut targets = vec![Self::follow(&path)?];
+        if path.components().any(|part| part == Component::ParentDir) {
+            targets.push(Self::follow(&lexical(&path))?);
+            targets.dedup();
+        }
+        Ok(targets)
+    }
+
+    /// Not `canonicalize`, which fails on a missing file, and on a dangling link that a write would follow.
+    fn follow(path: &Path) -> io::Result<Self> {
+        let mut target = Self { real: PathBuf::new(), aliases: Vec::new() };
+        let mut rest = path.to_owned();
+        for _ in 0..=LINKS {
+            match target.walk_to_link(&rest) {
+                Some(next) => rest = next,
+                None => return Ok(target),
+            }
+        }
+        Err(io::Error::other("its symlinks form a loop"))
+    }
+
+    /// Walks `path` up to its first symlink, and returns what is left to walk from there.
+    fn walk_to_link(&mut self, path: &Path) -> Option<PathBuf> {
+        let mut parts = path.components();
+        while let Some(part) = parts.next() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => _ = self.real.pop(),
+                Component::Prefix(_) | Component::RootDir => self.real.push(part),
+                Component::Normal(name) => {
+                    self.real.push(name);
+                    let Ok(link) = fs::read_link(&self.real) else { continue };
+                    self.real.pop();
+                    if parts.clone().all(|part| part != Component::ParentDir) {
+                        let path = self.real.components().chain([part]).chain(parts.clone()).collect();
+                        self.aliases.push(Alias { folder: self.real.clone(), path });
+                    }
+                    return Some(link.components().chain(parts).collect());
+                }
+            }
+        }
+        None
+    }
+}

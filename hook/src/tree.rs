@@ -1,0 +1,40 @@
+//! Finds the cycle repository that a path is in.
+
+use std::path::Path;
+
+use cycle_core::{Anchor, zones::Case};
+use cycle_refs::{Repo, Result};
+
+pub(crate) struct Tree {
+    pub repo: Repo,
+    /// `Err` if `board.json` is broken.
+    pub anchor: Result<Anchor>,
+}
+
+impl Tree {
+    /// The innermost repository around `path` that has a board. One without, such as a submodule, is part of the work
+    /// tree around it, or `git init` in a zone would take the folder out of the zone.
+    pub fn around(path: &Path) -> Result<Option<Self>> {
+        let mut found = Repo::discover(path)?;
+        while let Some(repo) = found {
+            // The remembered one too, so that deleting `board.json` does not switch the hook off.
+            let anchor = repo.anchor_on_disk().transpose().or_else(|| repo.remembered_anchor().transpose());
+            if let Some(anchor) = anchor {
+                return Ok(Some(Self { repo, anchor }));
+            }
+            found = repo.work_tree().and_then(Path::parent).map(Repo::discover).transpose()?.flatten();
+        }
+        Ok(None)
+    }
+
+    /// `path` from the root of the work tree, with `/` between its names.
+    pub fn relative(&self, path: &Path) -> Option<String> {
+        let inside = path.strip_prefix(self.repo.work_tree()?).ok()?;
+        Some(inside.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"))
+    }
+}
+
+/// Whether the work tree's file system ignores letter case, as git found when it made the repository.
+pub fn case(repo: &Repo) -> Case {
+    if repo.ignores_case { Case::Insensitive } else { Case::Sensitive }
+}
