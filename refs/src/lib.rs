@@ -1,0 +1,28 @@
+//! The store of cycle: signed events on git refs, the index over them, keys, and sync.
+//!
+//! It decides nothing: every rule is `cycle_core`'s. It never prints, never rewrites or drops an event, never forces a
+//! push, and reaches a remote only in [`sync`].
+
+mod error;
+mod files;
+mod index;
+pub mod keys;
+mod log;
+mod repo;
+mod store;
+pub mod sync;
+#[cfg(test)]
+mod tests;
+
+pub use error::{Error, Result};
+pub use files::{read_text, write_atomic};
+pub use index::{Hit, HitKind, Order, Query};
+pub use log::Tips;
+pub use repo::{Git, Repo};
+pub use store::{Author, BadCommit, CutOut, Peek, Peeked, Progress, Report, Store, Writer, peek, salt};
+pub use sync::SyncReport;
+
+/// This machine's clock.
+pub fn now() -> cycle_core::Time {
+    std::time::SystemTime::now().into()
+}

@@ -1,0 +1,83 @@
+//! What can go wrong with a repository, and what to tell the person about it.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use cycle_core::{Failure, Refusal};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", .0.summary())]
+    Refused(Refusal),
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("the repository is read-only here: {} cannot be written", .0.display())]
+    ReadOnly(PathBuf),
+    #[error("git could not be run: {0}")]
+    NoGit(io::Error),
+    #[error("`git {command}` failed: {stderr}")]
+    Git { command: String, stderr: String },
+    #[error("{} is still held by another process", .0.display())]
+    Locked(PathBuf),
+    #[error("{0} was moved by another program during the write, so nothing was recorded")]
+    Moved(String),
+    #[error("the event ref {} is empty or corrupt", .0.display())]
+    BrokenRef(PathBuf),
+    #[error("the event commit {id} is missing or corrupt: {why}")]
+    BrokenObject { id: String, why: String },
+    #[error("the index could not be used: {0}")]
+    Index(#[from] rusqlite::Error),
+}
+
+impl Error {
+    /// For `map_err`: names the file that an operation failed on.
+    pub fn io(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.as_ref().into(), source }
+    }
+
+    /// As [`Error::io`], for a write under the git directory, which a sandbox may forbid.
+    pub fn writing(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
+        move |source| match source.kind() {
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Self::ReadOnly(path.as_ref().into()),
+            _ => Self::io(path)(source),
+        }
+    }
+
+    /// Whether a ref or an object is damaged, which a remote may be able to mend.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::BrokenRef(_) | Self::BrokenObject { .. })
+    }
+
+    pub fn refusal(self) -> Refusal {
+        let (check, fix) = match &self {
+            Self::Refused(refusal) => return refusal.clone(),
+            Self::Io { .. } => ("io", "check that path, its permissions and the free space, then try again".into()),
+            Self::ReadOnly(_) => ("read_only", "use cycle's MCP tools, or run this outside the sandbox".into()),
+            Self::NoGit(_) => ("git", "install git and put it on PATH".into()),
+            Self::Git { .. } => ("git", "deal with what git reports, then try again".into()),
+            Self::Locked(path) => {
+                ("locked", format!("if no git is running: rm {}", cycle_core::text::shell(&path.to_string_lossy())))
+            }
+            Self::Moved(_) => ("moved", "run the command again".into()),
+            Self::BrokenRef(_) | Self::BrokenObject { .. } => ("corrupt", "cycle sync".into()),
+            Self::Index(_) => ("index", "run the command again: a damaged index is rebuilt".into()),
+        };
+        Failure::new(check, self.to_string()).fix(fix).into()
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Refused(failure.into())
+    }
+}

@@ -1,0 +1,67 @@
+//! Reading files that may be absent, and writing files that are never seen half written.
+
+use std::{
+    fs,
+    io::{self, ErrorKind, Write},
+    path::Path,
+};
+
+use crate::{Error, Result};
+
+/// `None` for an operation that failed because there is nothing at `path`.
+pub(crate) fn if_present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(Error::io(path)(error)),
+    }
+}
+
+/// The text of a file; `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    if_present(path, fs::read_to_string(path))
+}
+
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    if_present(path, fs::remove_file(path)).map(drop)
+}
+
+/// A new file in `folder`, with the permissions that any new file would get.
+pub(crate) fn temporary(folder: &Path, prefix: &str) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(prefix).make_in(folder, |path| fs::File::create_new(path))
+}
+
+/// Replaces the file in one step and keeps its permissions. It makes missing folders, and does not flush. A symlink at
+/// `path` is replaced, not followed.
+pub fn write_atomic(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let path = path.as_ref();
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut file = temporary(folder, ".cycle-")?;
+        file.write_all(bytes.as_ref())?;
+        if let Ok(old) = fs::metadata(path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(Error::io(path))
+}
+
+/// Makes the name of a renamed file survive a power cut. Only Unix can open a folder to do so.
+pub(crate) fn flush_name(path: &Path) -> Result<()> {
+    let Some(folder) = path.parent().filter(|_| cfg!(unix)) else { return Ok(()) };
+    // `git gc` removes a folder once it has packed, and flushed, what was in it.
+    if_present(folder, fs::File::open(folder).and_then(|folder| folder.sync_all())).map(drop)
+}
+
+/// Runs `create`, making the folder of `path` if it is missing. `git gc` may remove an empty one at any moment.
+pub(crate) fn with_folder<T>(path: &Path, mut create: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    for _ in 0..8 {
+        match (create(), path.parent()) {
+            (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => fs::create_dir_all(folder)?,
+            (result, _) => return result,
+        }
+    }
+    create()
+}

@@ -1,0 +1,88 @@
+//! The tables of commits and of verified events.
+
+use cycle_core::{EventId, KeyId, Lane, event::Event};
+use rusqlite::{
+    ToSql,
+    types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
+};
+
+use super::{Index, event_id};
+use crate::{Result, log::Oid};
+
+impl ToSql for Oid {
+    fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
+        self.0.as_slice().to_sql(slot)
+    }
+}
+
+impl FromSql for Oid {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        gix::oid::try_from_bytes(value.as_blob()?).map(|id| Self(id.into())).map_err(|_| FromSqlError::InvalidType)
+    }
+}
+
+impl Index {
+    pub fn has_commit(&self, lane: Lane, id: Oid) -> Result<bool> {
+        Ok(self.row("SELECT 1 FROM commits WHERE lane = ? AND oid = ?", (lane as u8, id), |_| Ok(()))?.is_some())
+    }
+
+    /// Whether the commit is new.
+    pub fn add_commit(&self, lane: Lane, id: Oid) -> Result<bool> {
+        self.run("INSERT OR IGNORE INTO commits VALUES (?, ?)", (lane as u8, id))
+    }
+
+    pub fn add_unshared(&self, lane: Lane, id: Oid, is_event: bool) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO unshared VALUES (?, ?, ?)", (lane as u8, id, is_event)).map(drop)
+    }
+
+    /// Whether the commit was unshared until now.
+    pub fn share(&self, lane: Lane, id: Oid) -> Result<bool> {
+        self.run("DELETE FROM unshared WHERE lane = ? AND oid = ?", (lane as u8, id))
+    }
+
+    pub fn share_all(&self, lane: Lane) -> Result<()> {
+        self.run("DELETE FROM unshared WHERE lane = ?", [lane as u8]).map(drop)
+    }
+
+    pub fn count_unshared(&self) -> Result<usize> {
+        let count = self.row("SELECT count(*) FROM unshared WHERE is_event", [], |row| row.get::<_, u32>(0))?;
+        Ok(count.unwrap_or(0) as usize)
+    }
+
+    pub fn add_loose(&self, ids: &[Oid]) -> Result<()> {
+        ids.iter().try_for_each(|id| self.run("INSERT INTO loose VALUES (?)", [id]).map(drop))
+    }
+
+    pub fn take_loose(&self) -> Result<Vec<Oid>> {
+        self.rows("DELETE FROM loose RETURNING oid", [], |row| row.get(0))
+    }
+
+    /// Whether the event is new.
+    pub fn add_event(&self, event: &Event, commit: Oid) -> Result<bool> {
+        let values = (event.subject().0, event.id.0, commit, &event.envelope.author.0[..8]);
+        self.run("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)", values)
+    }
+
+    pub fn has_event(&self, subject: EventId, id: EventId) -> Result<bool> {
+        Ok(self.row("SELECT 1 FROM events WHERE subject = ? AND id = ?", (subject.0, id.0), |_| Ok(()))?.is_some())
+    }
+
+    /// The events of a subject, each with a commit that holds it.
+    pub fn events(&self, subject: EventId) -> Result<Vec<(EventId, Oid)>> {
+        self.rows("SELECT id, oid FROM events WHERE subject = ?", [subject.0], |row| Ok((event_id(row)?, row.get(1)?)))
+    }
+
+    /// Every subject that has an event.
+    pub fn subjects(&self) -> Result<Vec<EventId>> {
+        self.rows("SELECT DISTINCT subject FROM events", [], event_id)
+    }
+
+    /// The subjects that this key has written to, and perhaps a few more. It reads the whole table.
+    pub fn subjects_by(&self, author: KeyId) -> Result<Vec<EventId>> {
+        self.rows("SELECT DISTINCT subject FROM events WHERE author = ?", [&author.0[..8]], event_id)
+    }
+
+    pub fn waiting(&self) -> Result<Vec<EventId>> {
+        self.rows("SELECT subject FROM waiting", [], event_id)
+    }
+}

@@ -1,0 +1,131 @@
+//! Lists of tasks, from their stored summaries.
+
+use cycle_core::{EventId, State, Topic, task::Summary, zones::ZoneId};
+use rusqlite::{Row, params_from_iter};
+
+use super::{Index, Tag, entry::title_tag, event_id, from_json, names};
+use crate::Result;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// The most urgent first, then the oldest.
+    #[default]
+    Priority,
+    Oldest,
+    Newest,
+    /// The latest to change first.
+    Updated,
+}
+
+/// Every condition that is given must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    /// Any state, if empty.
+    pub states: Vec<State>,
+    pub topic: Option<Topic>,
+    pub zone: Option<ZoneId>,
+    /// The address of the owner, or of the holder of a running grant.
+    pub owner: Option<String>,
+    /// The branch of any grant or request.
+    pub branch: Option<String>,
+    /// The exact title.
+    pub title: Option<String>,
+    /// In Todo, with every task that it comes after done or canceled.
+    pub ready: bool,
+    pub limit: Option<usize>,
+    pub offset: usize,
+    pub order: Order,
+}
+
+fn summary(row: &Row) -> rusqlite::Result<Summary> {
+    Ok(Summary { id: names::read(row, 0)?, ..from_json(row, 1)? })
+}
+
+impl Query {
+    /// The rarest first.
+    fn tags(&self) -> Vec<(Tag, String)> {
+        let tags = [
+            (Tag::Title, self.title.as_deref().map(title_tag)),
+            (Tag::Branch, self.branch.clone()),
+            (Tag::Topic, self.topic.as_ref().map(Topic::to_string)),
+            (Tag::Zone, self.zone.as_ref().map(ZoneId::to_string)),
+            (Tag::Person, self.owner.as_deref().map(str::to_lowercase)),
+        ];
+        tags.into_iter().filter_map(|(tag, value)| Some((tag, value?))).collect()
+    }
+
+    /// The statement, with a parameter for each of `tags`. Only numbers are written into it.
+    fn sql(&self, tags: &[(Tag, String)]) -> Option<String> {
+        let wanted = |state: &&State| {
+            (self.states.is_empty() || self.states.contains(state)) && (!self.ready || **state == State::Todo)
+        };
+        let states: Vec<_> = State::ALL.iter().filter(wanted).map(|state| (*state as u8).to_string()).collect();
+        let mut filter = String::new();
+        for (at, (tag, _)) in tags.iter().enumerate() {
+            filter += &format!(
+                " AND EXISTS (SELECT 1 FROM tags WHERE tag = {} AND value = ?{} AND n = s.n)",
+                *tag as u8,
+                at + 1
+            );
+        }
+        if self.ready {
+            filter += &format!(
+                " AND NOT EXISTS (SELECT 1 FROM json_each(s.data, '$.after') a CROSS JOIN subjects d
+                  WHERE d.subject = unhex(a.value) AND d.state NOT IN ({}, {}))",
+                State::Done as u8,
+                State::Canceled as u8
+            );
+        }
+        let order = match self.order {
+            Order::Priority => "priority, created, subject",
+            Order::Oldest => "created, subject",
+            Order::Newest => "created DESC, subject",
+            Order::Updated => "updated DESC, subject",
+        };
+        let number = |count: usize| i64::try_from(count).unwrap_or(i64::MAX);
+        let limit = self.limit.unwrap_or(usize::MAX);
+        let (columns, end) = ("s.n, subject, priority, created, updated", number(limit.saturating_add(self.offset)));
+        let rows = match tags.first() {
+            _ if states.is_empty() => return None,
+            // A title or a branch has few tasks, so the search starts from it.
+            Some((tag @ (Tag::Title | Tag::Branch), _)) => format!(
+                "SELECT {columns} FROM tags t CROSS JOIN subjects s ON s.n = t.n
+                 WHERE t.tag = {} AND t.value = ?1 AND state IN ({}){filter}",
+                *tag as u8,
+                states.join(", ")
+            ),
+            // Each state's index is in order already, so a page costs the same on any size of board.
+            _ => {
+                let page = |state| {
+                    format!(
+                        "SELECT * FROM (SELECT {columns} FROM subjects s WHERE state = {state}{filter} ORDER BY {order} LIMIT {end})"
+                    )
+                };
+                states.iter().map(page).collect::<Vec<_>>().join(" UNION ALL ")
+            }
+        };
+        let (limit, offset) = (number(limit), number(self.offset));
+        Some(format!("SELECT n FROM ({rows}) ORDER BY {order} LIMIT {limit} OFFSET {offset}"))
+    }
+}
+
+impl Index {
+    pub fn summary(&self, subject: EventId) -> Result<Option<Summary>> {
+        self.row("SELECT name, data FROM subjects WHERE subject = ? AND state NOT NULL", [subject.0], summary)
+    }
+
+    pub fn list(&self, query: &Query) -> Result<Vec<Summary>> {
+        let tags = query.tags();
+        let Some(sql) = query.sql(&tags) else { return Ok(Vec::new()) };
+        let rows =
+            self.rows(&sql, params_from_iter(tags.iter().map(|(_, value)| value)), |row| row.get::<_, i64>(0))?;
+        let read =
+            |n| self.row("SELECT name, data FROM subjects WHERE n = ? AND state NOT NULL", [n], summary).transpose();
+        rows.into_iter().filter_map(read).collect()
+    }
+
+    /// Every task, oldest first, in an order that is the same on every clone.
+    pub fn task_subjects(&self) -> Result<Vec<EventId>> {
+        self.rows("SELECT subject FROM subjects WHERE state NOT NULL ORDER BY created, subject", [], event_id)
+    }
+}

@@ -1,0 +1,27 @@
+-- Two rows: the Stamp, and the raw events that have a place in the authority. Both are JSON.
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+-- Every commit behind the stamped heads, and those of them that no remote is known to have.
+CREATE TABLE commits (lane INTEGER, oid BLOB, PRIMARY KEY (lane, oid)) WITHOUT ROWID;
+CREATE TABLE unshared (lane INTEGER, oid BLOB, is_event INTEGER, PRIMARY KEY (lane, oid)) WITHOUT ROWID;
+-- Commits that were probably written as loose files since the last packing.
+CREATE TABLE loose (oid BLOB);
+
+-- Events whose signature was verified. `author` is the first 8 bytes of the key.
+CREATE TABLE events (subject BLOB, id BLOB, oid BLOB, author BLOB, PRIMARY KEY (subject, id)) WITHOUT ROWID;
+-- Subjects with an event that may count once the authority grows.
+CREATE TABLE waiting (subject BLOB PRIMARY KEY) WITHOUT ROWID;
+
+-- What each subject folded to. `state`, `code` and `name` are null for anything but a task.
+CREATE TABLE subjects (
+    n INTEGER PRIMARY KEY, subject BLOB UNIQUE, changed INTEGER, code TEXT, name TEXT, imported INTEGER,
+    state INTEGER, priority INTEGER, created INTEGER, updated INTEGER, title TEXT, text_hash BLOB, data TEXT, tags TEXT
+);
+CREATE INDEX by_change ON subjects (changed);
+CREATE INDEX by_code ON subjects (code);
+CREATE INDEX by_priority ON subjects (state, priority, created);
+CREATE INDEX by_age ON subjects (state, created);
+CREATE INDEX by_update ON subjects (state, updated);
+
+CREATE TABLE tags (tag INTEGER, value TEXT, n INTEGER, data TEXT, PRIMARY KEY (tag, value, n)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE search USING fts5 (title, body, tokenize = 'unicode61 remove_diacritics 2');

@@ -1,0 +1,97 @@
+//! What the index was built from, and the totals that are too slow to count on every command.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cycle_core::{Anchor, Digest, EventId, Lane, State, event::RawEvent};
+use serde::{Deserialize, Serialize};
+
+use super::{Index, from_json, size, to_json};
+use crate::{
+    Result,
+    log::{Oid, Refs},
+};
+
+/// Raise this with any change to the schema, to what is stored in it, or to the fold.
+const LAYOUT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    layout: (u32, String),
+    /// The file never shrinks, so a shorter one was cut. SQLite would notice only on reaching a lost page.
+    bytes: u64,
+    pub board: EventId,
+    pub upheld: Vec<EventId>,
+    pub refs: Refs,
+    /// The newest commits that are indexed: one a lane, unless the repository could not be written to join them.
+    pub heads: BTreeMap<Lane, Vec<Oid>>,
+    /// Parents that a shallow fetch left out.
+    pub cut: Vec<Oid>,
+    /// Whether the founding event is in the log, and not only in the anchor.
+    pub founded: bool,
+    pub revocations: Option<Digest>,
+    /// Grows with every change, across rebuilds too.
+    pub version: u64,
+    /// What the next event names as `seen`.
+    pub newest: BTreeMap<Lane, EventId>,
+    pub counts: BTreeMap<State, usize>,
+    pub events: usize,
+    pub unshared: usize,
+    pub loose: usize,
+    /// Sources that hold another board, and which.
+    pub foreign: BTreeMap<String, EventId>,
+    /// Tracking refs that lost commits, until a sync has put them back.
+    pub rewound: BTreeSet<String>,
+}
+
+fn layout() -> (u32, String) {
+    (LAYOUT, env!("CARGO_PKG_VERSION").into())
+}
+
+impl Stamp {
+    pub fn empty(anchor: &Anchor) -> Self {
+        Self {
+            layout: layout(),
+            bytes: 0,
+            board: anchor.board,
+            upheld: anchor.upheld.clone(),
+            refs: Refs::default(),
+            heads: BTreeMap::new(),
+            cut: Vec::new(),
+            founded: false,
+            revocations: None,
+            version: crate::now().micros(),
+            newest: BTreeMap::new(),
+            counts: BTreeMap::new(),
+            events: 0,
+            unshared: 0,
+            loose: 0,
+            foreign: BTreeMap::new(),
+            rewound: BTreeSet::new(),
+        }
+    }
+}
+
+const GET: &str = "SELECT value FROM meta WHERE key = ?";
+const SET: &str = "REPLACE INTO meta VALUES (?, ?)";
+
+impl Index {
+    /// `None` if the index cannot be used.
+    pub fn stamp(&self) -> Option<Stamp> {
+        let stamp: Stamp = self.row(GET, ["stamp"], |row| from_json(row, 0)).ok()??;
+        (stamp.layout == layout() && self.path.as_deref().is_none_or(|path| size(path) >= stamp.bytes)).then_some(stamp)
+    }
+
+    pub fn set_stamp(&self, stamp: &mut Stamp) -> Result<()> {
+        stamp.bytes = self.path.as_deref().map_or(0, size);
+        self.run(SET, ["stamp", &to_json(stamp)]).map(drop)
+    }
+
+    /// The events that have a place in the authority, kept together because nearly every command needs them all.
+    pub fn authority(&self) -> Result<Vec<RawEvent>> {
+        self.row(GET, ["authority"], |row| from_json(row, 0)).map(Option::unwrap_or_default)
+    }
+
+    pub fn set_authority(&self, events: &[RawEvent]) -> Result<()> {
+        self.run(SET, ["authority", &to_json(&events)]).map(drop)
+    }
+}

@@ -1,0 +1,14 @@
+//! The log: one commit for each event, on five refs. Nothing here knows what an event means.
+
+mod lock;
+mod objects;
+mod staged;
+mod tips;
+mod walk;
+
+pub(crate) use lock::{Lock, Move, lock_file};
+pub(crate) use objects::{Commit, Objects};
+pub(crate) use staged::{LOOSE, Staged, pack_loose};
+pub use tips::Tips;
+pub(crate) use tips::{LOCAL, Oid, Refs, TRACKING, local_ref, tracking_ref};
+pub(crate) use walk::{Walk, foreign_board, founding, shallow_commits};

@@ -1,0 +1,103 @@
+//! Reads event commits from the object database.
+
+use std::{cell::OnceCell, path::PathBuf};
+
+use cycle_core::event::{Event, Invalid, RawEvent};
+use gix::{
+    objs::{CommitRefIter, Exists, Find, Kind},
+    odb::{self, pack::cache::lru::MemoryCappedHashmap},
+};
+
+use super::Oid;
+use crate::{Error, Repo, Result};
+
+/// `git gc` stores commits as long chains of deltas, which are slow to read without their bases at hand.
+const DELTA_CACHE_BYTES: usize = 16 << 20;
+
+#[derive(Clone)]
+pub(crate) struct Commit {
+    pub id: Oid,
+    pub data: Vec<u8>,
+}
+
+impl Commit {
+    fn tokens(&self) -> CommitRefIter<'_> {
+        CommitRefIter::from_bytes(&self.data, self.id.0.kind())
+    }
+
+    pub fn parents(&self) -> impl Iterator<Item = Oid> {
+        self.tokens().parent_ids().map(Oid)
+    }
+
+    /// Whether this has several parents, as a commit has that only joins histories.
+    pub fn is_join(&self) -> bool {
+        self.parents().nth(1).is_some()
+    }
+
+    /// gix does not check that an object has the hash that it was asked for.
+    pub fn is_intact(&self) -> bool {
+        let hash = || gix::objs::compute_hash(self.id.0.kind(), Kind::Commit, &self.data);
+        self.data.is_empty() || hash().is_ok_and(|hash| hash == self.id.0)
+    }
+
+    pub fn raw(&self) -> Result<RawEvent, Invalid> {
+        RawEvent::parse(self.tokens().message().map_err(|_| Invalid::NoEvent)?)
+    }
+
+    pub fn verify(&self) -> Result<Event, Invalid> {
+        self.raw()?.verify()
+    }
+}
+
+/// Opens the database at the first read. Packs stay mapped until it is dropped, so long jobs make a new one now and then.
+pub(crate) struct Objects {
+    folder: PathBuf,
+    hash: gix::hash::Kind,
+    handle: OnceCell<odb::Handle>,
+}
+
+impl Objects {
+    pub fn of(repo: &Repo) -> Self {
+        Self { folder: repo.common_dir().join("objects"), hash: repo.hash, handle: OnceCell::new() }
+    }
+
+    fn handle(&self) -> Result<&odb::Handle> {
+        if let Some(handle) = self.handle.get() {
+            return Ok(handle);
+        }
+        let mut handle = odb::at(&self.folder, self.hash).map_err(Error::io(&self.folder))?;
+        handle.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_CACHE_BYTES)));
+        Ok(self.handle.get_or_init(|| handle))
+    }
+
+    pub fn has(&self, id: Oid) -> Result<bool> {
+        Ok(self.handle()?.exists(&id.0))
+    }
+
+    /// An object that is not a commit reads as a commit with no parents and no event.
+    pub fn commit(&self, id: Oid) -> Result<Commit> {
+        let read = |handle: &odb::Handle| {
+            let mut buffer = Vec::new();
+            match handle.try_find(&id.0, &mut buffer) {
+                Ok(Some(found)) if found.kind == Kind::Commit => Ok(Commit { id, data: found.data.to_vec() }),
+                Ok(Some(_)) => Ok(Commit { id, data: Vec::new() }),
+                Ok(None) => Err(self.broken(id, "it is not in the repository")),
+                Err(error) => Err(self.broken(id, error)),
+            }
+        };
+        // A repack can move an object between the look at the packs and the look at the loose files.
+        read(self.handle()?)
+            .or_else(|_| read(Self { folder: self.folder.clone(), handle: OnceCell::new(), ..*self }.handle()?))
+    }
+
+    pub fn broken(&self, id: Oid, why: impl std::fmt::Display) -> Error {
+        let path = self.loose_path(id);
+        let why = if path.exists() { format!("{} cannot be read", path.display()) } else { why.to_string() };
+        Error::BrokenObject { id: id.to_string(), why }
+    }
+
+    pub fn loose_path(&self, id: Oid) -> PathBuf {
+        let hex = id.to_string();
+        self.folder.join(&hex[..2]).join(&hex[2..])
+    }
+}

@@ -1,0 +1,117 @@
+//! Commits that are made in memory, then written to disk and flushed. gix flushes nothing, so the files are written here.
+
+use std::{collections::HashMap, fs, io::Write};
+
+use cycle_core::{Failure, Time};
+use gix::{
+    objs::Kind,
+    odb::pack::data,
+    zlib::{Compression, stream::deflate},
+};
+
+use super::{Commit, Objects, Oid};
+use crate::{Error, Repo, Result, files};
+
+/// The most commits that are written as loose files. Git unpacks a fetch up to the same size.
+pub(crate) const LOOSE: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct Staged {
+    commits: Vec<Commit>,
+    positions: HashMap<Oid, usize>,
+    /// A history's first commit is the first to need the empty tree.
+    has_root: bool,
+}
+
+fn unhashable(error: gix::Error) -> Error {
+    Failure::new("git", format!("the commit could not be hashed: {error}")).into()
+}
+
+impl Staged {
+    /// The identity is fixed: who wrote an event is in the event, and a writer needs no `user.email`.
+    pub fn add(&mut self, repo: &Repo, parents: &[Oid], time: Time, message: &str) -> Result<Oid> {
+        let who = format!("cycle <cycle@invalid> {} +0000", time.seconds());
+        let lines: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
+        let data = format!("tree {}\n{lines}author {who}\ncommitter {who}\n\n{message}", repo.hash.empty_tree());
+        let id = Oid(gix::objs::compute_hash(repo.hash, Kind::Commit, data.as_bytes()).map_err(unhashable)?);
+        self.has_root |= parents.is_empty();
+        self.positions.insert(id, self.commits.len());
+        self.commits.push(Commit { id, data: data.into() });
+        Ok(id)
+    }
+
+    pub fn get(&self, id: Oid) -> Option<&Commit> {
+        self.positions.get(&id).map(|position| &self.commits[*position])
+    }
+
+    pub fn len(&self) -> usize {
+        self.commits.len()
+    }
+
+    /// Objects go before refs: dying in between leaves garbage, never a ref to nothing. Returns the loose ones.
+    pub fn flush(self, repo: &Repo) -> Result<Vec<Oid>> {
+        if self.has_root {
+            write_loose(repo, Oid(repo.hash.empty_tree()), Kind::Tree, &[])?;
+        }
+        if self.commits.len() > LOOSE {
+            let git = repo.git(["-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin"]);
+            git.input(self.pack(repo)?).run()?;
+            files::flush_name(&repo.common_dir().join("objects/pack/pack"))?;
+            return Ok(Vec::new());
+        }
+        self.commits
+            .iter()
+            .map(|commit| write_loose(repo, commit.id, Kind::Commit, &commit.data).map(|()| commit.id))
+            .collect()
+    }
+
+    /// Newest first, as git orders a pack, since that is how a history is read.
+    fn pack(&self, repo: &Repo) -> Result<Vec<u8>> {
+        let build = || {
+            let count = u32::try_from(self.commits.len()).map_err(std::io::Error::other)?;
+            let mut pack = data::header::encode(data::Version::V2, count).to_vec();
+            for commit in self.commits.iter().rev() {
+                data::entry::Header::Commit.write_to(commit.data.len() as u64, &mut pack)?;
+                compress(&[&commit.data], &mut pack)?;
+            }
+            Ok(pack)
+        };
+        let mut pack = build().map_err(Error::io(repo.common_dir()))?;
+        let mut hasher = gix::hash::hasher(repo.hash);
+        hasher.update(&pack);
+        pack.extend(hasher.try_finalize().map_err(unhashable)?.as_slice());
+        Ok(pack)
+    }
+}
+
+fn compress(parts: &[&[u8]], out: &mut Vec<u8>) -> std::io::Result<()> {
+    let mut stream = deflate::Write::new(out, Compression::BEST_SPEED);
+    parts.iter().try_for_each(|part| stream.write_all(part))?;
+    stream.flush()
+}
+
+fn write_loose(repo: &Repo, id: Oid, kind: Kind, data: &[u8]) -> Result<()> {
+    let path = Objects::of(repo).loose_path(id);
+    let write = || {
+        let mut bytes = Vec::new();
+        compress(&[&gix::objs::encode::loose_header(kind, data.len() as u64), data], &mut bytes)?;
+        // `git gc` clears away files with this prefix that a killed writer left.
+        let mut file = files::temporary(&repo.common_dir().join("objects"), "tmp_obj_")?;
+        file.write_all(&bytes)?;
+        file.as_file().sync_all()?;
+        files::with_folder(&path, || fs::rename(file.path(), &path))?;
+        file.disable_cleanup(true);
+        Ok(())
+    };
+    write().map_err(Error::writing(&path))?;
+    files::flush_name(&path)
+}
+
+/// Moves those of these commits that are loose into one pack.
+pub(crate) fn pack_loose(repo: &Repo, commits: &[Oid]) -> Result<()> {
+    let git = repo.git(["-c", "core.fsync=pack,pack-metadata", "pack-objects", "-q", "--incremental", "--non-empty"]);
+    let base = repo.common_dir().join("objects/pack/pack");
+    git.arg("--window=0").arg(&base).input(commits.iter().map(|id| format!("{id}\n")).collect::<String>()).run()?;
+    files::flush_name(&base)?;
+    repo.git(["prune-packed", "-q"]).run().map(drop)
+}

@@ -1,0 +1,97 @@
+//! Runs the user's own `git`, with their configuration, in one repository.
+
+use std::{
+    ffi::OsStr,
+    io::Write,
+    process::{Command, Output, Stdio},
+};
+
+use super::Repo;
+use crate::{Error, Result};
+
+/// Git sets these for its hooks and merge drivers. Inherited, they would aim a command at another repository.
+const LOCATION: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+
+#[must_use]
+pub struct Git {
+    command: Command,
+    input: Option<Vec<u8>>,
+}
+
+impl Repo {
+    /// `git` with these arguments, at the root of the work tree.
+    pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        let mut command = Command::new("git");
+        for name in LOCATION {
+            command.env_remove(name);
+        }
+        match self.work_tree() {
+            Some(root) => command.current_dir(root),
+            None => command.current_dir(self.git_dir()).env("GIT_DIR", self.git_dir()),
+        };
+        #[cfg(test)]
+        command.envs(crate::tests::SEALED);
+        command.args(args);
+        Git { command, input: None }
+    }
+}
+
+impl Git {
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(bytes.into()), ..self }
+    }
+
+    /// What git printed and how it exited. Only a git that cannot be started is an error.
+    pub fn output(&mut self) -> Result<Output> {
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let command = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(Error::NoGit)?;
+        std::thread::scope(|scope| {
+            if let Some((mut stdin, input)) = child.stdin.take().zip(self.input.as_ref()) {
+                // From a thread, or both sides could wait on a full pipe. If git stops reading, its exit status says why.
+                scope.spawn(move || stdin.write_all(input));
+            }
+            child.wait_with_output().map_err(Error::NoGit)
+        })
+    }
+
+    /// Standard output. A non-zero exit is an error.
+    pub fn run(mut self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let command: Vec<_> = self.command.get_args().take(8).map(OsStr::to_string_lossy).collect();
+        Err(Error::Git { command: command.join(" "), stderr: trimmed(&output.stderr) })
+    }
+
+    /// Standard output, trimmed.
+    pub fn text(self) -> Result<String> {
+        self.run().map(|bytes| trimmed(&bytes))
+    }
+
+    /// As [`Git::text`], with `None` for a non-zero exit.
+    pub fn ok(mut self) -> Result<Option<String>> {
+        let output = self.output()?;
+        Ok(output.status.success().then(|| trimmed(&output.stdout)))
+    }
+}
+
+pub(crate) fn trimmed(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim().into()
+}

@@ -1,0 +1,183 @@
+//! Finds a repository and answers small questions about it. The hook does this on every call, so it reads a few files
+//! and never opens the repository as a whole.
+
+mod git;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use cycle_core::{Anchor, Failure, paths};
+pub use git::Git;
+pub(crate) use git::trimmed;
+
+use crate::{Error, Result, files, read_text};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repo {
+    work_tree: Option<PathBuf>,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    pub(crate) hash: gix::hash::Kind,
+    /// gix reports no refs in such a repository, so they go through `git`.
+    pub(crate) reftable: bool,
+    /// `core.ignoreCase`
+    pub ignores_case: bool,
+}
+
+/// The folder that a `.git` file or a `commondir` file points to.
+fn pointer(file: &Path, prefix: &str) -> Result<Option<PathBuf>> {
+    let Some((text, folder)) = read_text(file)?.zip(file.parent()) else { return Ok(None) };
+    let Some(target) = text.trim_end().strip_prefix(prefix).map(|target| folder.join(target)) else { return Ok(None) };
+    target.canonicalize().map(Some).map_err(Error::io(&target))
+}
+
+fn read_config(common_dir: &Path) -> Result<gix::config::File> {
+    let path = common_dir.join("config");
+    let bytes = files::if_present(&path, fs::read(&path))?.unwrap_or_default();
+    gix::config::File::from_bytes_no_includes(&bytes, gix::config::file::Metadata::api(), Default::default())
+        .map_err(|error| Failure::new("git", format!("{} cannot be read: {error}", path.display())).into())
+}
+
+impl Repo {
+    /// The repository that holds `path`, which need not exist yet. Its paths have no symlinks.
+    pub fn discover(path: &Path) -> Result<Option<Self>> {
+        let path = std::path::absolute(path).map_err(Error::io(path))?;
+        let Some(start) = path.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()) else { return Ok(None) };
+        let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
+        for folder in start.ancestors() {
+            if folder != start && std::env::split_paths(&ceilings).any(|ceiling| ceiling == folder) {
+                break;
+            }
+            let dot_git = folder.join(".git");
+            let git_dir = match fs::metadata(&dot_git) {
+                Ok(found) if found.is_file() => pointer(&dot_git, "gitdir: ")?,
+                Ok(_) => dot_git.join("HEAD").exists().then_some(dot_git),
+                Err(_) => None,
+            };
+            if let Some(git_dir) = git_dir {
+                return Self::at(git_dir, Some(folder)).map(Some);
+            }
+            // A path under `.git` belongs to the work tree around it.
+            let is_bare = ["HEAD", "objects", "refs"].iter().all(|name| folder.join(name).exists());
+            if is_bare && !folder.iter().any(|part| part == ".git") {
+                return Self::at(folder.into(), None).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn at(git_dir: PathBuf, work_tree: Option<&Path>) -> Result<Self> {
+        let common_dir = pointer(&git_dir.join("commondir"), "")?.unwrap_or_else(|| git_dir.clone());
+        let config = read_config(&common_dir)?;
+        let is = |key: &str, value: &str| {
+            config.string(key).is_some_and(|found| found.eq_ignore_ascii_case(value.as_bytes()))
+        };
+        let is_bare = git_dir == common_dir && is("core.bare", "true");
+        Ok(Self {
+            work_tree: work_tree.filter(|_| !is_bare).map(Path::to_owned),
+            hash: if is("extensions.objectFormat", "sha256") { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 },
+            reftable: is("extensions.refStorage", "reftable"),
+            ignores_case: is("core.ignoreCase", "true"),
+            git_dir,
+            common_dir,
+        })
+    }
+
+    pub fn work_tree(&self) -> Option<&Path> {
+        self.work_tree.as_deref()
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// The git directory that all work trees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    /// Where this clone keeps what it shares with nobody: the index, locks, and the last anchor. It may not exist yet.
+    pub fn local_dir(&self) -> PathBuf {
+        self.common_dir.join("cycle")
+    }
+
+    /// The branch that is checked out or being rebased; `None` on a detached HEAD.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let head = if self.reftable {
+            self.git(["symbolic-ref", "--quiet", "HEAD"]).ok()?
+        } else {
+            read_text(&self.git_dir.join("HEAD"))?.and_then(|head| head.strip_prefix("ref: ").map(str::to_owned))
+        };
+        let rebased = |folder: &str| read_text(&self.git_dir.join(folder).join("head-name")).transpose();
+        let name = head.map(Ok).or_else(|| rebased("rebase-merge")).or_else(|| rebased("rebase-apply")).transpose()?;
+        Ok(name.and_then(|name| name.trim_end().strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    /// A setting as git sees it, global files and includes too. It costs a run of `git`.
+    pub fn config(&self, key: &str) -> Option<String> {
+        self.git(["config", "--get", key]).ok().ok().flatten()
+    }
+
+    /// A setting in the repository's own file. It runs nothing.
+    pub fn local_config(&self, key: &str) -> Option<String> {
+        read_config(&self.common_dir).ok()?.string(key).map(|value| value.to_string())
+    }
+
+    /// The names of the remotes, in the order of the repository's configuration.
+    pub fn remotes(&self) -> Vec<String> {
+        let Ok(config) = read_config(&self.common_dir) else { return Vec::new() };
+        let sections = config.sections_by_name("remote").into_iter().flatten();
+        let sections = sections.filter(|section| section.value("url").is_some());
+        sections.filter_map(|section| section.header().subsection_name().map(ToString::to_string)).collect()
+    }
+
+    /// The anchor in the work tree, else in HEAD, else the last one that this clone used: so a bare repository reads,
+    /// and so does a branch that is older than the board.
+    pub fn anchor(&self) -> Result<Option<Anchor>> {
+        if let Some(anchor) = self.anchor_on_disk()? {
+            return Ok(Some(anchor));
+        }
+        match self.anchor_at("HEAD")? {
+            Some(anchor) => Ok(Some(anchor)),
+            None => self.remembered_anchor(),
+        }
+    }
+
+    /// The anchor in the work tree alone. It runs nothing.
+    pub fn anchor_on_disk(&self) -> Result<Option<Anchor>> {
+        let Some(root) = self.work_tree() else { return Ok(None) };
+        parsed(read_text(&root.join(paths::ANCHOR))?)
+    }
+
+    /// The anchor that a commit holds.
+    pub fn anchor_at(&self, revision: &str) -> Result<Option<Anchor>> {
+        parsed(self.git(["cat-file", "blob", "--end-of-options", &format!("{revision}:{}", paths::ANCHOR)]).ok()?)
+    }
+
+    /// The last anchor that this clone used. It runs nothing.
+    pub fn remembered_anchor(&self) -> Result<Option<Anchor>> {
+        // It is not flushed, so a power cut may have emptied it.
+        Ok(parsed(read_text(&self.anchor_copy())?).unwrap_or_default())
+    }
+
+    pub fn forget_anchor(&self) -> Result<()> {
+        files::remove(&self.anchor_copy())
+    }
+
+    pub(crate) fn remember_anchor(&self, anchor: &Anchor) -> Result<()> {
+        if self.remembered_anchor()?.as_ref() == Some(anchor) {
+            return Ok(());
+        }
+        files::write_atomic(self.anchor_copy(), anchor.to_text())
+    }
+
+    fn anchor_copy(&self) -> PathBuf {
+        self.local_dir().join("anchor.json")
+    }
+}
+
+fn parsed(text: Option<String>) -> Result<Option<Anchor>> {
+    Ok(text.as_deref().map(Anchor::parse).transpose()?.flatten())
+}

@@ -1,0 +1,269 @@
+//! Brings the index up to the refs, and joins what was fetched into this clone's own refs.
+//!
+//! The index holds exactly the commits behind its heads. So a walk from any tip can stop at the first commit that it
+//! knows, and if it stops at a head, that head is an ancestor of the tip.
+
+use std::collections::{BTreeMap, HashSet};
+
+use cycle_core::{Failure, Lane};
+
+use super::{Progress, Store, pipeline, refold::Dirty};
+use crate::{
+    Error, Result,
+    index::{Index, Stamp},
+    log::{self, LOOSE, Lock, Move, Objects, Oid, Refs, Staged, Walk, local_ref, tracking_ref},
+};
+
+/// What one pass over the refs has found so far.
+#[derive(Default)]
+struct Arrivals {
+    dirty: Dirty,
+    commits: usize,
+    /// The first of them. So few came as loose files.
+    few: Vec<Oid>,
+}
+
+impl Store {
+    /// Without the lock, which a read-only repository does not give, this works on a private index and moves no ref.
+    pub(crate) fn catch_up(&mut self, lock: Option<&Lock>) -> Result<()> {
+        let is_usable = self.take_latest_index(lock.is_some())?;
+        let refs = Refs::read(&self.repo)?;
+        if is_usable && self.is_current(&refs)? {
+            return self.load_authority();
+        }
+        self.anchor.founding_event()?;
+        self.objects = Objects::of(&self.repo);
+        if is_usable && self.stamp.board == self.anchor.board && !self.was_deepened()? {
+            match self.advance(lock, refs) {
+                Ok(true) => return Ok(()),
+                Ok(false) | Err(Error::Index(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.rebuild(lock)
+    }
+
+    /// Reads the stamp again, since another process may have written. False if there is no index to go on from.
+    fn take_latest_index(&mut self, is_locked: bool) -> Result<bool> {
+        let is_writable =
+            if is_locked { !self.index.is_private() && !self.index.is_read_only() } else { self.index.is_private() };
+        let latest = match self.index.stamp() {
+            Some(stamp) if is_writable => Some(stamp),
+            _ => match Index::open(&self.repo) {
+                Some((index, _)) if !is_locked => {
+                    self.index = index.private_copy()?;
+                    self.index.stamp()
+                }
+                Some((index, stamp)) if !index.is_read_only() => {
+                    self.index = index;
+                    Some(stamp)
+                }
+                _ => None,
+            },
+        };
+        Ok(latest.map(|stamp| self.stamp = stamp).is_some())
+    }
+
+    fn rebuild(&mut self, lock: Option<&Lock>) -> Result<()> {
+        let fresh = (Index::create(lock.map(|_| &self.repo))?, Stamp::empty(&self.anchor));
+        let old = (std::mem::replace(&mut self.index, fresh.0), std::mem::replace(&mut self.stamp, fresh.1));
+        self.stamp.version = self.stamp.version.max(old.1.version);
+        if let Err(error) = Refs::read(&self.repo).and_then(|refs| self.advance(lock, refs)) {
+            (self.index, self.stamp) = old;
+            self.load_authority().ok();
+            return Err(error);
+        }
+        drop(old);
+        let built = std::mem::replace(&mut self.index, Index::create(None)?);
+        self.index = built.install(&self.repo)?;
+        Ok(())
+    }
+
+    /// Runs `change` in one transaction of the index. If it fails, or gives `None`, nothing has changed.
+    pub(super) fn transaction<T, E: From<Error>>(
+        &mut self,
+        change: impl FnOnce(&mut Self) -> Result<Option<T>, E>,
+    ) -> Result<Option<T>, E> {
+        let before = self.stamp.clone();
+        self.index.begin()?;
+        let outcome = change(self).and_then(|value| {
+            if value.is_some() {
+                self.index.set_stamp(&mut self.stamp).and_then(|()| self.index.commit())?;
+            }
+            Ok(value)
+        });
+        if !matches!(outcome, Ok(Some(_))) {
+            self.index.roll_back();
+            (self.stamp, self.staged) = (before, Staged::default());
+            self.load_authority().ok();
+        }
+        outcome
+    }
+
+    /// False if a local ref has lost commits, so that the index holds more than the log does.
+    fn advance(&mut self, lock: Option<&Lock>, refs: Refs) -> Result<bool> {
+        let outcome = self.transaction(|store| {
+            store.load_authority()?;
+            store.stamp.foreign = store.foreign_sources(&refs)?;
+            store.stamp.version += 1;
+            let mut arrivals = Arrivals::default();
+            for lane in Lane::ALL {
+                if !store.advance_lane(*lane, &refs, &mut arrivals)? {
+                    return Ok(None);
+                }
+            }
+            store.stamp.refs = refs;
+            store.stamp.unshared = store.index.count_unshared()?;
+            store.refold(arrivals.dirty)?;
+            if let Some(lock) = lock {
+                store.note_loose(if arrivals.commits <= LOOSE { &arrivals.few } else { &[] })?;
+                store.join_heads()?;
+                store.publish(lock)?;
+                store.repo.remember_anchor(&store.anchor)?;
+            }
+            Ok(Some(()))
+        });
+        self.noting_damage(outcome).map(|done| done.is_some())
+    }
+
+    /// The sources that hold another board. If this clone's own refs do, nothing may be joined to them.
+    fn foreign_sources(&self, refs: &Refs) -> Result<BTreeMap<String, cycle_core::EventId>> {
+        let board_at = |tip: Option<Oid>| {
+            let known = |id| self.index.has_commit(Lane::Authority, id);
+            tip.map_or(Ok(None), |tip| log::foreign_board(&self.repo, tip, self.anchor.board, known))
+        };
+        if let Some(board) = board_at(refs.local(Lane::Authority))? {
+            let message = format!(
+                "this clone holds the events of board {board:.12}, but the anchor names board {:.12}",
+                self.anchor.board
+            );
+            let fix =
+                "cycle pair --adopt, to archive this clone's board and take the remote's; or restore .zones/board.json";
+            return Err(Failure::new("two_boards", message).fix(fix).into());
+        }
+        let foreign =
+            |source: &str| Ok(board_at(refs.tracking(source, Lane::Authority))?.map(|board| (source.into(), board)));
+        refs.sources().into_iter().map(foreign).filter_map(Result::transpose).collect()
+    }
+
+    fn advance_lane(&mut self, lane: Lane, refs: &Refs, arrivals: &mut Arrivals) -> Result<bool> {
+        let (before, local) = (self.stamp.refs.clone(), refs.local(lane));
+        // The ref moved without the index: a writer was killed in between, another clone pushed here, or it was rewound.
+        if let Some(old) = before.local(lane).filter(|old| Some(*old) != local) {
+            let reached = local.map(|tip| self.absorb(lane, tip, false, arrivals)).transpose()?;
+            if !reached.is_some_and(|reached| reached.contains(&old)) {
+                return Ok(false);
+            }
+        }
+        for source in refs.sources().union(&before.sources()) {
+            let (old, new) = (before.tracking(source, lane), refs.tracking(source, lane));
+            // An unmoved ref is still new to the index if its source held another board until now.
+            let is_done = old == new && new.map_or(Ok(true), |tip| self.index.has_commit(lane, tip))?;
+            if is_done || self.stamp.foreign.contains_key(*source) {
+                continue;
+            }
+            let mut kept = false;
+            if let Some(tip) = new {
+                let reached = self.absorb(lane, tip, true, arrivals)?;
+                kept = self.share(lane, tip, reached, old)?;
+            }
+            if let Some(old) = old.filter(|_| !kept)
+                && self.index.has_commit(lane, old)?
+                && !new.map_or(Ok(false), |new| self.is_ancestor(old, new))?
+            {
+                self.stamp.rewound.insert(tracking_ref(source, lane));
+            }
+        }
+        local.map(|tip| self.absorb(lane, tip, false, arrivals)).transpose()?;
+        Ok(true)
+    }
+
+    fn is_ancestor(&self, old: Oid, new: Oid) -> Result<bool> {
+        Ok(self.repo.git(["merge-base", "--is-ancestor", &old.to_string(), &new.to_string()]).ok()?.is_some())
+    }
+
+    /// Verifies and indexes the new commits behind `tip`. Returns the known commits that the walk stopped at.
+    fn absorb(&mut self, lane: Lane, tip: Oid, is_shared: bool, arrivals: &mut Arrivals) -> Result<HashSet<Oid>> {
+        if self.index.has_commit(lane, tip)? {
+            return Ok(HashSet::from([tip]));
+        }
+        let Self { repo, index, stamp, progress, .. } = self;
+        let (mut walk, mut newest) = (Walk::new(repo, [tip])?, None);
+        pipeline::run(
+            || walk.next(|id| index.add_commit(lane, id)),
+            |commit| (commit.id, commit.verify().ok()),
+            |(commit, event)| {
+                arrivals.commits += 1;
+                arrivals.few.extend((arrivals.commits <= LOOSE).then_some(commit));
+                if arrivals.commits.is_multiple_of(1024) {
+                    progress(Progress { stage: "verifying events", done: arrivals.commits, total: None });
+                }
+                if !is_shared {
+                    index.add_unshared(lane, commit, event.is_some())?;
+                }
+                if let Some(event) = event.filter(|event| event.board() == stamp.board)
+                    && index.add_event(&event, commit)?
+                {
+                    newest.get_or_insert(event.id);
+                    stamp.founded |= event.id == stamp.board;
+                    stamp.events += 1;
+                    arrivals.dirty.add(&event);
+                }
+                Ok(())
+            },
+        )?;
+        stamp.newest.extend(newest.map(|id| (lane, id)));
+        stamp.cut.append(&mut walk.cut);
+        let heads = stamp.heads.entry(lane).or_default();
+        heads.retain(|head| !walk.boundary.contains(head));
+        heads.push(tip);
+        Ok(walk.boundary)
+    }
+
+    /// Marks what is behind `reached` as shared. True if that shows `old` to be behind `tip`, which spares asking git.
+    fn share(&mut self, lane: Lane, tip: Oid, reached: HashSet<Oid>, old: Option<Oid>) -> Result<bool> {
+        if self.stamp.heads.get(&lane).is_some_and(|heads| *heads == [tip]) {
+            return self.index.share_all(lane).map(|()| true);
+        }
+        let mut walk = Walk::new(&self.repo, reached)?;
+        while walk.next(|id| self.index.share(lane, id))?.is_some() {}
+        Ok(old.is_some_and(|old| walk.boundary.contains(&old)))
+    }
+
+    /// Leaves each lane one head.
+    fn join_heads(&mut self) -> Result<()> {
+        for (lane, heads) in self.stamp.heads.iter_mut().filter(|(_, heads)| heads.len() > 1) {
+            let join = self.staged.add(&self.repo, heads, crate::now(), "Join events\n")?;
+            self.index.add_commit(*lane, join)?;
+            self.index.add_unshared(*lane, join, false)?;
+            *heads = vec![join];
+        }
+        Ok(())
+    }
+
+    /// Writes the staged commits, then moves each local ref to its head.
+    pub(super) fn publish(&mut self, lock: &Lock) -> Result<()> {
+        let loose = std::mem::take(&mut self.staged).flush(&self.repo)?;
+        self.note_loose(&loose)?;
+        let moved = |lane: &Lane| {
+            let from = self.stamp.refs.local(*lane);
+            self.head(*lane).filter(|to| from != Some(*to)).map(|to| Move { name: local_ref(*lane), from, to })
+        };
+        let moves: Vec<_> = Lane::ALL.iter().filter_map(moved).collect();
+        lock.move_refs(&moves)?;
+        self.stamp.refs.0.extend(moves.into_iter().map(|step| (step.name, step.to)));
+        Ok(())
+    }
+
+    /// Packs the loose commits once there are enough.
+    fn note_loose(&mut self, commits: &[Oid]) -> Result<()> {
+        const PACK_EVERY: usize = 1000;
+        if self.stamp.loose >= PACK_EVERY {
+            // If git cannot pack them now they stay loose, and `git gc` will.
+            log::pack_loose(&self.repo, &self.index.take_loose()?).ok();
+            self.stamp.loose = 0;
+        }
+        self.stamp.loose += commits.len();
+        self.index.add_loose(commits)
+    }
+}

@@ -1,0 +1,179 @@
+//! The hook's look at the board: no lock, no write, and no work that grows with the board.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use cycle_core::{
+    Anchor, EventId, Lane,
+    authority::{Authority, Gap},
+    event::{Body, Event, RawEvent},
+    fold,
+    task::Task,
+};
+
+use super::reread;
+use crate::{
+    Repo, Result, Tips,
+    index::{Index, Stamp, Tag},
+    log::{self, Objects, Oid, Refs, Walk},
+};
+
+pub struct Peek {
+    /// The refs as they were before anything else was read, so an event that arrives meanwhile moves them again.
+    pub tips: Tips,
+    pub authority: Authority,
+    /// The events that `authority` was folded from, the founding included.
+    pub authority_events: Vec<RawEvent>,
+    /// The tasks with a running grant on the branch, the latest to stop there, and those of `known` that ever had one there.
+    pub tasks: Vec<Peeked>,
+    pub gap: Option<Gap>,
+}
+
+pub struct Peeked {
+    pub task: Task,
+    pub events: Vec<RawEvent>,
+}
+
+/// Events by id.
+type Events = BTreeMap<EventId, (RawEvent, Event)>;
+
+/// The clone's index, if it has one of this board, and the events that are not in it.
+struct Reader<'a> {
+    repo: &'a Repo,
+    objects: Objects,
+    index: Option<(Index, Stamp)>,
+    extra: BTreeMap<EventId, Events>,
+}
+
+/// Reads the index, `known` (a grant file's events) and up to `max_new` commits that the index has not seen. Whatever
+/// the index does not vouch for is verified in full. Past `max_new` no new commit is believed, and the gap is `Behind`.
+pub fn peek(repo: &Repo, anchor: &Anchor, branch: &str, known: &[RawEvent], max_new: usize) -> Result<Peek> {
+    let tips = repo.tips()?;
+    let index = Index::snapshot(repo).filter(|(_, stamp)| stamp.board == anchor.board);
+    let mut reader = Reader { repo, objects: Objects::of(repo), index, extra: BTreeMap::new() };
+    let (new, mut gap) = reader.unindexed(anchor, max_new)?;
+    let stamp = reader.index.as_ref().map(|(_, stamp)| stamp);
+    if stamp.is_some_and(|stamp| !stamp.cut.is_empty()) {
+        gap = gap.or(Some(Gap::Shallow));
+    }
+    let was_founded = stamp.is_some_and(|stamp| stamp.founded);
+
+    let mut subjects = BTreeSet::new();
+    if let Some((index, _)) = &reader.index {
+        subjects.extend(index.tagged(Tag::Running, branch, branch)?);
+        subjects.extend(index.tagged(Tag::Stopped, branch, branch)?.first());
+    }
+    for raw in new {
+        let Some(event) = reader.add(anchor, raw)? else { continue };
+        if matches!(&event.body, Body::Started(start) if start.branch == branch) {
+            subjects.insert(event.subject());
+        }
+    }
+    let is_founded =
+        was_founded || reader.extra.get(&anchor.board).is_some_and(|events| events.contains_key(&anchor.board));
+    for raw in known {
+        subjects.extend(reader.add(anchor, raw.clone())?.map(|event| event.subject()));
+    }
+    subjects.remove(&anchor.board);
+
+    let (authority, authority_events) = reader.authority(anchor)?;
+    let mut tasks = Vec::new();
+    for subject in subjects {
+        let (raws, events): (Vec<_>, Vec<_>) = reader.events(subject)?.into_values().unzip();
+        let task = fold::subject(&authority, subject, &events).into_task();
+        if let Some(mut task) = task.filter(|task| task.grants.iter().any(|grant| grant.branch == branch)) {
+            task.id =
+                reader.index.as_ref().map(|(index, _)| index.name(subject)).transpose()?.flatten().unwrap_or(task.id);
+            tasks.push(Peeked { task, events: raws });
+        }
+    }
+    let gap = gap.or((!is_founded).then_some(Gap::NotFetched)).or_else(|| authority.gap(anchor));
+    Ok(Peek { tips, authority, authority_events, tasks, gap })
+}
+
+impl Reader<'_> {
+    fn is_indexed(&self, lane: Lane, id: Oid) -> Result<bool> {
+        self.index.as_ref().map_or(Ok(false), |(index, _)| index.has_commit(lane, id))
+    }
+
+    fn indexed(&self, subject: EventId) -> Result<Vec<(EventId, Oid)>> {
+        self.index.as_ref().map_or(Ok(Vec::new()), |(index, _)| index.events(subject))
+    }
+
+    /// What the commits that the index has not seen claim to hold.
+    fn unindexed(&self, anchor: &Anchor, max_new: usize) -> Result<(Vec<RawEvent>, Option<Gap>)> {
+        let refs = Refs::read(self.repo)?;
+        let mut sources = Vec::new();
+        for source in refs.sources() {
+            let mut budget = max_new;
+            // A history too long to tell counts as ours, and is then found too long to read.
+            let known = |id| {
+                Ok(self.is_indexed(Lane::Authority, id)? || budget.checked_sub(1).map(|left| budget = left).is_none())
+            };
+            let tip = refs.tracking(source, Lane::Authority);
+            let is_unmoved = |stamp: &Stamp| {
+                stamp.foreign.contains_key(source) && stamp.refs.tracking(source, Lane::Authority) == tip
+            };
+            let is_foreign = self.index.as_ref().is_some_and(|(_, stamp)| is_unmoved(stamp))
+                || tip
+                    .map(|tip| log::foreign_board(self.repo, tip, anchor.board, known))
+                    .transpose()?
+                    .flatten()
+                    .is_some();
+            sources.extend((!is_foreign).then_some(source));
+        }
+        let (mut events, mut commits, mut gap) = (Vec::new(), 0, None);
+        for lane in Lane::ALL.iter().copied() {
+            let tips = sources.iter().filter_map(|source| refs.tracking(source, lane)).chain(refs.local(lane));
+            let (mut walk, mut visited) = (Walk::new(self.repo, tips)?, HashSet::new());
+            while let Some(commit) = walk.next(|id| Ok(visited.insert(id) && !self.is_indexed(lane, id)?))? {
+                commits += 1;
+                events.extend(commit.raw());
+                // Joins hold no event, and an honest history has fewer of them than events.
+                if events.len() > max_new || commits > max_new.saturating_mul(2) {
+                    return Ok((Vec::new(), Some(Gap::Behind)));
+                }
+            }
+            gap = gap.or((!walk.cut.is_empty()).then_some(Gap::Shallow));
+        }
+        Ok((events, gap))
+    }
+
+    /// Keeps an event that the index lacks, if it verifies. Returns it if it is of this board.
+    fn add(&mut self, anchor: &Anchor, raw: RawEvent) -> Result<Option<Event>> {
+        let Some(claimed) = raw.verified_before().ok().filter(|event| event.board() == anchor.board) else {
+            return Ok(None);
+        };
+        if let Some((index, _)) = &self.index
+            && index.has_event(claimed.subject(), claimed.id)?
+        {
+            return Ok(Some(claimed));
+        }
+        let Ok(event) = raw.verify() else { return Ok(None) };
+        self.extra.entry(event.subject()).or_default().insert(event.id, (raw, event.clone()));
+        Ok(Some(event))
+    }
+
+    fn events(&mut self, subject: EventId) -> Result<Events> {
+        let mut events = self.extra.remove(&subject).unwrap_or_default();
+        for (id, commit) in self.indexed(subject)? {
+            events.insert(id, reread(&self.objects.commit(commit)?, id)?);
+        }
+        Ok(events)
+    }
+
+    fn authority(&mut self, anchor: &Anchor) -> Result<(Authority, Vec<RawEvent>)> {
+        let mut events = match &self.index {
+            Some((index, stamp)) if !self.extra.contains_key(&anchor.board) && stamp.upheld == anchor.upheld => {
+                index.authority()?
+            }
+            _ => {
+                anchor.founding_event()?;
+                self.events(anchor.board)?.into_values().map(|(raw, _)| raw).chain([anchor.founding.clone()]).collect()
+            }
+        };
+        let authority = super::fold_authority(anchor, &events);
+        let mut seen = HashSet::new();
+        events.retain(|raw| authority.knows(raw.id()) && seen.insert(raw.id()));
+        Ok((authority, events))
+    }
+}

@@ -1,0 +1,268 @@
+//! Questions about the board. Lists come from the index; a whole task is folded from its own commits.
+
+use std::collections::{BTreeMap, HashSet};
+
+use cycle_core::{
+    Digest, EventId, Failure, KeyId, REQUEST_PREFIX, Refusal, State, TASK_PREFIX, Topic,
+    decision::Decision,
+    event::{Event, RawEvent},
+    fold::{self, Folded, Join},
+    playbook::{Bullet, Fed, Playbook},
+    task::{Summary, Task},
+    text, typed_code,
+};
+
+use super::Store;
+use crate::{Error, Hit, Order, Query, Result, index::Tag};
+
+/// Sorts after any text that a tag can hold.
+const LAST: &str = "\u{10FFFF}";
+/// How many candidates a refusal of an ambiguous id names.
+const NAMED: u32 = 6;
+
+impl Store {
+    /// The fold of one subject, with its heads and the events that had no effect.
+    pub fn folded(&self, subject: EventId) -> Result<Folded> {
+        Ok(fold::subject(self.authority(), subject, &self.load(subject)?.1))
+    }
+
+    pub fn task(&self, subject: EventId) -> Result<Option<Task>> {
+        self.folded(subject)?.into_task().map(|task| self.named(task)).transpose()
+    }
+
+    fn named(&self, mut task: Task) -> Result<Task> {
+        task.id = self.index.name(task.subject)?.unwrap_or(task.id);
+        Ok(task)
+    }
+
+    pub fn summary(&self, subject: EventId) -> Result<Option<Summary>> {
+        self.index.summary(subject)
+    }
+
+    /// The task that someone means by any unique beginning of its id, in any case.
+    pub fn find_task(&self, typed: &str) -> Result<Task> {
+        let code = typed_code(TASK_PREFIX, typed);
+        let mut found = if code.is_empty() { Vec::new() } else { self.index.named(&code, NAMED)? };
+        let is_exact = |name: &str| {
+            [name, name.trim_start_matches(TASK_PREFIX)].iter().any(|name| name.eq_ignore_ascii_case(typed.trim()))
+        };
+        if let Some(exact) = found.iter().position(|task| is_exact(task.name.as_str())) {
+            found = vec![found.swap_remove(exact)];
+        }
+        if found.len() > 1 {
+            let names = found.iter().map(|task| format!("{} ({})", task.name, text::clipped(&task.title, 40)));
+            return Err(ambiguous(typed, "task", names));
+        }
+        let subject = found.first().map(|task| task.subject).or_else(|| typed.parse().ok());
+        let task = subject.map(|subject| self.task(subject)).transpose()?.flatten();
+        task.ok_or_else(|| self.unknown(typed, "task", "cycle list --all"))
+    }
+
+    /// The request that someone means, and its task.
+    pub fn find_request(&self, typed: &str) -> Result<(Task, EventId)> {
+        let code = typed_code(REQUEST_PREFIX, typed);
+        let mut subjects = self.index.tagged(Tag::Request, &code, &format!("{code}{LAST}"))?;
+        subjects.truncate(if code.is_empty() { 0 } else { NAMED as usize });
+        let mut tasks = self.load_tasks(subjects)?;
+        let requests = tasks.iter().flat_map(|task| &task.requests).map(|request| request.id);
+        let ids: Vec<_> = requests.filter(|id| id.code().starts_with(&code)).collect();
+        match (tasks.pop(), ids.as_slice()) {
+            (Some(task), [id]) => Ok((task, *id)),
+            (_, []) => Err(self.unknown(typed, "request", "cycle requests")),
+            _ => {
+                let codes: Vec<_> = ids.iter().map(EventId::code).collect();
+                Err(ambiguous(
+                    typed,
+                    "request",
+                    ids.iter().map(|id| id.short(REQUEST_PREFIX, codes.iter().map(String::as_str))),
+                ))
+            }
+        }
+    }
+
+    fn unknown(&self, typed: &str, what: &str, fix: &str) -> Error {
+        let mut refusal = Refusal::default();
+        refusal.extend(self.missing_history().map(Failure::from));
+        let message = format!("no {what} here has the id {:?}", text::clipped(typed, 80));
+        refusal.push(
+            Failure::new("unknown_id", message).fix(format!("{fix}; `cycle pull` fetches what others have shared")),
+        );
+        refusal.into()
+    }
+
+    pub fn tasks(&self, query: &Query) -> Result<Vec<Summary>> {
+        self.index.list(query)
+    }
+
+    /// How many tasks are in each of the six states.
+    pub fn counts(&self) -> Result<BTreeMap<State, usize>> {
+        Ok(State::ALL.iter().map(|state| (*state, self.stamp.counts.get(state).copied().unwrap_or(0))).collect())
+    }
+
+    /// Visits every task, oldest first, in the same order on every clone and in bounded memory.
+    pub fn each_task<E: From<Error>>(&self, visit: impl FnMut(Task) -> Result<(), E>) -> Result<(), E> {
+        self.each_of(&self.index.task_subjects()?, visit)
+    }
+
+    /// As [`Store::each_task`], for those of `subjects` that are tasks.
+    pub fn each_of<E: From<Error>>(
+        &self,
+        subjects: &[EventId],
+        mut visit: impl FnMut(Task) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut stopped = None;
+        let take = |task: Option<Task>| match task {
+            // The error stands in for the visitor's own, which is what the caller gets.
+            Some(task) => {
+                visit(self.named(task)?).map_err(|error| stopped = Some(error)).map_err(|()| Refusal::default().into())
+            }
+            None => Ok(()),
+        };
+        let outcome =
+            self.fold_each("reading tasks", subjects, |id| self.index.events(id), |_, folded| folded.into_task(), take);
+        stopped.map_or_else(|| Ok(outcome?), Err)
+    }
+
+    fn load_tasks(&self, subjects: impl IntoIterator<Item = EventId>) -> Result<Vec<Task>> {
+        subjects.into_iter().filter_map(|subject| self.task(subject).transpose()).collect()
+    }
+
+    fn tagged(&self, tag: Tag, value: &str) -> Result<Vec<Task>> {
+        self.load_tasks(self.index.tagged(tag, value, value)?)
+    }
+
+    /// The tasks with a grant or a request on a branch, the latest to change first. The trunk may have very many.
+    pub fn tasks_on_branch(&self, branch: &str) -> Result<Vec<Task>> {
+        self.tagged(Tag::Branch, branch)
+    }
+
+    /// The first `limit` of [`Store::tasks_on_branch`].
+    pub fn latest_on_branch(&self, branch: &str, limit: usize) -> Result<Vec<Task>> {
+        let query =
+            Query { branch: Some(branch.into()), limit: Some(limit), order: Order::Updated, ..Query::default() };
+        self.load_tasks(self.tasks(&query)?.iter().map(|task| task.subject))
+    }
+
+    /// The tasks with a grant that has not ended, though it may have expired.
+    pub fn running(&self) -> Result<Vec<Task>> {
+        self.load_tasks(self.index.tagged(Tag::Running, "", LAST)?)
+    }
+
+    /// Those of [`Store::running`] whose grant is on this branch.
+    pub fn running_on(&self, branch: &str) -> Result<Vec<Task>> {
+        self.tagged(Tag::Running, branch)
+    }
+
+    pub fn tasks_with_pending_requests(&self) -> Result<Vec<Task>> {
+        self.tagged(Tag::Pending, "")
+    }
+
+    /// The first task that was filed with this idempotency key.
+    pub fn task_with_key(&self, key: Digest) -> Result<Option<Task>> {
+        Ok(self.tagged(Tag::Key, &key.to_string())?.into_iter().min_by_key(|task| (task.created, task.subject)))
+    }
+
+    /// The tasks whose records name this file, then those that name a file in this folder; the latest of each first.
+    pub fn tasks_touching(&self, path: &str) -> Result<Vec<Task>> {
+        self.load_tasks(self.subjects_touching(path)?)
+    }
+
+    /// The subjects of [`Store::tasks_touching`], for a caller that folds only some.
+    pub fn subjects_touching(&self, path: &str) -> Result<Vec<EventId>> {
+        let path = path.trim_end_matches('/');
+        let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
+        let mut subjects = self.index.tagged(Tag::Path, path, path)?;
+        subjects.extend(self.index.tagged(Tag::Path, &folder, &format!("{folder}{LAST}"))?);
+        let mut seen = HashSet::new();
+        subjects.retain(|subject| seen.insert(*subject));
+        Ok(subjects)
+    }
+
+    /// The signed events of a subject, by id. For the board, those that have a place in the authority.
+    pub fn raw_events(&self, subject: EventId) -> Result<Vec<RawEvent>> {
+        if subject == self.anchor.board { Ok(self.placed.clone()) } else { Ok(self.load(subject)?.0) }
+    }
+
+    /// Every verified event of a subject, accepted or not, by id.
+    pub fn events(&self, subject: EventId) -> Result<Vec<Event>> {
+        Ok(self.load(subject)?.1)
+    }
+
+    /// A key's newest events in each subject: naming them in a removal lets all its work stand.
+    pub fn events_by(&self, author: KeyId) -> Result<Vec<EventId>> {
+        let mut newest = Vec::new();
+        for subject in self.index.subjects_by(author)? {
+            let events = self.events(subject)?;
+            let by_id: BTreeMap<_, _> = events.iter().map(|event| (event.id, event)).collect();
+            let own = || events.iter().filter(|event| event.envelope.author == author);
+            // One that waits cannot vouch for what is before it, since the fold never reaches it.
+            let waiting: HashSet<_> = match subject == self.anchor.board {
+                true => own().map(|event| event.id).filter(|id| !self.authority().knows(*id)).collect(),
+                false => fold::subject(self.authority(), subject, &events)
+                    .problems
+                    .iter()
+                    .filter(|it| it.waiting)
+                    .map(|it| it.event)
+                    .collect(),
+            };
+            let placed = || own().filter(|event| !waiting.contains(&event.id));
+            let (mut earlier, mut stack): (HashSet<_>, Vec<_>) =
+                (HashSet::new(), placed().flat_map(|event| &event.envelope.after).collect());
+            while let Some(id) = stack.pop() {
+                if earlier.insert(id) {
+                    stack.extend(by_id.get(id).into_iter().flat_map(|event| &event.envelope.after));
+                }
+            }
+            newest.extend(placed().map(|event| event.id).filter(|id| !earlier.contains(id)));
+        }
+        Ok(newest)
+    }
+
+    /// Every request to join, answered or not, oldest first.
+    pub fn joins(&self) -> Result<Vec<Join>> {
+        let mut joins: Vec<Join> = self.index.all(Tag::Join)?;
+        joins.sort_by_key(|join| (join.at, join.subject));
+        Ok(joins)
+    }
+
+    /// Oldest first.
+    pub fn decisions(&self) -> Result<Vec<Decision>> {
+        let mut decisions: Vec<Decision> = self.index.all(Tag::Decision)?;
+        decisions.sort_by_key(|decision| (decision.at, decision.subject));
+        Ok(decisions)
+    }
+
+    /// Empty for a topic that nobody has written on.
+    pub fn playbook(&self, topic: &Topic) -> Result<Playbook> {
+        let lessons: Vec<Vec<Bullet>> = self.index.tag_data(Tag::Lesson, topic.as_str())?;
+        Ok(Playbook::assemble(
+            topic.clone(),
+            self.index.data(topic.subject())?,
+            lessons.concat(),
+            self.authority().now(),
+        ))
+    }
+
+    /// Each topic that has been written on, in order, and whether every task is handed its playbook.
+    pub fn topics(&self) -> Result<Vec<(Topic, bool)>> {
+        let learned = self.index.tag_values(Tag::Lesson)?;
+        let mut topics: BTreeMap<Topic, bool> =
+            learned.iter().filter_map(|topic| Some((topic.parse().ok()?, false))).collect();
+        for topic in self.index.tag_values(Tag::Playbook)? {
+            let heads: Vec<Fed> = self.index.tag_data(Tag::Playbook, &topic)?;
+            topics.extend(heads.iter().map(|fed| (fed.topic.clone(), fed.is_always(self.authority().now()))));
+        }
+        Ok(topics.into_iter().collect())
+    }
+
+    /// The best matches of all the words, or of any. Case and accents are ignored, and no character is special.
+    pub fn search(&self, text: &str, any_word: bool, limit: usize) -> Result<Vec<Hit>> {
+        self.index.search(text, any_word, limit)
+    }
+}
+
+fn ambiguous(typed: &str, what: &str, names: impl IntoIterator<Item = impl std::fmt::Display>) -> Error {
+    let message =
+        format!("{:?} begins the id of more than one {what}: {}", text::clipped(typed, 80), text::list(names));
+    Failure::new("ambiguous_id", message).fix("type more of the id").into()
+}

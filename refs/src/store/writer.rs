@@ -1,0 +1,206 @@
+//! Appends events: lock, catch up, judge each event as every other clone will, then write all of them or none.
+
+use std::ops::Deref;
+
+use cycle_core::{
+    EventId, Failure, Lane, SHORT, Salt, Time,
+    authority::{Authority, Gap},
+    event::{Body, Draft, Event, RawEvent, Sign},
+    fold::{self, Problem, Subject},
+    limits,
+    zones::Email,
+};
+
+use super::{Store, refold::Dirty};
+use crate::{
+    Error, Result,
+    index::Entry,
+    log::{Lock, Move, Refs, Staged, local_ref},
+};
+
+/// How many pre-signed events go into one pack, which bounds the memory of [`Store::ingest`].
+const PACK: usize = 50_000;
+
+#[derive(Clone)]
+pub struct Author<'a> {
+    pub signer: &'a dyn Sign,
+    /// The address to show if the key is a guest's.
+    pub by: Option<Email>,
+    /// Whether this is an agent's shell, or MCP.
+    pub agent: bool,
+}
+
+/// A write in progress. Through it, the store's reads see the events appended so far.
+pub struct Writer<'a> {
+    store: &'a mut Store,
+    last: Time,
+}
+
+impl Deref for Writer<'_> {
+    type Target = Store;
+    fn deref(&self) -> &Store {
+        self.store
+    }
+}
+
+/// Random bytes for a new event.
+pub fn salt() -> Result<Salt> {
+    let mut salt = [0; 16];
+    getrandom::fill(&mut salt)
+        .map_err(|error| Failure::new("random", format!("the system gave no random bytes: {error}")))?;
+    Ok(Salt(salt))
+}
+
+impl Store {
+    /// Runs `change` alone in this clone, on the latest state. What it appended is on disk, flushed, when this returns
+    /// `Ok`; on `Err` none of it is.
+    pub fn write<T>(&mut self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let lock = Lock::take(&self.repo)?;
+        self.catch_up(Some(&lock))?;
+        let mut published = None;
+        let outcome = self.transaction(|store| {
+            let value = change(&mut Writer { store, last: Time::default() })?;
+            let is_changed = store.staged.len() > 0;
+            if is_changed {
+                store.publish(&lock)?;
+            }
+            published = Some(value);
+            Result::<_>::Ok(is_changed.then_some(()))
+        });
+        match (published, outcome) {
+            (Some(value), Ok(_)) => Ok(value),
+            // Once the refs have moved the events stand, though the index could not say so. It can still be read from a copy.
+            (Some(value), Err(_)) => {
+                Ok(value).inspect(|_| drop(self.catch_up(Some(&lock)).or_else(|_| self.catch_up(None))))
+            }
+            (None, outcome) => Err(outcome.err().unwrap_or_else(|| cycle_core::Refusal::default().into())),
+        }
+    }
+
+    /// Adds events that were signed elsewhere, as a fetch would: unjudged, in packs, and then verified and indexed.
+    pub fn ingest(&mut self, events: impl IntoIterator<Item = RawEvent>) -> Result<()> {
+        let lock = Lock::take(&self.repo)?;
+        let (before, mut staged) = (Refs::read(&self.repo)?, Staged::default());
+        let mut after = before.clone();
+        for raw in events {
+            let event = raw.verified_before().ok();
+            let (lane, time) =
+                event.as_ref().map_or((Lane::Tasks, crate::now()), |it| (it.body.lane(), it.envelope.time));
+            let message = raw.to_message(event.as_ref().map_or("unknown", |event| &event.envelope.kind));
+            after.0.insert(local_ref(lane), staged.add(&self.repo, after.local(lane).as_slice(), time, &message)?);
+            if staged.len() == PACK {
+                std::mem::take(&mut staged).flush(&self.repo)?;
+            }
+        }
+        staged.flush(&self.repo)?;
+        let moves = after.0.into_iter().map(|(name, to)| Move { from: before.get(&name), name, to });
+        lock.move_refs(&moves.filter(|step| step.from != Some(step.to)).collect::<Vec<_>>())?;
+        self.catch_up(Some(&lock))
+    }
+}
+
+fn accepted(problems: &[Problem], event: &Event) -> Result<()> {
+    problems
+        .iter()
+        .find(|problem| problem.event == event.id)
+        .map_or(Ok(()), |problem| Err(problem.refusal.clone().into()))
+}
+
+impl Writer<'_> {
+    /// Signs an event about `subject`, or one that begins a subject. The board's id is the subject of the authority.
+    /// If the fold would reject the event, that refusal is returned, nothing is appended, and the write may go on.
+    pub fn append(&mut self, author: &Author, subject: Option<EventId>, body: Body) -> Result<EventId> {
+        if subject == Some(self.anchor.board) {
+            return self.append_to_authority(author, body, true);
+        }
+        let mut events = subject.map(|subject| self.events(subject)).transpose()?.unwrap_or_default();
+        let after = subject.map(|subject| fold::subject(self.authority(), subject, &events).heads).unwrap_or_default();
+        let (raw, event) = self.sign(author, subject, after, body)?;
+        events.push(event.clone());
+        let folded = fold::subject(self.authority(), event.subject(), &events);
+        accepted(&folded.problems, &event)?;
+        let about = match &folded.state {
+            Some(Subject::Task(task)) => format!("{} {}", task.id, task.scope.title),
+            Some(Subject::Playbook(fed)) => fed.topic.to_string(),
+            Some(Subject::Decision(decision)) => format!("{} {}", decision.id, decision.proposal.title),
+            Some(Subject::Join(join)) => join.enrolment.email.to_string(),
+            None => String::new(),
+        };
+        self.stage(&raw, &event, &about)?;
+        self.store.index.put(&mut self.store.stamp, &Entry::new(event.subject(), &folded))?;
+        Ok(event.id)
+    }
+
+    /// Appends an authority event that its signer may not sign, for the anchor's `upheld` to name.
+    pub fn append_unchecked(&mut self, author: &Author, body: Body) -> Result<EventId> {
+        self.append_to_authority(author, body, false)
+    }
+
+    fn append_to_authority(&mut self, author: &Author, body: Body, is_checked: bool) -> Result<EventId> {
+        let board = self.anchor.board;
+        let (raw, event) = self.sign(author, Some(board), self.authority().heads().to_vec(), body)?;
+        if is_checked {
+            let placed = self.placed.iter().filter_map(|raw| raw.verified_before().ok());
+            let events: Vec<_> = placed.chain([event.clone()]).collect();
+            accepted(Authority::fold(&self.anchor, &events).problems(), &event)?;
+        }
+        let about = match &event.body {
+            Body::Published(policy) => policy.mode.to_string(),
+            Body::Removed(removal) => cycle_core::text::list(removal.keys.iter().map(|key| key.fingerprint())),
+            body => body.enrolment().map(|enrolment| enrolment.email.to_string()).unwrap_or_default(),
+        };
+        self.stage(&raw, &event, &about)?;
+        self.store.refold(Dirty::of(&event))?;
+        Ok(event.id)
+    }
+
+    fn sign(
+        &mut self,
+        author: &Author,
+        subject: Option<EventId>,
+        after: Vec<EventId>,
+        body: Body,
+    ) -> Result<(RawEvent, Event)> {
+        if self.authority().now().format() > limits::FORMAT {
+            return Err(Failure::from(Gap::NewerFormat).into());
+        }
+        // Lists are in order of time, so the events of one write never share one.
+        let next = std::time::UNIX_EPOCH + std::time::Duration::from_micros(self.last.micros() + 1);
+        self.last = crate::now().max(next.into());
+        let authority = self.authority().heads().to_vec();
+        let is_unnamed = |id: &&EventId| !after.contains(id) && !authority.contains(id);
+        let seen = self.stamp.newest.values().filter(is_unnamed).take(limits::SEEN).copied().collect();
+        let (board, time, by, agent) = (Some(self.anchor.board), self.last, author.by.clone(), author.agent);
+        let is_filing = subject.is_none() && matches!(body, Body::Filed(_));
+        let draft = Draft { board, time, subject, after, authority, seen, salt: salt()?, by, agent, body };
+        let mut raw = draft.clone().sign(author.signer)?;
+        while is_filing && self.is_taken(raw.id())? {
+            raw = Draft { salt: salt()?, ..draft.clone() }.sign(author.signer)?;
+        }
+        // In full, since the index vouches for it from here on, and the signer may be another program.
+        let event =
+            raw.verify().map_err(|why| Error::from(Failure::new("event", format!("the event is not valid: {why}"))))?;
+        Ok((raw, event))
+    }
+
+    /// Whether a known task has the short id that this one would get.
+    fn is_taken(&self, id: EventId) -> Result<bool> {
+        Ok(!self.index.named(&format!("{:.SHORT$}", id.code()), 1)?.is_empty())
+    }
+
+    fn stage(&mut self, raw: &RawEvent, event: &Event, about: &str) -> Result<()> {
+        let (lane, store) = (event.body.lane(), &mut *self.store);
+        let message = raw.to_message(&format!("{} {about}", event.envelope.kind));
+        let commit = store.staged.add(&store.repo, store.head(lane).as_slice(), event.envelope.time, &message)?;
+        store.index.add_commit(lane, commit)?;
+        store.index.add_unshared(lane, commit, true)?;
+        store.index.add_event(event, commit)?;
+        let stamp = &mut store.stamp;
+        stamp.heads.insert(lane, vec![commit]);
+        stamp.newest.insert(lane, event.id);
+        stamp.events += 1;
+        stamp.unshared += 1;
+        stamp.version += 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! Sync through a file, for a team with no network at all.
+
+use std::{fs, path::Path};
+
+use cycle_core::Failure;
+
+use super::{SyncReport, remote::Remote};
+use crate::{
+    Error, Result, Store, files,
+    log::{LOCAL, local_ref, lock_file},
+};
+
+impl Store {
+    /// Joins the events in a git bundle, if the file exists, then replaces it with a bundle of every event here.
+    pub fn sync_bundle(&mut self, path: &Path) -> Result<SyncReport> {
+        let (_alone, repo) = (lock_file(&self.repo, "sync")?, self.repo.clone());
+        let path = std::path::absolute(path).map_err(Error::io(path))?;
+        let bundle = Remote { repo: &repo, address: path.to_string_lossy().into(), source: "@bundle".into() };
+        let refuse = |why: &str| {
+            Failure::new("bundle", format!("{} {why}, and was left as it is", path.display())).fix("name another file")
+        };
+        let mut report = SyncReport::default();
+        self.refresh()?;
+        let exists = files::if_present(&path, fs::metadata(&path))?.is_some_and(|file| file.len() > 0);
+        if exists {
+            let heads =
+                repo.git(["bundle", "list-heads"]).arg(&path).ok()?.ok_or_else(|| refuse("is not a git bundle"))?;
+            if !heads.lines().all(|line| line.split_once(' ').is_some_and(|(_, name)| name.starts_with(LOCAL))) {
+                return Err(refuse("holds more than events").into());
+            }
+            // Git hashes every object and checks that the histories are whole before it moves a tracking ref.
+            report.received = self.fetch_and_join(&bundle, &[]).map_err(|error| match error {
+                Error::Refused(refusal) if refusal.failures.iter().any(|failure| failure.check == "remote") => {
+                    refuse(&format!("is damaged ({})", refusal.summary())).into()
+                }
+                other => other,
+            })?;
+        }
+        if self.is_shallow()? {
+            return Err(Failure::from(cycle_core::authority::Gap::Shallow).into());
+        }
+        let tips = self.ahead_of(&bundle.source);
+        report.sent = if exists { self.count_missing(&bundle.source, &tips)? } else { self.stamp.events };
+        let lanes = cycle_core::Lane::ALL.iter().filter(|lane| self.head(**lane).is_some());
+        let names: Vec<_> = lanes.map(|lane| local_ref(*lane)).collect();
+        if names.is_empty() {
+            return Err(Failure::from(cycle_core::authority::Gap::NotFetched).into());
+        }
+        // Git writes beside the file, and renames.
+        repo.git(["bundle", "create", "--quiet"]).arg(&path).args(names).run()?;
+        fs::File::options().write(true).open(&path).and_then(|file| file.sync_all()).map_err(Error::io(&path))?;
+        bundle.track(&bundle.source, &tips)?;
+        // An older bundle is no sign of trouble.
+        self.amend_stamp(|stamp| stamp.rewound.retain(|name| !bundle.owns(name)))?;
+        Ok(report)
+    }
+}

@@ -1,0 +1,116 @@
+//! Sync is a union: fetch, join, push unforced. Transport is the user's `git`, so it works wherever `git push` does.
+
+mod adopt;
+mod bundle;
+mod mend;
+mod push;
+mod remote;
+
+use cycle_core::{EventId, Failure, text};
+use serde::Serialize;
+
+pub use self::{
+    adopt::{archive_local_refs, local_board, remote_board},
+    mend::mend,
+    remote::{EVENTS_ON_BRANCHES, default_remote, has_refspec, install_refspec, remove_refspec},
+};
+pub(crate) use mend::note_damage;
+use remote::Remote;
+
+use crate::{Repo, Result, Store, log::lock_file};
+
+/// Set for the git that pushes events, so that a pre-push hook does not sync again.
+pub const SYNCING: &str = "CYCLE_SYNCING";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct SyncReport {
+    /// Events that were new to this clone.
+    pub received: usize,
+    pub sent: usize,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) fn two_boards(source: &str, board: EventId) -> Failure {
+    let name = source.split('@').next().filter(|name| !name.is_empty()).unwrap_or("the other side");
+    Failure::new(
+        "two_boards",
+        format!("{name} holds another board ({board:.12}), founded apart from this one; neither was changed"),
+    )
+    .fix("cycle pair --adopt, to archive this clone's board and take the remote's")
+}
+
+/// Copies a remote's event refs, for the next [`Store::open`] to join. It needs no anchor, and first mends any damage
+/// that would stop that. `remote` is a name or a URL.
+pub fn fetch(repo: &Repo, remote: &str) -> Result<()> {
+    let _alone = lock_file(repo, "sync")?;
+    let remote = Remote::new(repo, remote);
+    mend::from(&remote)?;
+    // Not pruned: no store has joined what the last `git fetch` brought.
+    remote.fetch(&["--no-prune"])
+}
+
+impl Store {
+    /// Fetches and joins a remote's events. It pushes nothing.
+    pub fn pull(&mut self, remote: &str) -> Result<SyncReport> {
+        let (_alone, repo) = (lock_file(&self.repo, "sync")?, self.repo.clone());
+        let remote = Remote::new(&repo, remote);
+        let mut report = self.receive(&remote)?;
+        report.warnings.extend(self.losses(&remote).map(|lost| format!("{lost}; `cycle sync` restores them")));
+        Ok(report)
+    }
+
+    /// Leaves this clone and the remote each with the events of both.
+    pub fn sync(&mut self, remote: &str) -> Result<SyncReport> {
+        let (_alone, repo) = (lock_file(&self.repo, "sync")?, self.repo.clone());
+        let remote = Remote::new(&repo, remote);
+        let mut report = self.receive(&remote)?;
+        self.send(&remote, &mut report)?;
+        if let Some(lost) = self.losses(&remote) {
+            report.warnings.push(format!("{lost}; they are restored"));
+            self.amend_stamp(|stamp| stamp.rewound.retain(|name| !remote.owns(name)))?;
+        }
+        Ok(report)
+    }
+
+    fn receive(&mut self, remote: &Remote) -> Result<SyncReport> {
+        let warnings = mend::from(remote)?;
+        // Before the fetch can rewind a tracking ref, join what it holds.
+        self.refresh()?;
+        let mut received = self.fetch_and_join(remote, &[])?;
+        if self.is_shallow()? {
+            received += self.fetch_and_join(remote, &[remote::DEEPEN])?;
+        }
+        Ok(SyncReport { received, sent: 0, warnings })
+    }
+
+    /// Returns how many events were new.
+    fn fetch_and_join(&mut self, remote: &Remote, options: &[&str]) -> Result<usize> {
+        let before = self.stamp.events;
+        remote.fetch(&[&["--prune"], options].concat())?;
+        self.refresh()?;
+        match remote.sources().iter().find_map(|source| self.stamp.foreign.get_key_value(source)) {
+            Some((source, board)) => Err(two_boards(source, *board).into()),
+            None => Ok(self.stamp.events.saturating_sub(before)),
+        }
+    }
+
+    /// Whether git takes any event commit for the end of a shallow history.
+    fn is_shallow(&self) -> Result<bool> {
+        for id in crate::log::shallow_commits(&self.repo)? {
+            for lane in cycle_core::Lane::ALL {
+                if self.index.has_commit(*lane, id)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Says so if the remote has lost events that it once had.
+    fn losses(&self, remote: &Remote) -> Option<String> {
+        let lost = self.stamp.rewound.iter().filter(|name| remote.owns(name));
+        let lanes: Vec<_> = lost.filter_map(|name| name.rsplit('/').next()).collect();
+        (!lanes.is_empty())
+            .then(|| format!("{remote} lost events: its refs were rewound or deleted ({})", text::list(lanes)))
+    }
+}

@@ -1,0 +1,120 @@
+//! Pushes this clone's refs, unforced, and tries again for as long as others keep getting there first.
+
+use std::{
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use cycle_core::{Failure, Lane};
+
+use super::{
+    EVENTS_ON_BRANCHES, SYNCING, SyncReport,
+    remote::{BRANCHES, Remote},
+};
+use crate::{
+    Error, Result, Store,
+    log::{LOCAL, Oid},
+    repo::trimmed,
+};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+/// A push can lose to one that has locked a ref and not yet moved it, so a remote that stood still gets a few more tries.
+const TRIES_UNMOVED: u32 = 3;
+
+/// Where on a remote events go, and the tracking folder that mirrors that place.
+struct Target {
+    prefix: &'static str,
+    source: String,
+}
+
+impl Store {
+    pub(super) fn send(&mut self, remote: &Remote, report: &mut SyncReport) -> Result<()> {
+        let (target, began) = (self.target(remote)?, Instant::now());
+        let (mut tries, mut unmoved) = (0, 0);
+        loop {
+            let tips = self.ahead_of(&target.source);
+            if tips.is_empty() {
+                return Ok(());
+            }
+            let sending = self.count_missing(&target.source, &tips)?;
+            // A push with a mirror's settings, or with the user's tags or submodules, would send more than events.
+            let git = self.repo.git(["-c", &format!("remote.{}.mirror=false", remote.source), "push", "--porcelain"]);
+            let git = git.args(["--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", &remote.address]);
+            let refspecs = tips.iter().map(|(lane, tip)| format!("{tip}:{}{lane}", target.prefix));
+            let output = git.args(refspecs).env(SYNCING, "1").output()?;
+            if output.status.success() {
+                report.sent += sending;
+                remote.track(&target.source, &tips)?;
+                return self.refresh();
+            }
+            // The flag in the first column is the same in every language.
+            let stdout = trimmed(&output.stdout);
+            let Some(rejection) = stdout.lines().find(|line| line.starts_with('!')) else {
+                return Err(remote.unreachable("push events to", &output.stderr));
+            };
+            tries += 1;
+            sleep(Duration::from_millis(fastrand::u64(5..=20 << tries.min(6))));
+            let before = self.tracked(&target.source);
+            report.received += self.fetch_and_join(remote, &[])?;
+            report.sent += sending.saturating_sub(self.count_missing(&target.source, &self.ahead_of(&target.source))?);
+            unmoved = if before == self.tracked(&target.source) { unmoved + 1 } else { 0 };
+            if unmoved == TRIES_UNMOVED {
+                return Err(refused(remote, &target, rejection, &output.stderr));
+            }
+            if began.elapsed() > PATIENCE {
+                return Err(Failure::new("remote", format!("{remote} kept moving; the events here are safe"))
+                    .fix("cycle sync")
+                    .into());
+            }
+        }
+    }
+
+    /// Branches if the setting says so or, with no setting, if that is the only place where the remote has events.
+    fn target(&self, remote: &Remote) -> Result<Target> {
+        let [on_refs, on_branches] = remote.sources();
+        let sources = self.stamp.refs.sources();
+        let setting = self.repo.git(["config", "--type=bool", "--get", EVENTS_ON_BRANCHES]).ok()?;
+        let is_only_place = sources.contains(on_branches.as_str()) && !sources.contains(on_refs.as_str());
+        Ok(match setting.map_or(is_only_place, |value| value == "true") {
+            true => Target { prefix: BRANCHES, source: on_branches },
+            false => Target { prefix: LOCAL, source: on_refs },
+        })
+    }
+
+    fn tracked(&self, source: &str) -> Vec<Oid> {
+        Lane::ALL.iter().filter_map(|lane| self.stamp.refs.tracking(source, *lane)).collect()
+    }
+
+    /// The local tips that the source does not have.
+    pub(super) fn ahead_of(&self, source: &str) -> Vec<(Lane, Oid)> {
+        let tips = Lane::ALL.iter().filter_map(|lane| Some((*lane, self.head(*lane)?)));
+        tips.filter(|(lane, tip)| self.stamp.refs.tracking(source, *lane) != Some(*tip)).collect()
+    }
+
+    /// How many events behind `tips` the source lacks. The index knows, if this is the only source and it lost nothing.
+    pub(super) fn count_missing(&self, source: &str, tips: &[(Lane, Oid)]) -> Result<usize> {
+        if self.stamp.rewound.is_empty() && self.stamp.refs.sources().iter().all(|other| *other == source) {
+            return self.unshared();
+        }
+        let theirs = self.tracked(source).into_iter().map(|tip| format!("^{tip}\n"));
+        let revisions: String = tips.iter().map(|(_, tip)| format!("{tip}\n")).chain(theirs).collect();
+        Ok(self
+            .repo
+            .git(["rev-list", "--count", "--no-merges", "--stdin"])
+            .input(revisions)
+            .text()?
+            .parse()
+            .unwrap_or(0))
+    }
+}
+
+fn refused(remote: &Remote, target: &Target, rejection: &str, stderr: &[u8]) -> Error {
+    let reason = rejection.rsplit('\t').next().unwrap_or_default();
+    let message =
+        format!("{remote} refused {}*, and the events are kept here: {reason}\n{}", target.prefix, trimmed(stderr));
+    let fix = match target.prefix {
+        LOCAL => format!("if the host takes only branches: git config {EVENTS_ON_BRANCHES} true && cycle sync"),
+        _ => "ask for the right to push those branches, then run `cycle sync`".into(),
+    };
+    Failure::new("push_refused", message).fix(fix).into()
+}

@@ -1,0 +1,141 @@
+//! Remotes: which one to use, its refspec, and where its events are kept there and here.
+
+use std::fmt;
+
+use cycle_core::{Digest, Failure, Lane};
+
+use crate::{
+    Error, Repo, Result,
+    log::{LOCAL, Lock, Move, Oid, Refs, TRACKING, tracking_ref},
+    repo::trimmed,
+};
+
+/// The git setting that sends events to branches, for a host that takes no other refs.
+pub const EVENTS_ON_BRANCHES: &str = "cycle.eventsOnBranches";
+pub(super) const BRANCHES: &str = "refs/heads/cycle-events/";
+/// One short of git's "no limit", which would also deepen the code.
+pub(super) const DEEPEN: &str = "--depth=2147483646";
+
+/// A glob into a namespace of its own. Under the same names, `git fetch --prune` would delete events not yet pushed.
+fn refspec(from: &str, source: &str) -> String {
+    format!("+{from}*:{TRACKING}{source}/*")
+}
+
+fn branch_source(source: &str) -> String {
+    format!("{source}@branches")
+}
+
+fn refspecs(source: &str) -> [String; 2] {
+    [refspec(LOCAL, source), refspec(BRANCHES, &branch_source(source))]
+}
+
+fn installed(repo: &Repo, remote: &str) -> Result<Vec<String>> {
+    let lines =
+        repo.git(["config", "--local", "--get-all", &format!("remote.{remote}.fetch")]).ok()?.unwrap_or_default();
+    Ok(lines.lines().map(str::to_owned).collect())
+}
+
+/// Whether plain `git fetch` brings this remote's events.
+pub fn has_refspec(repo: &Repo, remote: &str) -> Result<bool> {
+    Ok(installed(repo, remote)?.contains(&refspec(LOCAL, remote)))
+}
+
+/// Has plain `git fetch` bring events, whether they are on refs or on branches. True if that changed the configuration.
+pub fn install_refspec(repo: &Repo, remote: &str) -> Result<bool> {
+    let present = installed(repo, remote)?;
+    let missing: Vec<_> = refspecs(remote).into_iter().filter(|refspec| !present.contains(refspec)).collect();
+    // With no refspec at all, git fetches HEAD, which `git pull` in a bare clone's work tree relies on.
+    let head = (present.is_empty()).then(|| "HEAD".to_owned());
+    for refspec in head.iter().chain(&missing) {
+        repo.git(["config", "--local", "--add", &format!("remote.{remote}.fetch"), refspec]).run()?;
+    }
+    Ok(!missing.is_empty())
+}
+
+/// Undoes [`install_refspec`]. The events stay. True if that changed the configuration.
+pub fn remove_refspec(repo: &Repo, remote: &str) -> Result<bool> {
+    let (mut ours, theirs): (Vec<_>, Vec<_>) =
+        installed(repo, remote)?.into_iter().partition(|line| line.contains(TRACKING));
+    ours.extend((!ours.is_empty() && theirs == ["HEAD"]).then(|| "HEAD".to_owned()));
+    for refspec in &ours {
+        repo.git(["config", "--local", "--fixed-value", "--unset-all", &format!("remote.{remote}.fetch"), refspec])
+            .ok()?;
+    }
+    Ok(!ours.is_empty())
+}
+
+/// The remote that `cycle.remote` names, else this branch's, else `origin`, else the first. `None` if there is none.
+pub fn default_remote(repo: &Repo) -> Option<String> {
+    let remotes = repo.remotes();
+    let upstream = || repo.local_config(&format!("branch.{}.remote", repo.branch().ok()??));
+    let preferred = [repo.local_config("cycle.remote"), upstream(), Some("origin".into())];
+    preferred.into_iter().flatten().find(|name| remotes.contains(name)).or_else(|| remotes.first().cloned())
+}
+
+pub(super) struct Remote<'a> {
+    pub repo: &'a Repo,
+    /// What git is given: a name, a URL or a path.
+    pub address: String,
+    /// Its folder under the tracking refs.
+    pub source: String,
+}
+
+impl fmt::Display for Remote<'_> {
+    /// A URL may hold a password.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if self.address == self.source { &self.address } else { "the remote" })
+    }
+}
+
+impl<'a> Remote<'a> {
+    pub fn new(repo: &'a Repo, address: &str) -> Self {
+        let is_named = repo.remotes().iter().any(|name| name == address);
+        let source = if is_named { address.into() } else { format!("@{:.12}", Digest::of(address.as_bytes())) };
+        Self { repo, address: address.into(), source }
+    }
+
+    /// Its tracking folders: for events on refs, and for events on branches.
+    pub fn sources(&self) -> [String; 2] {
+        [self.source.clone(), branch_source(&self.source)]
+    }
+
+    /// Whether this is the name of one of its tracking refs.
+    pub fn owns(&self, name: &str) -> bool {
+        self.sources().iter().any(|source| Lane::ALL.iter().any(|lane| name == tracking_ref(source, *lane)))
+    }
+
+    pub fn fetch(&self, options: &[&str]) -> Result<()> {
+        const FETCH: [&str; 7] = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--no-auto-gc",
+            "--refmap=",
+        ];
+        // Flushed, because a local ref is about to point at these objects.
+        let git = self.repo.git(["-c", "core.fsync=objects,pack-metadata", "-c", "core.fsyncMethod=batch"]).args(FETCH);
+        let output = git.args(options).args(["--", &self.address]).args(refspecs(&self.source)).output()?;
+        if output.status.success() { Ok(()) } else { Err(self.unreachable("fetch events from", &output.stderr)) }
+    }
+
+    pub fn unreachable(&self, verb: &str, stderr: &[u8]) -> Error {
+        let message = format!("could not {verb} {self}: {}", trimmed(stderr));
+        Failure::new("remote", message)
+            .fix("the events here are safe; run `cycle sync` when the remote can be reached")
+            .into()
+    }
+
+    /// Notes that the other side now has these tips, unless git has done so through the installed refspec.
+    pub fn track(&self, source: &str, tips: &[(Lane, Oid)]) -> Result<()> {
+        let lock = Lock::take(self.repo)?;
+        let refs = Refs::read(self.repo)?;
+        let moves = tips.iter().map(|&(lane, to)| Move {
+            name: tracking_ref(source, lane),
+            from: refs.tracking(source, lane),
+            to,
+        });
+        lock.move_refs(&moves.filter(|step| step.from != Some(step.to)).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,99 @@
+//! Damaged indexes, refs and objects, and a repository that cannot be written.
+
+use std::fs;
+
+use super::*;
+use crate::{index::Index, sync};
+
+#[test]
+fn a_truncated_index_is_built_again() {
+    for keep in [0, 100, 20_000] {
+        let yard = Yard::new();
+        let (_, mut store) = yard.team("");
+        file(&mut store, "Kept");
+        let (repo, anchor) = (store.repo().clone(), store.anchor().clone());
+        drop(store);
+        fs::File::options().write(true).open(repo.local_dir().join("index.sqlite")).unwrap().set_len(keep).unwrap();
+        let store = Store::open(repo, anchor).unwrap();
+        assert_eq!(store.search("kept", false, 1).unwrap().len(), 1);
+        assert_sound(&store);
+    }
+}
+
+#[test]
+fn the_index_follows_a_local_ref_that_moved_without_it() {
+    let yard = Yard::new();
+    let mut store = holding(yard.init("a"), &History::team(Mode::Memory));
+    file(&mut store, "One");
+    let two = file(&mut store, "Two");
+    append(
+        &mut store,
+        None,
+        Body::Proposed(Box::new(cycle_core::event::Proposal { title: "Later".into(), ..Default::default() })),
+    )
+    .unwrap();
+    let tip = git(store.repo(), "rev-parse refs/cycle/tasks");
+
+    git(store.repo(), "update-ref refs/cycle/tasks refs/cycle/tasks~");
+    store.refresh().unwrap();
+    assert_eq!((titles(&store), store.fsck().unwrap().cut_out[0].event), (vec!["One".into()], two));
+    git(store.repo(), &format!("update-ref refs/cycle/tasks {tip}"));
+    store.refresh().unwrap();
+    assert_eq!(titles(&store), ["One", "Two"]);
+}
+
+#[test]
+fn an_emptied_ref_is_named_and_mended_with_its_unshared_events() {
+    let yard = Yard::new();
+    let (_, mut store) = yard.team("");
+    file(&mut store, "Shared");
+    store.sync("origin").unwrap();
+    file(&mut store, "Unshared");
+    let empty = || fs::write(yard.path("a/.git/refs/cycle/tasks"), "").unwrap();
+    empty();
+    assert!(reopen(&store).err().unwrap().to_string().contains("refs/cycle/tasks"));
+    assert_eq!(sync::mend(store.repo(), None).unwrap().len(), 1);
+    assert_eq!(titles(&reopen(&store).unwrap()), ["Shared", "Unshared"]);
+
+    empty();
+    Index::discard(store.repo()).unwrap();
+    sync::fetch(store.repo(), "origin").unwrap();
+    assert_eq!(titles(&reopen(&store).unwrap()), ["Shared"]);
+}
+
+#[test]
+fn a_corrupt_object_is_named_and_fetched_again() {
+    let yard = Yard::new();
+    let (_, mut store) = yard.team("");
+    let subjects = [file(&mut store, "One"), file(&mut store, "Two")];
+    store.sync("origin").unwrap();
+    let commits = git(store.repo(), "rev-list refs/cycle/tasks");
+    for id in commits.lines() {
+        fs::write(yard.path(&format!("a/.git/objects/{}/{}", &id[..2], &id[2..])), "").unwrap();
+    }
+    let mut store = reopen(&store).unwrap();
+    assert_eq!(checks(store.task(subjects[0])), ["corrupt"]);
+    assert!(store.fsck().unwrap().damage[0].message.contains(&commits[..40]));
+
+    assert_eq!(store.sync("origin").unwrap().warnings.len(), 2);
+    assert_sound(&store);
+}
+
+#[test]
+fn without_the_lock_fetched_events_are_read_and_nothing_is_written() {
+    let yard = Yard::new();
+    let (_, mut a) = yard.team("");
+    let mut b = yard.teammate("b", "", a.anchor());
+    file(&mut b, "From B");
+    for title in ["One", "Two"] {
+        file(&mut a, title);
+        a.sync("origin").unwrap();
+        sync::fetch(b.repo(), "origin").unwrap();
+        let tips = b.repo().tips().unwrap();
+        b.catch_up(None).unwrap();
+        assert_eq!((titles(&b).last().unwrap().as_str(), b.repo().tips().unwrap()), (title, tips));
+        assert_eq!(Index::open(b.repo()).unwrap().1.counts.values().sum::<usize>(), 1);
+    }
+    file(&mut b, "Writable again");
+    assert_eq!(titles(&reopen(&b).unwrap()).len(), 4);
+}

@@ -1,0 +1,137 @@
+//! Appending: all or nothing, durable, and alone.
+
+use std::{fs, thread};
+
+use cycle_core::{Failure, Lane, State, event::Policy, testing::zone_map};
+
+use super::*;
+use crate::log::Refs;
+
+fn board(yard: &Yard) -> Store {
+    holding(yard.init("a"), &History::team(Mode::Memory))
+}
+
+#[test]
+fn what_was_appended_is_there_after_reopening_and_after_a_rebuild() {
+    let yard = Yard::new();
+    let mut store = Store::found(yard.init("a"), History::found(Mode::Memory).anchor).unwrap();
+    let subject = file(&mut store, "Fix: the \"login\" page");
+    append(&mut store, Some(subject), noting("A note")).unwrap();
+    let task = store.task(subject).unwrap().unwrap();
+    assert_eq!((task.history.len(), store.unshared().unwrap(), store.gap()), (2, 3, None));
+    assert_eq!(
+        git(store.repo(), "log -1 --format=%s refs/cycle/tasks"),
+        format!("task.noted {} {}", task.id, task.scope.title)
+    );
+
+    assert_eq!(reopen(&store).unwrap().task(subject).unwrap().as_ref(), Some(&task));
+    git(store.repo(), "gc --quiet");
+    fs::remove_dir_all(store.repo().local_dir()).unwrap();
+    let rebuilt = reopen(&store).unwrap();
+    assert_eq!((rebuilt.task(subject).unwrap(), rebuilt.unshared().unwrap()), (Some(task), 3));
+    assert_eq!(rebuilt.changed_since(store.version()).unwrap(), [subject]);
+    assert_sound(&rebuilt);
+}
+
+#[test]
+fn a_write_sees_its_own_events_and_keeps_none_if_it_fails() {
+    let yard = Yard::new();
+    let mut store = board(&yard);
+    let (tips, version, admin) = (store.repo().tips().unwrap(), store.version(), user("admin").person);
+    let failed = store.write(|tx| {
+        let subject = tx.append(&author(&admin), None, filing("Never"))?;
+        let policy = Body::Published(Box::new(Policy::new(Mode::Governance, zone_map())));
+        tx.append(&author(&admin), Some(tx.anchor().board), policy)?;
+        assert_eq!((titles(tx), tx.authority().now().mode()), (vec!["Never".into()], Mode::Governance));
+        assert!(tx.task(subject)?.is_some());
+        Err::<(), _>(Failure::new("test", "changed my mind").into())
+    });
+    assert_eq!(checks(failed), ["test"]);
+    assert_eq!((titles(&store).len(), store.authority().now().mode(), store.version()), (0, Mode::Memory, version));
+    assert_eq!((store.repo().tips().unwrap(), store.counts().unwrap()[&State::Triage]), (tips, 0));
+}
+
+#[test]
+fn what_the_fold_would_reject_is_refused() {
+    let yard = Yard::new();
+    let mut store = board(&yard);
+    let (board, policy) = (store.anchor().board, Policy::new(Mode::Governance, zone_map()));
+    assert_eq!(checks(append(&mut store, Some(board), Body::Published(Box::new(policy)))), ["member"]);
+    assert_eq!(checks(append(&mut store, Some(EventId([7; 32])), noting("On nothing"))), ["subject"]);
+    assert_sound(&store);
+}
+
+#[test]
+fn an_upheld_event_counts_whoever_signed_it() {
+    let yard = Yard::new();
+    let mut store = board(&yard);
+    let policy = Body::Published(Box::new(Policy::new(Mode::Governance, zone_map())));
+    let id = store.write(|tx| tx.append_unchecked(&author(&user("guest").person), policy)).unwrap();
+    assert_eq!(store.authority().now().mode(), Mode::Memory);
+    store.set_anchor(Anchor { upheld: vec![id], ..store.anchor().clone() }).unwrap();
+    assert_eq!(reopen(&store).unwrap().authority().now().mode(), Mode::Governance);
+}
+
+#[test]
+fn nothing_is_written_to_a_board_of_a_newer_format() {
+    let (yard, mut history) = (Yard::new(), History::team(Mode::Memory));
+    history.publish(&user("admin").person, Policy { format: 2, ..Policy::new(Mode::Memory, zone_map()) });
+    assert_eq!(checks(append(&mut holding(yard.init("a"), &history), None, filing("Late"))), ["format"]);
+}
+
+#[test]
+fn a_bulk_write_is_one_pack_and_loose_commits_do_not_pile_up() {
+    let yard = Yard::new();
+    let (mut store, dev) = (board(&yard), user("dev").machine);
+    let mut file_many = |count| {
+        store
+            .write(|tx| {
+                (0..count).try_for_each(|n| tx.append(&author(&dev), None, filing(&format!("Task {n}"))).map(drop))
+            })
+            .unwrap();
+        let counts = git(store.repo(), "count-objects -v");
+        ["count: ", "packs: "]
+            .map(|name| counts.lines().find_map(|line| line.strip_prefix(name)?.parse::<u32>().ok()).unwrap())
+    };
+    let [loose, _] = file_many(0);
+    assert_eq!(file_many(300), [loose, 1]);
+    let [loose, packs] = (0..11).map(|_| file_many(100)).last().unwrap();
+    assert!(loose < 200 && packs == 2, "{loose} loose objects, {packs} packs");
+    assert_eq!(store.counts().unwrap()[&State::Triage], 1400);
+    assert_sound(&store);
+}
+
+#[test]
+fn writers_beside_git_gc_lose_nothing() {
+    let yard = Yard::new();
+    let mut store = board(&yard);
+    let subject = file(&mut store, "Shared");
+    thread::scope(|scope| {
+        for _ in 0..6 {
+            let mut store = reopen(&store).unwrap();
+            scope.spawn(move || (0..8).for_each(|_| _ = append(&mut store, Some(subject), noting("More")).unwrap()));
+        }
+        let repo = store.repo().clone();
+        scope.spawn(move || (0..4).for_each(|_| drop(repo.git(["gc", "--quiet"]).ok())));
+    });
+    store.refresh().unwrap();
+    assert_eq!(store.task(subject).unwrap().unwrap().history.len(), 49);
+    assert_eq!(store.folded(subject).unwrap().heads.len(), 1);
+    assert_sound(&store);
+}
+
+#[test]
+fn a_killed_writers_lock_is_healed_and_anothers_is_named() {
+    let yard = Yard::new();
+    let mut store = board(&yard);
+    file(&mut store, "First");
+    let (lock, tip) =
+        (yard.path("a/.git/refs/cycle/tasks.lock"), Refs::read(store.repo()).unwrap().local(Lane::Tasks).unwrap());
+    fs::write(&lock, "").unwrap();
+    let refusal = append(&mut store, None, filing("Blocked")).unwrap_err().refusal();
+    assert!(refusal.summary().contains("tasks.lock") && lock.exists(), "{refusal}");
+
+    fs::write(yard.path("a/.git/cycle/writer"), format!("{tip} refs/cycle/tasks\n")).unwrap();
+    file(&mut store, "Second");
+    assert_eq!(titles(&store), ["First", "Second"]);
+}
