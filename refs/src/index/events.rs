@@ -44,6 +44,10 @@ impl Index {
         self.run("DELETE FROM unshared WHERE lane = ?", [lane as u8]).map(drop)
     }
 
+    pub fn unshared(&self, lane: Lane) -> Result<Vec<Oid>> {
+        self.rows("SELECT oid FROM unshared WHERE lane = ?", [lane as u8], |row| row.get(0))
+    }
+
     pub fn count_unshared(&self) -> Result<usize> {
         let count = self.row("SELECT count(*) FROM unshared WHERE is_event", [], |row| row.get::<_, u32>(0))?;
         Ok(count.unwrap_or(0) as usize)

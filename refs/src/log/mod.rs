@@ -7,7 +7,7 @@ mod tips;
 mod walk;
 
 pub(crate) use lock::{Lock, Move, lock_file};
-pub(crate) use objects::{Commit, Objects};
+pub(crate) use objects::{Commit, JOIN, Objects};
 pub(crate) use staged::{LOOSE, Staged, pack_loose};
 pub use tips::Tips;
 pub(crate) use tips::{LOCAL, Oid, Refs, TRACKING, local_ref, tracking_ref};

@@ -14,6 +14,8 @@ use crate::{Error, Repo, Result};
 /// `git gc` stores commits as long chains of deltas, which are slow to read without their bases at hand.
 const DELTA_CACHE_BYTES: usize = 16 << 20;
 
+pub(crate) const JOIN: &str = "Join events\n";
+
 #[derive(Clone)]
 pub(crate) struct Commit {
     pub id: Oid,
@@ -29,9 +31,9 @@ impl Commit {
         self.tokens().parent_ids().map(Oid)
     }
 
-    /// Whether this has several parents, as a commit has that only joins histories.
+    /// Whether this only ties histories together, and is not meant to hold an event.
     pub fn is_join(&self) -> bool {
-        self.parents().nth(1).is_some()
+        self.message() == Some(JOIN.as_bytes()) || (self.parents().nth(1).is_some() && self.raw().is_err())
     }
 
     /// gix does not check that an object has the hash that it was asked for.
@@ -40,8 +42,12 @@ impl Commit {
         self.data.is_empty() || hash().is_ok_and(|hash| hash == self.id.0)
     }
 
+    pub fn message(&self) -> Option<&[u8]> {
+        self.tokens().message().ok().map(|message| &**message)
+    }
+
     pub fn raw(&self) -> Result<RawEvent, Invalid> {
-        RawEvent::parse(self.tokens().message().map_err(|_| Invalid::NoEvent)?)
+        RawEvent::parse(self.message().ok_or(Invalid::NoEvent)?)
     }
 
     pub fn verify(&self) -> Result<Event, Invalid> {

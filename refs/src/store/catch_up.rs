@@ -233,7 +233,7 @@ impl Store {
     /// Leaves each lane one head.
     fn join_heads(&mut self) -> Result<()> {
         for (lane, heads) in self.stamp.heads.iter_mut().filter(|(_, heads)| heads.len() > 1) {
-            let join = self.staged.add(&self.repo, heads, crate::now(), "Join events\n")?;
+            let join = self.staged.add(&self.repo, heads, crate::now(), log::JOIN)?;
             self.index.add_commit(*lane, join)?;
             self.index.add_unshared(*lane, join, false)?;
             *heads = vec![join];

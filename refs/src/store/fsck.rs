@@ -130,9 +130,7 @@ impl Store {
                 next => return next,
             }
         };
-        let check = |commit: Commit| {
-            (commit.id, commit.is_intact(), commit.is_join() && commit.raw().is_err(), commit.verify())
-        };
+        let check = |commit: Commit| (commit.id, commit.is_intact(), commit.is_join(), commit.verify());
         let mut altered = Vec::new();
         pipeline::run(read, check, |(commit, is_intact, is_join, verdict)| {
             report.commits += 1;

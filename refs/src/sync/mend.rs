@@ -2,11 +2,13 @@
 
 use std::{collections::HashSet, fs};
 
+use cycle_core::Lane;
+
 use super::remote::{DEEPEN, Remote};
 use crate::{
     Error, Repo, Result, files,
     index::Index,
-    log::{self, LOCAL, Lock, Move, Objects, Refs, Walk, lock_file},
+    log::{self, LOCAL, Lock, Move, Objects, Oid, Refs, Staged, Walk, local_ref, lock_file},
     read_text,
 };
 
@@ -31,6 +33,7 @@ pub(super) fn from(remote: &Remote) -> Result<Vec<String>> {
     let mut done = mend_refs(remote.repo, true)?;
     let marker = remote.repo.local_dir().join(MARKER);
     if read_text(&marker)?.is_some() {
+        done.extend(salvage(remote.repo)?);
         done.extend(mend_objects(remote)?);
         files::remove(&marker)?;
     }
@@ -63,6 +66,46 @@ fn mend_refs(repo: &Repo, will_fetch: bool) -> Result<Vec<String>> {
     Ok(done)
 }
 
+/// No remote can replace a commit that was never shared, and git can neither fetch nor push past it. So the unshared
+/// events that are still whole get new commits, without it.
+fn salvage(repo: &Repo) -> Result<Vec<String>> {
+    let lock = Lock::take(repo)?;
+    let Some((index, stamp)) = Index::open(repo) else { return Ok(Vec::new()) };
+    let (objects, mut staged, mut moves, mut done) = (Objects::of(repo), Staged::default(), Vec::new(), Vec::new());
+    for lane in Lane::ALL.iter().copied() {
+        let unshared: HashSet<_> = index.unshared(lane)?.into_iter().collect();
+        let read = |id: &Oid| objects.commit(*id).ok().filter(log::Commit::is_intact);
+        let lost: Vec<_> = unshared.iter().filter(|id| read(id).is_none()).collect();
+        if lost.is_empty() {
+            continue;
+        }
+        let whole: Vec<_> = unshared.iter().filter_map(read).collect();
+        let parents = whole.iter().flat_map(log::Commit::parents).filter(|parent| !unshared.contains(parent));
+        let parents: Vec<_> = parents.collect::<HashSet<_>>().into_iter().collect();
+        let mut tip = staged.add(repo, &parents, crate::now(), log::JOIN)?;
+        for message in whole.iter().filter(|commit| commit.raw().is_ok()).filter_map(log::Commit::message) {
+            tip = staged.add(repo, &[tip], crate::now(), &String::from_utf8_lossy(message))?;
+        }
+        moves.push(Move { name: local_ref(lane), from: stamp.refs.local(lane), to: tip });
+        done.extend(
+            lost.iter().map(|id| format!("the event commit {id} was damaged before it was shared, and is lost")),
+        );
+        lost.into_iter().try_for_each(|id| set_aside(repo, *id))?;
+    }
+    staged.flush(repo)?;
+    lock.move_refs(&moves)?;
+    if !moves.is_empty() {
+        Index::discard(repo)?;
+    }
+    Ok(done)
+}
+
+/// Git never fetches over a file that it has. The bytes are kept, in case no other copy exists.
+fn set_aside(repo: &Repo, id: Oid) -> Result<()> {
+    let path = Objects::of(repo).loose_path(id);
+    files::if_present(&path, fs::rename(&path, repo.local_dir().join(format!("damaged-{id}")))).map(drop)
+}
+
 /// Each round finds the newest damaged commits. What is behind them is out of sight until they are whole again.
 fn mend_objects(remote: &Remote) -> Result<Vec<String>> {
     let (repo, mut mended) = (remote.repo, HashSet::new());
@@ -81,23 +124,21 @@ fn mend_objects(remote: &Remote) -> Result<Vec<String>> {
                     .fix("cycle sync REMOTE, with a remote or a clone that has it")
                     .into());
             }
-            // Git never fetches over a file that it has. The bytes are kept, in case no other copy exists.
-            let (path, aside) = (Objects::of(repo).loose_path(id), repo.local_dir().join(format!("damaged-{id}")));
-            files::if_present(&path, fs::rename(&path, aside))?;
+            set_aside(repo, id)?;
         }
         let deepen = (!log::shallow_commits(repo)?.is_empty()).then_some(DEEPEN);
         remote.fetch(&["--no-prune", "--refetch"].into_iter().chain(deepen).collect::<Vec<_>>())?;
     }
 }
 
-fn damaged_commits(repo: &Repo) -> Result<Vec<log::Oid>> {
+fn damaged_commits(repo: &Repo) -> Result<Vec<Oid>> {
     let (mut walk, mut visited) = (Walk::new(repo, Refs::read(repo)?.0.into_values())?, HashSet::new());
     let mut damaged = Vec::new();
     loop {
         match walk.next(|id| Ok(visited.insert(id))) {
             Ok(Some(commit)) => damaged.extend((!commit.is_intact()).then_some(commit.id)),
             Ok(None) => return Ok(damaged),
-            Err(Error::BrokenObject { id, .. }) => damaged.extend(log::Oid::parse(id.as_bytes())),
+            Err(Error::BrokenObject { id, .. }) => damaged.extend(Oid::parse(id.as_bytes())),
             Err(error) => return Err(error),
         }
     }

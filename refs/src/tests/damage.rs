@@ -80,6 +80,25 @@ fn a_corrupt_object_is_named_and_fetched_again() {
 }
 
 #[test]
+fn a_corrupt_object_that_no_remote_has_costs_only_its_own_event() {
+    for position in ["", "~"] {
+        let yard = Yard::new();
+        let (_, mut store) = yard.team("");
+        file(&mut store, "Shared");
+        store.sync("origin").unwrap();
+        file(&mut store, "Unshared");
+        file(&mut store, "Unshared");
+        let id = git(store.repo(), &format!("rev-parse refs/cycle/tasks{position}"));
+        fs::write(yard.path(&format!("a/.git/objects/{}/{}", &id[..2], &id[2..])), "").unwrap();
+        assert_eq!(store.fsck().unwrap().damage.len(), 1);
+
+        assert!(store.sync("origin").unwrap().warnings[0].contains(&id));
+        let b = yard.teammate("b", "", store.anchor());
+        assert_eq!((titles(&b), b.fsck().unwrap().bad_commits), (vec!["Shared".into(), "Unshared".into()], vec![]));
+    }
+}
+
+#[test]
 fn without_the_lock_fetched_events_are_read_and_nothing_is_written() {
     let yard = Yard::new();
     let (_, mut a) = yard.team("");

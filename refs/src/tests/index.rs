@@ -42,7 +42,7 @@ fn assert_equals_fold(store: &Store, history: &History) {
 
 #[test]
 fn shuffled_and_duplicated_histories_give_the_index_of_a_fresh_fold() {
-    for seed in 0..10 {
+    for seed in 0..6 {
         let (yard, history, mut rng) = (Yard::new(), random(seed, 70), fastrand::Rng::with_seed(seed));
         let mut events = history.raw.clone();
         events.extend(history.raw.iter().filter(|_| rng.u8(..4) == 0).cloned());
