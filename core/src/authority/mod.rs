@@ -1,6 +1,8 @@
 //! The fold of the authority: who is a member, and what the policy is, now and at any earlier point.
 
 mod judge;
+mod members;
+mod policy;
 mod roster;
 
 use std::{
@@ -8,6 +10,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+pub use members::Wanted;
 pub use roster::{MemberKey, Roster};
 use serde::{Deserialize, Serialize};
 
@@ -117,6 +120,8 @@ impl Authority {
             };
             problems.extend(failure.map(|failure| Problem::rejected(event, failure.into())));
         }
+        problems.sort_by_key(|problem| problem.event);
+        problems.dedup_by_key(|problem| problem.event);
 
         let accepted = |position: usize| matches!(judged.verdicts[position], Verdict::Accepted { .. });
         let restricts =
@@ -187,7 +192,8 @@ impl Authority {
 
     /// The roster of an author who had `heads`; `None` while one of them is missing.
     pub(crate) fn at(&self, heads: &[EventId]) -> Option<Arc<Roster>> {
-        if heads == self.heads {
+        // A full list may have been cut short.
+        if heads == self.heads && heads.len() < limits::PARENTS {
             return Some(self.now.clone());
         }
         let mut past = self.past.lock().unwrap_or_else(PoisonError::into_inner);

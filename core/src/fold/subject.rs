@@ -24,6 +24,8 @@ pub enum Subject {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Join {
     pub subject: EventId,
+    /// The key that signed the request.
+    pub by: crate::KeyId,
     pub enrolment: Enrolment,
     pub at: Time,
 }
@@ -66,6 +68,7 @@ fn begin(signed: &Signed) -> Option<Subject> {
     match &signed.event.body {
         Body::JoinRequested(enrolment) => Some(Subject::Join(Join {
             subject: signed.event.id,
+            by: signed.event.envelope.author,
             enrolment: enrolment.clone(),
             at: signed.event.envelope.time,
         })),

@@ -1,0 +1,229 @@
+//! The mode and the zone map: showing them, editing `zones.yml`, and publishing.
+
+use cycle_core::{
+    Anchor, Failure, Mode, Span,
+    event::{Body, Policy},
+    paths, text,
+    zones::{self, Email, Risk, Zone, ZoneId, ZoneMap},
+};
+use cycle_refs::{Repo, read_text};
+use serde::Serialize;
+
+use super::{
+    Result, Session,
+    setup::{Edits, required_email},
+    signer::require_person,
+};
+
+#[derive(Serialize)]
+pub struct ModeReport {
+    pub mode: Mode,
+    pub max_ttl_seconds: Span,
+    pub changed: bool,
+    /// How many grants run on in memory mode until they expire.
+    pub memory_grants: usize,
+}
+
+#[derive(Serialize)]
+pub struct MapReport {
+    pub mode: Mode,
+    /// The file's, or the published one where there is no file.
+    #[serde(flatten)]
+    pub map: ZoneMap,
+    /// Whether that is the published map.
+    pub published: bool,
+    /// What in it has no effect until it is published.
+    pub loosenings: Vec<String>,
+    pub warnings: Vec<String>,
+    pub admins: Vec<Email>,
+}
+
+#[derive(Serialize)]
+pub struct PathReport {
+    pub path: String,
+    /// Its zone under the published map and under the file, where they differ.
+    pub zones: Vec<Zone>,
+    /// Whether it is listed as generated or unprotected.
+    pub exempt: bool,
+}
+
+/// The tracked files, and the untracked ones that are not ignored.
+pub fn listed_files(repo: &Repo) -> Result<Vec<String>> {
+    let listing = repo.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).run()?;
+    Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
+}
+
+impl Session<'_> {
+    /// Fails unless this clone has all of the authority that it knows of: a policy or a floor written on less would
+    /// drop the rest.
+    pub(super) fn require_whole(&self) -> Result<(), Failure> {
+        self.store.gap().map_or(Ok(()), |gap| Err(gap.into()))
+    }
+
+    /// Fails unless an admin is at the keyboard. It unlocks no key. `action` ends the sentence "only an admin may".
+    pub(super) fn require_admin(&self, action: &str) -> Result<()> {
+        require_person(self.door, action)?;
+        if self.keys.person()?.is_some_and(|key| self.roster().is_admin(key.id)) {
+            return Ok(self.require_whole()?);
+        }
+        let fix = format!("ask {} to run this command", text::list(self.roster().admins()));
+        Err(Failure::new("admin", format!("only an admin may {action}")).fix(fix).into())
+    }
+
+    /// Goes on under `anchor`, and writes it where this checkout has one.
+    pub(super) fn save_anchor(&mut self, anchor: Anchor) -> Result<()> {
+        if self.repo().anchor_on_disk()?.is_some_and(|old| old != anchor) {
+            let mut edits = Edits::new(self.work_tree()?);
+            edits.text(paths::ANCHOR, |_| Ok(anchor.to_text()))?;
+            edits.write()?;
+        }
+        self.store.set_anchor(anchor)
+    }
+
+    /// Raises the anchor's floor, and renders again what depends on members and policy.
+    pub(super) fn after_authority_change(&mut self) -> Result<()> {
+        if self.store.gap().is_none() {
+            self.save_anchor(Anchor { floor: self.store.authority().floor().to_vec(), ..self.store.anchor().clone() })?;
+        }
+        self.or_warn(self.refresh_block(), "the block in AGENTS.md was not refreshed");
+        self.settle();
+        Ok(())
+    }
+
+    /// Signs the policy that follows from these changes, unless it is the one in force. The caller is an admin.
+    fn publish(&mut self, mode: Option<Mode>, map: Option<&ZoneMap>, max_ttl: Option<Span>) -> Result<bool> {
+        let person = self.person("publish a policy")?;
+        let changed = self.store.write(|tx| {
+            let roster = tx.authority().now();
+            let split = || Failure::new("zones", "two zone maps were published at once").fix("cycle zones publish");
+            let map = map.or(roster.agreed_map()).ok_or_else(split)?.clone();
+            let policy = roster.next_policy(mode.unwrap_or(roster.mode()), map, &tx.running()?);
+            let policy = Policy { max_ttl: max_ttl.unwrap_or(policy.max_ttl), ..policy };
+            if roster.policies().all(|current| *current == policy) {
+                return Ok(false);
+            }
+            tx.append(&person.author(), Some(tx.anchor().board), Body::Published(Box::new(policy))).map(|_| true)
+        })?;
+        self.after_authority_change().map(|()| changed)
+    }
+
+    pub fn mode(&self) -> Result<ModeReport> {
+        self.require_fetched()?;
+        let (roster, running) = (self.roster(), self.store.running()?);
+        let kept = running.iter().flat_map(|task| task.running()).filter(|grant| {
+            roster.mode() == Mode::Governance && roster.allows_memory(grant.lease.id) && grant.expires() > super::now()
+        });
+        Ok(ModeReport {
+            mode: roster.mode(),
+            max_ttl_seconds: roster.max_ttl(),
+            changed: false,
+            memory_grants: kept.count(),
+        })
+    }
+
+    /// It keeps the published map: an edit of `zones.yml` is published only by a command that shows it.
+    pub fn set_mode(&mut self, mode: Option<Mode>, max_ttl: Option<Span>) -> Result<ModeReport> {
+        self.require_admin("set the mode")?;
+        let changed = self.publish(mode, None, max_ttl)?;
+        if mode == Some(Mode::Governance) && self.roster().agreed_map().is_some_and(|map| map.zones.is_empty()) {
+            self.door.warn("no zone is published: add one with `cycle protect GLOB --zone ID`");
+        }
+        Ok(ModeReport { changed, ..self.mode()? })
+    }
+
+    pub fn zones(&self) -> Result<MapReport> {
+        self.require_fetched()?;
+        let (roster, root) = (self.roster(), self.repo().work_tree());
+        let text = root.map(|root| read_text(&root.join(paths::ZONES))).transpose()?.flatten();
+        let (map, mut warnings) = match text.as_deref().map(zones::parse).transpose().map_err(Failure::from)? {
+            Some(parsed) => (parsed.map, parsed.warnings),
+            None => (roster.policies().last().map(|policy| policy.zones.clone()).unwrap_or_default(), Vec::new()),
+        };
+        if root.is_some() {
+            warnings.extend(map.warnings(&listed_files(self.repo())?));
+        }
+        let can_answer =
+            |owner: &Email| roster.members().any(|(key, it)| it.email == *owner && roster.person(key).is_some());
+        let unanswered = map.zones.iter().filter(|zone| !zone.owners.iter().any(can_answer));
+        warnings
+            .extend(unanswered.map(|zone| format!("zone {}: no owner is a member yet, so none can approve", zone.id)));
+        Ok(MapReport {
+            mode: roster.mode(),
+            published: roster.agreed_map() == Some(&map),
+            loosenings: roster.loosenings(&map),
+            admins: roster.admins().into_iter().cloned().collect(),
+            map,
+            warnings,
+        })
+    }
+
+    pub fn zones_of(&self, given: &[String]) -> Result<Vec<PathReport>> {
+        self.require_fetched()?;
+        let (local, case) = (self.local_map()?, cycle_hook::case(self.repo()));
+        let maps: Vec<_> = self.roster().policies().map(|policy| &policy.zones).chain(&local).collect();
+        let report = |given: &String| {
+            let path = self.path_in_tree(given)?;
+            // `src/billing/**` does not match the folder itself, which is what somebody who names it means.
+            let probe =
+                if self.dir.join(given).is_dir() || given.ends_with('/') { format!("{path}/-") } else { path.clone() };
+            let mut zones: Vec<_> = maps.iter().filter_map(|map| map.zone_of(&probe, case)).cloned().collect();
+            zones.dedup_by(|one, other| one.id == other.id);
+            Ok(PathReport { exempt: maps.iter().all(|map| map.is_exempt(&probe, case)), zones, path })
+        };
+        given.iter().map(report).collect()
+    }
+
+    /// The report's `loosenings` are those that this published.
+    pub fn publish_zones(&mut self, yes: bool) -> Result<MapReport> {
+        self.require_admin("publish zones")?;
+        let missing = || Failure::new("zones", format!("there is no {} to publish", paths::ZONES)).fix("cycle init");
+        let map = self.local_map()?.ok_or_else(missing)?;
+        let loosenings = self.roster().loosenings(&map);
+        let question = format!("This loosens the map:\n  {}\nPublish it?", loosenings.join("\n  "));
+        if !yes && !loosenings.is_empty() && self.door.confirm(&question) == Some(false) {
+            return Err(Failure::new("declined", "nothing was published").into());
+        }
+        self.publish(None, Some(&map), None)?;
+        Ok(MapReport { loosenings, ..self.zones()? })
+    }
+
+    pub fn protect(&mut self, glob: &str, id: &ZoneId, risk: Option<Risk>, owner: Option<Email>) -> Result<MapReport> {
+        let known = self.local_map()?.and_then(|map| map.zone(id).cloned());
+        if let Some((zone, owner)) =
+            known.as_ref().zip(owner.as_ref()).filter(|(zone, owner)| !zone.owners.contains(owner))
+        {
+            let message = format!("zone {id} belongs to {}, and --owner is for a new zone", text::list(&zone.owners));
+            return Err(Failure::new("owner", message).fix(format!("add {owner} to it in {}", paths::ZONES)).into());
+        }
+        let owner = owner.map_or_else(|| required_email(self.repo()), Ok)?;
+        self.edit_map(|text| zones::protect(text, glob, id, &owner, risk))
+    }
+
+    pub fn dismiss(&mut self, glob: &str) -> Result<MapReport> {
+        require_person(self.door, "leave files unprotected")?;
+        self.edit_map(|text| zones::dismiss(text, glob))
+    }
+
+    fn edit_map(&mut self, edit: impl FnOnce(&str) -> Result<String, Failure>) -> Result<MapReport> {
+        self.require_fetched()?;
+        let published = || self.roster().agreed_map().cloned().unwrap_or_default();
+        let old_text =
+            read_text(&self.work_tree()?.join(paths::ZONES))?.unwrap_or_else(|| zones::template(&published()));
+        let text = edit(&old_text)?;
+        let [old, new] = [&old_text, &text].map(|text| zones::parse(text).map_err(Failure::from));
+        let (old, new) = (old?.map, new?.map);
+        if !old.loosenings(&new).is_empty() {
+            require_person(self.door, "loosen the zone map")?;
+        }
+        let mut edits = Edits::new(self.work_tree()?);
+        edits.text(paths::ZONES, |_| Ok(text))?;
+        edits.write()?;
+        // A file that was looser already is an old branch's, or somebody else's edit. It must not ride along unseen.
+        if self.require_admin("publish zones").is_ok() && self.roster().loosenings(&old).is_empty() {
+            self.publish(None, Some(&new), None)?;
+        } else {
+            self.settle();
+        }
+        self.zones()
+    }
+}

@@ -1,0 +1,30 @@
+//! The policy that follows the current ones.
+
+use std::collections::BTreeSet;
+
+use super::Roster;
+use crate::{Mode, event::Policy, task::Task, zones::ZoneMap};
+
+impl Roster {
+    /// A policy with this mode and map, which keeps the rest. Under governance it lists the grants of `running` that
+    /// are in memory mode at the switch, and afterwards only those that every current policy lists.
+    pub fn next_policy(&self, mode: Mode, zones: ZoneMap, running: &[Task]) -> Policy {
+        let in_memory = running.iter().flat_map(Task::running).filter(|grant| grant.mode == Mode::Memory);
+        let listed = self.policies().flat_map(|policy| policy.memory_grants.iter().copied());
+        let leases: BTreeSet<_> = in_memory.map(|grant| grant.lease.id).chain(listed).collect();
+        let memory_grants = leases.into_iter().filter(|id| mode == Mode::Governance && self.allows_memory(*id));
+        Policy { format: self.format(), mode, zones, max_ttl: self.max_ttl(), memory_grants: memory_grants.collect() }
+    }
+
+    /// The published map, unless concurrent policies disagree on it.
+    pub fn agreed_map(&self) -> Option<&ZoneMap> {
+        let first = &self.policies().next()?.zones;
+        self.policies().all(|policy| policy.zones == *first).then_some(first)
+    }
+
+    /// Every way in which publishing `map` may protect less than now.
+    pub fn loosenings(&self, map: &ZoneMap) -> Vec<String> {
+        let all: BTreeSet<_> = self.policies().flat_map(|policy| policy.zones.loosenings(map)).collect();
+        all.into_iter().collect()
+    }
+}

@@ -1,0 +1,276 @@
+//! This user's keys: OpenSSH Ed25519 files under `CYCLE_HOME`, never in a repository.
+
+use std::{
+    cell::RefCell,
+    env, fs,
+    io::{ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use cycle_core::{
+    Failure, KeyId, Signature,
+    event::{SecretKey, Sign},
+    text,
+};
+use etcetera::BaseStrategy;
+use ssh_key::{Algorithm, LineEnding, PrivateKey, PublicKey, rand_core::OsRng};
+
+use crate::{Error, Result};
+
+const MACHINE_KEY: &str = "CYCLE_MACHINE_KEY";
+
+#[derive(Clone, Debug)]
+pub struct Keys {
+    home: PathBuf,
+}
+
+/// A person key, found and not yet unlocked.
+pub struct PersonKey {
+    pub path: PathBuf,
+    pub id: KeyId,
+    public: PublicKey,
+    /// `None` where only the public half is on disk.
+    private: Option<PrivateKey>,
+}
+
+fn unusable(source: impl AsRef<Path>, why: impl std::fmt::Display) -> Error {
+    let message = format!("{} is not a usable OpenSSH Ed25519 key: {why}", source.as_ref().display());
+    Failure::new("key", message).fix("name another key, or make one with ssh-keygen -t ed25519").into()
+}
+
+fn read(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(|key| Some(text::without_bom(&key).trim().to_owned())).map_err(Error::io(path)),
+    }
+}
+
+fn id(public: &PublicKey, source: &Path) -> Result<KeyId> {
+    public
+        .key_data()
+        .ed25519()
+        .map(|key| KeyId(key.0))
+        .ok_or_else(|| unusable(source, format!("it is {}", public.algorithm())))
+}
+
+fn secret(private: &PrivateKey, source: &Path) -> Result<SecretKey> {
+    let pair =
+        private.key_data().ed25519().ok_or_else(|| unusable(source, "it has a passphrase, or is of another type"))?;
+    Ok(SecretKey::from_seed(pair.private.as_ref()))
+}
+
+/// Writes a new key to `path`, readable by its owner alone. If another process got there first, its key stays.
+fn create(path: &Path, comment: &str, passphrase: Option<&str>) -> Result<()> {
+    let mut key = PrivateKey::random(&mut OsRng, Algorithm::Ed25519).map_err(|why| unusable(path, why))?;
+    key.set_comment(comment);
+    if let Some(passphrase) = passphrase {
+        key = key.encrypt(&mut OsRng, passphrase).map_err(|why| unusable(path, why))?;
+    }
+    let text = key.to_openssh(LineEnding::LF).map_err(|why| unusable(path, why))?;
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let written = fs::create_dir_all(folder).and_then(|()| {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path).map(drop).map_err(|error| error.error)
+    });
+    written.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(Error::io(path)(error)) })
+}
+
+fn given_machine() -> Option<String> {
+    env::var(MACHINE_KEY).ok().filter(|given| !given.trim().is_empty())
+}
+
+fn machine_from(text: &str, source: &Path) -> Result<SecretKey> {
+    secret(&PrivateKey::from_openssh(text).map_err(|why| unusable(source, why))?, source)
+}
+
+impl Keys {
+    /// `CYCLE_HOME`, or `cycle` in the platform's folder for configuration. Nothing is read yet.
+    pub fn locate() -> Self {
+        let default = || {
+            etcetera::choose_base_strategy()
+                .map(|base| base.config_dir())
+                .unwrap_or_else(|_| env::temp_dir())
+                .join("cycle")
+        };
+        let home = env::var_os("CYCLE_HOME").filter(|home| !home.is_empty()).map_or_else(default, PathBuf::from);
+        Self { home: std::path::absolute(&home).unwrap_or(home) }
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// Whether the machine key comes from the environment, as in a sandbox.
+    pub fn is_machine_given(&self) -> bool {
+        given_machine().is_some()
+    }
+
+    /// The key for everyday work, if there is one: `CYCLE_MACHINE_KEY` (a path, or the key itself), else the file.
+    pub fn machine(&self) -> Result<Option<SecretKey>> {
+        match given_machine() {
+            Some(key) if key.contains("PRIVATE KEY") => machine_from(key.trim(), Path::new(MACHINE_KEY)).map(Some),
+            Some(path) => {
+                let key = read(Path::new(&path))?
+                    .ok_or_else(|| unusable(MACHINE_KEY, "it names no file and holds no key"))?;
+                machine_from(&key, Path::new(&path)).map(Some)
+            }
+            None => {
+                let path = self.home.join("machine");
+                read(&path)?.map(|key| machine_from(&key, &path)).transpose()
+            }
+        }
+    }
+
+    pub fn machine_id(&self) -> Result<Option<KeyId>> {
+        Ok(self.machine()?.map(|key| key.key()))
+    }
+
+    /// [`Keys::machine`], made first if need be, so that nobody is locked out for want of one.
+    pub fn ensure_machine(&self) -> Result<SecretKey> {
+        self.machine()?.map_or_else(|| Self::machine_at(&self.home.join("machine")), Ok)
+    }
+
+    /// The machine key in `path`, made first if need be.
+    pub fn machine_at(path: &Path) -> Result<SecretKey> {
+        if !path.exists() {
+            create(path, "cycle machine key", None)?;
+        }
+        machine_from(&read(path)?.unwrap_or_default(), path)
+    }
+
+    /// The user's own SSH key, if they chose one, else the one that cycle made.
+    pub fn person(&self) -> Result<Option<PersonKey>> {
+        match read(&self.home.join("person.path"))? {
+            Some(path) => PersonKey::require(Path::new(&path)).map(Some),
+            None => PersonKey::read(&self.home.join("person")),
+        }
+    }
+
+    pub fn create_person(&self, passphrase: Option<&str>) -> Result<PersonKey> {
+        let path = self.home.join("person");
+        create(&path, "cycle person key", passphrase)?;
+        PersonKey::require(&path)
+    }
+
+    /// Makes the key in `path` the person key. A public key will do if ssh-agent holds the private one.
+    pub fn choose_person(&self, path: &Path) -> Result<PersonKey> {
+        let key = PersonKey::require(&std::path::absolute(path).map_err(Error::io(path))?)?;
+        fs::create_dir_all(&self.home).map_err(Error::io(&self.home))?;
+        crate::write_atomic(&self.home.join("person.path"), key.path.to_string_lossy().as_bytes())?;
+        Ok(key)
+    }
+
+    /// Moves the machine key, and the person key if asked, into a folder beside them, so that new ones are made.
+    /// Returns that folder.
+    pub fn retire(&self, person_too: bool) -> Result<PathBuf> {
+        let names: &[&str] = if person_too { &["person", "person.path", "machine"] } else { &["machine"] };
+        let folder = self.home.join(format!("retired-{}", crate::now().micros()));
+        fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
+        for name in names.iter().filter(|name| self.home.join(name).exists()) {
+            fs::rename(self.home.join(name), folder.join(name)).map_err(Error::io(&folder))?;
+        }
+        Ok(folder)
+    }
+}
+
+impl PersonKey {
+    fn read(path: &Path) -> Result<Option<Self>> {
+        let Some(text) = read(path)? else { return Ok(None) };
+        let private = text
+            .starts_with("-----")
+            .then(|| PrivateKey::from_openssh(&text))
+            .transpose()
+            .map_err(|why| unusable(path, why))?;
+        let public = match &private {
+            Some(private) => private.public_key().clone(),
+            None => PublicKey::from_openssh(&text).map_err(|why| unusable(path, why))?,
+        };
+        Ok(Some(Self { path: path.into(), id: id(&public, path)?, public, private }))
+    }
+
+    fn require(path: &Path) -> Result<Self> {
+        Self::read(path)?.ok_or_else(|| unusable(path, "there is no such file"))
+    }
+
+    /// Whether any process of this user could sign with it.
+    pub fn is_unprotected(&self) -> bool {
+        self.private.as_ref().is_some_and(|private| !private.is_encrypted())
+    }
+
+    /// A signer: the file if it has no passphrase, else ssh-agent, else the file with what `passphrase` gives.
+    pub fn unlock(self, passphrase: impl FnOnce(&Path) -> Option<String>) -> Result<Box<dyn Sign>> {
+        if let Some(private) = self.private.as_ref().filter(|private| !private.is_encrypted()) {
+            return Ok(Box::new(secret(private, &self.path)?));
+        }
+        match Agent::holding(&self) {
+            Some(agent) => Ok(Box::new(agent)),
+            None => Ok(Box::new(self.decrypt(passphrase)?)),
+        }
+    }
+
+    fn decrypt(&self, passphrase: impl FnOnce(&Path) -> Option<String>) -> Result<SecretKey> {
+        let file = self.path.to_string_lossy();
+        let add = format!("ssh-add -c {}", text::shell(file.strip_suffix(".pub").unwrap_or(&file)));
+        let Some((private, passphrase)) =
+            self.private.as_ref().and_then(|private| Some((private, passphrase(&self.path)?)))
+        else {
+            let message = format!(
+                "the person key {file} is locked: ssh-agent does not hold it, and no passphrase could be asked for"
+            );
+            return Err(Failure::new("key", message).fix(add).into());
+        };
+        let unlocked = private
+            .decrypt(passphrase)
+            .map_err(|_| Failure::new("key", format!("that is not the passphrase of {file}")))?;
+        secret(&unlocked, &self.path)
+    }
+}
+
+struct Agent {
+    client: RefCell<ssh_agent_client_rs::Client>,
+    public: PublicKey,
+    id: KeyId,
+}
+
+impl Agent {
+    fn holding(key: &PersonKey) -> Option<Self> {
+        let mut client = ssh_agent_client_rs::Client::connect(Path::new(&env::var_os("SSH_AUTH_SOCK")?)).ok()?;
+        let is_ours = |identity: &ssh_agent_client_rs::Identity| matches!(identity, ssh_agent_client_rs::Identity::PublicKey(held) if held.key_data() == key.public.key_data());
+        let holds = client.list_all_identities().ok()?.iter().any(is_ours);
+        holds.then(|| Self { client: RefCell::new(client), public: key.public.clone(), id: key.id })
+    }
+}
+
+impl Sign for Agent {
+    fn key(&self) -> KeyId {
+        self.id
+    }
+
+    fn sign(&self, message: &[u8]) -> Result<Signature, Failure> {
+        let refused = |why: &dyn std::fmt::Display| Failure::new("key", format!("ssh-agent did not sign: {why}"));
+        let signature = self.client.borrow_mut().sign(&self.public, message).map_err(|why| refused(&why))?;
+        signature.as_bytes().try_into().map(Signature).map_err(|why| refused(&why))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_passphrase_locks_the_person_key() {
+        let home = tempfile::tempdir().unwrap();
+        let keys = Keys { home: home.path().into() };
+        let id = keys.create_person(Some("right")).unwrap().id;
+        let unlock = |answer: Option<&str>| {
+            let key = keys.person().unwrap().unwrap();
+            assert!(!key.is_unprotected());
+            key.decrypt(|_| answer.map(str::to_owned)).map(|key| key.key()).map_err(|error| error.to_string())
+        };
+        assert!(unlock(None).unwrap_err().contains("is locked"));
+        assert!(unlock(Some("wrong")).unwrap_err().contains("not the passphrase"));
+        assert_eq!(unlock(Some("right")), Ok(id));
+    }
+}
