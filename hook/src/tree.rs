@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cycle_core::{Anchor, zones::Case};
+use cycle_core::{Anchor, paths, zones::Case};
 use cycle_refs::{Repo, Result};
 
 pub(crate) struct Tree {
@@ -11,18 +11,24 @@ pub(crate) struct Tree {
     pub anchor: Result<Anchor>,
 }
 
+/// A broken repository is a fault only where there is a board: any other is none of the hook's business.
+fn discover(path: &Path) -> Result<Option<Repo>> {
+    let has_board = || path.ancestors().any(|folder| folder.join(paths::ANCHOR).exists());
+    Repo::discover(path).or_else(|error| if has_board() { Err(error) } else { Ok(None) })
+}
+
 impl Tree {
     /// The innermost repository around `path` that has a board. One without, such as a submodule, is part of the work
     /// tree around it, or `git init` in a zone would take the folder out of the zone.
     pub fn around(path: &Path) -> Result<Option<Self>> {
-        let mut found = Repo::discover(path)?;
+        let mut found = discover(path)?;
         while let Some(repo) = found {
             // The remembered one too, so that deleting `board.json` does not switch the hook off.
             let anchor = repo.anchor_on_disk().transpose().or_else(|| repo.remembered_anchor().transpose());
             if let Some(anchor) = anchor {
                 return Ok(Some(Self { repo, anchor }));
             }
-            found = repo.work_tree().and_then(Path::parent).map(Repo::discover).transpose()?.flatten();
+            found = repo.work_tree().and_then(Path::parent).map(discover).transpose()?.flatten();
         }
         Ok(None)
     }
