@@ -1,0 +1,91 @@
+//! One record's file: where it goes, what it holds, and what a different file in its place is.
+
+use cycle_core::{decision::Decision, paths, playbook::Playbook, task::Task, text::without_bom, views};
+
+/// Task files and playbooks say this of themselves.
+const RENDERED: &str = "Rendered from signed events";
+
+#[derive(Clone, Copy)]
+pub enum View<'a> {
+    Task(&'a Task),
+    Audit(&'a Task),
+    Playbook(&'a Playbook),
+    Decision(&'a Decision),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Found {
+    /// An earlier render, or the file that the record was imported from. The board has all that it says.
+    Earlier,
+    /// A render that nobody has touched, of events that are not all here.
+    Ahead,
+    Edited,
+    /// Another tool's file, or another task's.
+    Foreign,
+}
+
+/// Whether two texts differ only by what a checkout or an editor does to them.
+pub fn is_same(a: &str, b: &str) -> bool {
+    without_bom(a).trim_end().lines().eq(without_bom(b).trim_end().lines())
+}
+
+impl View<'_> {
+    pub fn path(self) -> String {
+        match self {
+            Self::Task(task) => paths::task(&task.id),
+            Self::Audit(task) => paths::audit(&task.id),
+            Self::Playbook(playbook) => paths::playbook(&playbook.topic),
+            Self::Decision(decision) => views::decision_path(decision),
+        }
+    }
+
+    /// `None` while there is nothing to write a file for.
+    pub fn render(self) -> Option<String> {
+        match self {
+            Self::Task(task) => Some(views::task(task)),
+            Self::Audit(task) => views::audit(task),
+            Self::Playbook(playbook) => (!playbook.is_empty()).then(|| views::playbook(playbook)),
+            Self::Decision(decision) => Some(views::decision(decision)),
+        }
+    }
+
+    pub fn judge(self, text: &str) -> Found {
+        if self.is_earlier(text) {
+            return Found::Earlier;
+        }
+        match self {
+            Self::Task(task) | Self::Audit(task) => match views::stamp_of(text) {
+                Some((subject, _)) if subject != task.subject => Found::Foreign,
+                Some((_, true)) => Found::Ahead,
+                None if is_stranger(task, text) => Found::Foreign,
+                _ => Found::Edited,
+            },
+            Self::Playbook(playbook) if playbook.imported.is_empty() && !text.contains(RENDERED) => Found::Foreign,
+            Self::Playbook(_) | Self::Decision(_) => Found::Edited,
+        }
+    }
+
+    fn is_earlier(self, text: &str) -> bool {
+        let is_source = |record: &String| is_same(record, text);
+        match self {
+            Self::Task(task) => {
+                views::is_task_of(task, text) || task.imported.iter().flat_map(|it| &it.record).any(is_source)
+            }
+            Self::Audit(task) => {
+                views::is_audit_of(task, text) || task.imported.iter().flat_map(|it| &it.audit).any(is_source)
+            }
+            Self::Playbook(playbook) => {
+                views::is_playbook_of(playbook, text) || playbook.imported.iter().any(is_source)
+            }
+            Self::Decision(decision) => {
+                views::is_decision_of(decision, text) || decision.imported.iter().map(|it| &it.record).any(is_source)
+            }
+        }
+    }
+}
+
+/// Whether a file with no stamp is a record in its own right, and not ours with its last line cut off.
+fn is_stranger(task: &Task, text: &str) -> bool {
+    let is_ours = text.contains(RENDERED) || task.audits.iter().any(|audit| text.contains(&audit.event.to_string()));
+    task.imported.is_none() && !is_ours && without_bom(text).starts_with("---")
+}
