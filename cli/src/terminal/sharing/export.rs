@@ -1,0 +1,71 @@
+//! `export`.
+
+use std::{
+    fs::File,
+    io::{BufWriter, ErrorKind, IsTerminal, Write, stdout},
+    path::{Path, PathBuf},
+};
+
+use clap::{Args, ValueEnum};
+use cycle_core::views::export;
+use serde_json::json;
+
+use crate::{
+    ops::{Door, Error, Progress, Result, Session},
+    terminal::{Context, Reply, reply::GOOD},
+};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// One task, with its audit records in full [default: the whole board]
+    id: Option<String>,
+    /// Give every audit record in full
+    #[arg(long)]
+    audits: bool,
+    /// The document's format [default: markdown, or json with --json]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// Write to FILE instead of standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl ExportArgs {
+    pub fn run(self, context: &Context) -> Result<Reply> {
+        let session = Session::open_refs(&context.dir, context)?;
+        let what = session.plan_export(self.id.as_deref(), self.audits)?;
+        let out = self.out.filter(|out| out.as_os_str() != "-");
+        // With `--json`, whatever goes to standard output is JSON.
+        let format = match (self.format, context.json) {
+            (Some(Format::Markdown), json) if !json || out.is_some() => export::Format::Markdown,
+            (None, false) => export::Format::Markdown,
+            _ => export::Format::Json,
+        };
+        let is_on_screen = out.is_none() && stdout().is_terminal();
+        let progress = if is_on_screen { Progress::hidden() } else { context.progress("exporting", 0) };
+        let write_to = |sink: &mut dyn Write, name: &Path| {
+            let mut sink = BufWriter::with_capacity(1 << 16, sink);
+            session
+                .export(&what, format, &progress, |piece| sink.write_all(piece.as_bytes()).map_err(Error::io(name)))?;
+            sink.flush().map_err(Error::io(name))
+        };
+        let Some(out) = out else {
+            return match write_to(&mut stdout(), Path::new("standard output")) {
+                // A reader that has had enough, such as `head`, is no failure.
+                Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => Ok(Reply::default()),
+                written => written.map(|()| Reply::default()),
+            };
+        };
+        write_to(&mut File::create(context.dir.join(&out)).map_err(Error::io(&out))?, &out)?;
+        let mut reply = Reply::new(json!({"out": out.to_string_lossy()}));
+        reply.tagged(GOOD, "Exported", format!("to {}", out.display()));
+        Ok(reply)
+    }
+}
