@@ -1,0 +1,135 @@
+//! The zone map and the mode: editing, publishing, and files as people save them.
+
+use cycle_core::testing::ZONES;
+use serde_json::{Value, json};
+
+use crate::support::{Place, World};
+
+const FILE: &str = ".zones/zones.yml";
+
+fn zone_of(place: &Place, path: &str) -> Value {
+    place.json(&["zones", path])[0]["zones"][0]["id"].clone()
+}
+
+fn floor(place: &Place) -> Value {
+    serde_json::from_str::<Value>(&place.read(".zones/board.json")).unwrap()["floor"].clone()
+}
+
+#[test]
+fn governance_proposes_zones_from_the_tree_and_codeowners() {
+    let admin = World::new().project();
+    admin.write(".github/CODEOWNERS", "/migrations/ dba@example.com\n");
+    admin.ok(&["init", "--mode", "governance"]);
+    let schema = &admin.json(&["zones", "migrations"])[0]["zones"][0];
+    assert_eq!((&schema["id"], &schema["owners"]), (&json!("schema"), &json!(["dba@example.com"])));
+    assert_eq!(
+        (zone_of(&admin.at("src"), "billing/new.rs"), zone_of(&admin, "README.md")),
+        (json!("billing"), Value::Null)
+    );
+    assert_eq!(admin.json(&["zones"])["published"], true);
+    admin.ok(&["zones"]).says("zone schema: no owner is a member yet");
+    admin.cycle(&["zones", "../elsewhere"]).refused("outside the repository");
+}
+
+#[test]
+fn a_map_means_the_same_however_it_was_saved() {
+    let admin = World::new().project();
+    let saved =
+        format!("\u{feff}{ZONES}").replace('\n', "\r\n").replace("high", "High").replace("read-only", "read_only");
+    let saved = saved.replace("owner@example", "Owner@Example").replace("migrations/**", "./migrations/**");
+    admin.write(FILE, &saved);
+    assert_eq!(admin.json(&["init"])["mode"], "governance");
+    assert_eq!(admin.read(FILE), saved);
+    admin.write(FILE, ZONES);
+    assert_eq!(admin.json(&["zones"])["published"], true);
+}
+
+#[test]
+fn a_broken_map_is_named_with_its_line_and_a_doubtful_one_is_warned_of() {
+    let admin = World::new().project();
+    let broken = ZONES.replace("risk: medium", "risk: middling");
+    admin.write(FILE, &broken);
+    admin.cycle(&["init"]).refused("line 5");
+    admin.write(FILE, ZONES);
+    admin.ok(&["init"]);
+    admin.write(FILE, &broken);
+    for command in [&["zones"][..], &["zones", "publish"], &["protect", "src/**", "--zone", "code"]] {
+        admin.cycle(command).refused("line 5");
+    }
+    assert_eq!(admin.read(FILE), broken);
+    let more =
+        "  - {id: late, risk: low, owner: a@example.com, descripton: x, paths: [migrations/*.sql, nowhere/**]}\n";
+    admin.write(FILE, &format!("{ZONES}{more}"));
+    admin.ok(&["zones"]).says("descripton").says("nowhere/** matches no file").says("shadowed by schema");
+}
+
+#[test]
+fn protect_and_dismiss_keep_comments_and_publish_for_an_admin_alone() {
+    let world = World::new();
+    let admin = world.board();
+    let dev = world.member(&admin, "dev");
+    for place in [&dev, &admin.agent()] {
+        place.ok(&["protect", "src/billing/**", "--zone", "billing"]).says("an admin (admin@example.com)");
+        assert_eq!((zone_of(place, "src/billing/a.rs"), floor(place)), (json!("billing"), json!([])));
+    }
+    dev.cycle(&["zones", "publish"]).refused("ask admin@example.com");
+
+    admin.write(FILE, &format!("# Ours.\n{}", admin.read(FILE)));
+    let report =
+        admin.json(&["protect", "migrations/**", "--zone", "schema", "--risk", "high", "--owner", "dev@example.com"]);
+    assert_eq!((&report["published"], &report["zones"][1]["owners"]), (&json!(true), &json!(["dev@example.com"])));
+    let first = floor(&admin);
+    assert_eq!(admin.json(&["dismiss", "docs/**"])["published"], true);
+    assert_eq!(admin.json(&["zones", "docs/a.md"])[0]["exempt"], true);
+    assert!(first != json!([]) && floor(&admin) != first);
+    assert!(admin.read(FILE).starts_with("# Ours.\n") && admin.read("AGENTS.md").contains("`schema` (high risk"));
+    admin.cycle(&["dismiss", "migrations/**"]).refused("schema");
+}
+
+#[test]
+fn a_loosening_waits_for_zones_publish_and_rides_with_nothing_else() {
+    let admin = World::new().governed();
+    admin.start("Change the schema", &["--here"]);
+    admin.write(FILE, &ZONES.lines().filter(|line| !line.contains("schema")).collect::<Vec<_>>().join("\n"));
+    admin.ok(&["mode", "--max-ttl", "1d"]);
+    admin.ok(&["protect", "docs/**", "--zone", "docs"]).says("waits: zone schema is removed");
+    admin.edit("migrations/0002.sql", "").exits(2);
+    admin.ok(&["zones", "publish"]).says("loosened: zone schema is removed");
+    admin.edit("migrations/0002.sql", "").ok();
+
+    let published = admin.git(&["rev-parse", "refs/cycle/authority"]);
+    admin.ok(&["zones", "publish"]);
+    assert_eq!(admin.git(&["rev-parse", "refs/cycle/authority"]), published);
+    assert_eq!(admin.json(&["mode"])["max_ttl_seconds"], 86400);
+}
+
+#[test]
+fn a_memory_grant_outlives_the_switch_and_later_publishes_but_not_its_renewal() {
+    let admin = World::new().project();
+    admin.write(FILE, ZONES);
+    admin.set_up(&["--mode", "memory"]);
+    admin.start("Begun in memory mode", &["--here"]);
+    assert_eq!(admin.json(&["mode", "governance"])["memory_grants"], 1);
+    assert!(admin.read("AGENTS.md").contains("**governance**") && floor(&admin) != json!([]));
+    admin.ok(&["dismiss", "docs/**"]);
+    admin.edit("migrations/0002.sql", "").ok();
+    admin.ok(&["renew"]);
+    admin.edit("migrations/0002.sql", "").exits(2);
+}
+
+#[test]
+fn two_maps_published_at_once_both_apply_until_one_replaces_them() {
+    let world = World::new();
+    let admin = world.board();
+    admin.at("..").git(&["clone", "--quiet", &world.remote_url(), "second"]);
+    let second = admin.at("../second");
+    second.ok(&["pair"]);
+    second.ok(&["protect", "src/**", "--zone", "code"]);
+    admin.ok(&["protect", "migrations/**", "--zone", "schema"]);
+    second.ok(&["sync"]);
+    admin.ok(&["sync"]);
+    assert_eq!(zone_of(&admin, "src/lib.rs"), "code");
+    admin.cycle(&["mode", "governance"]).refused("cycle zones publish");
+    admin.ok(&["zones", "publish"]).says("zone code is removed");
+    admin.ok(&["mode", "governance"]);
+}
