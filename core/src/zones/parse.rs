@@ -22,7 +22,7 @@ pub struct Parsed {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct MapError {
     /// From 1. Only a file that is too large has none.
     pub line: Option<usize>,
