@@ -1,0 +1,84 @@
+//! Finds a task's work in history, after a merge that may have squashed it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use cycle_core::{
+    FileStatus, Source,
+    event::{ChangedFile, Diff},
+    paths,
+    task::Task,
+};
+use cycle_refs::{Repo, Result};
+
+use super::{Target, between, commit_of};
+
+/// How many of a submission's files are looked for. Any one of them finds a squash.
+const SOUGHT: usize = 200;
+
+fn changes(repo: &Repo, commit: &str) -> Result<(Option<String>, Vec<ChangedFile>)> {
+    let parent = commit_of(repo, &format!("{commit}^"))?;
+    let files = between(repo, parent.as_deref(), &Target::Commit(commit.into()))?;
+    Ok((parent, files))
+}
+
+/// What these commits, oldest first, changed against their first parents.
+pub fn of_commits(repo: &Repo, commits: &[String]) -> Result<Diff> {
+    let (mut base, mut files) = (None, BTreeMap::<String, ChangedFile>::new());
+    for commit in commits {
+        let (parent, changed) = changes(repo, commit)?;
+        base.get_or_insert(parent);
+        for mut file in changed {
+            if !file.status.is_deleted()
+                && files.get(&file.path).is_some_and(|earlier| earlier.status == FileStatus::Added)
+            {
+                file.status = FileStatus::Added;
+            }
+            files.insert(file.path.clone(), file);
+        }
+    }
+    let (head, files) = (commits.last().cloned(), files.into_values().collect());
+    Ok(Diff { source: Source::History, base: base.flatten(), head, files, unlisted: None })
+}
+
+/// The commits that brought the task to `tip`, oldest first: those with content that it submitted, else those that
+/// name it, else the one that added its record.
+pub fn find_merged(repo: &Repo, task: &Task, tip: &str) -> Result<Vec<String>> {
+    let base = task
+        .grants
+        .first()
+        .and_then(|grant| grant.base.as_deref())
+        .map(|base| commit_of(repo, base))
+        .transpose()?
+        .flatten();
+    let log = |filters: &[String], path: Option<String>| -> Result<Vec<String>> {
+        let log = repo
+            .git(["log", "--first-parent", "--reverse", "--no-patch", "--no-show-signature", "--format=%H"])
+            .args(filters);
+        let commits = log.arg(tip).args(base.iter().map(|base| format!("^{base}"))).arg("--").args(path).text()?;
+        Ok(commits.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect())
+    };
+    let submitted = task.submissions.iter().flat_map(|submitted| &submitted.submission.diff.files);
+    let is_id = |blob: &&str| blob.len() == tip.len() && blob.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let submitted: HashMap<_, _> =
+        submitted.filter_map(|file| Some((&file.path, file.blob.as_deref().filter(is_id)?))).collect();
+    let mut found = Vec::new();
+    if !submitted.is_empty() {
+        let sought: Vec<_> = submitted.values().take(SOUGHT).map(|blob| format!("--find-object={blob}")).collect();
+        // Git also reports the commits that replace such content, or hold it at another path.
+        for commit in log(&sought, None)? {
+            let brings =
+                |file: &ChangedFile| file.blob.is_some() && submitted.get(&file.path).copied() == file.blob.as_deref();
+            found.extend(changes(repo, &commit)?.1.iter().any(brings).then_some(commit));
+        }
+    }
+    if found.is_empty() {
+        found = log(
+            &["--regexp-ignore-case".into(), "--extended-regexp".into(), format!("--grep={}([^0-9A-Z]|$)", task.id)],
+            None,
+        )?;
+    }
+    if found.is_empty() {
+        found = log(&["--diff-filter=A".into()], Some(paths::task(&task.id)))?;
+    }
+    Ok(found)
+}

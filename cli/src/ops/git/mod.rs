@@ -1,0 +1,16 @@
+//! What the operations ask of git about the user's code: branches, diffs and history.
+
+mod branch;
+mod diff;
+mod merged;
+mod own;
+
+pub use branch::{Place, Trunk, commit_of, require_commit, switch, uncommitted, worktree_of};
+pub use diff::{Target, between};
+pub use merged::{find_merged, of_commits};
+pub use own::Work;
+
+/// The items of git's `-z` output.
+fn split(output: &[u8]) -> impl Iterator<Item = String> {
+    output.split(|byte| *byte == 0).filter(|item| !item.is_empty()).map(|item| String::from_utf8_lossy(item).into())
+}

@@ -1,0 +1,70 @@
+//! Which key signs, and as whom.
+
+use cycle_core::{
+    EventId, Failure,
+    event::{Body, Sign},
+    fold::Standing,
+    zones::Email,
+};
+use cycle_refs::{Author, Repo};
+
+use super::{Result, Session};
+
+pub struct Signer {
+    pub key: Box<dyn Sign>,
+    pub email: Option<Email>,
+    pub agent: bool,
+}
+
+impl Signer {
+    pub fn author(&self) -> Author<'_> {
+        Author { signer: &*self.key, by: self.email.clone(), agent: self.agent }
+    }
+}
+
+/// Git's `user.email`.
+pub fn git_email(repo: &Repo) -> Option<Email> {
+    repo.config("user.email")?.parse().ok()
+}
+
+/// Fails for an agent. `action` ends the sentence "only a person may".
+pub fn require_person(door: &dyn super::Door, action: &str) -> Result<(), Failure> {
+    if !door.is_agent() {
+        return Ok(());
+    }
+    let message = format!("only a person may {action}, and this is an agent's shell");
+    Err(Failure::new("person", message).fix("ask a person to run this command in a terminal of their own"))
+}
+
+impl Session<'_> {
+    /// The machine key, made if there is none: everyday work never waits for a `pair`.
+    pub fn machine(&self) -> Result<Signer> {
+        Ok(self.signer(Box::new(self.keys.ensure_machine()?)))
+    }
+
+    /// The person key, unlocked. `action` ends the sentence "only a person may".
+    pub fn person(&self, action: &str) -> Result<Signer> {
+        require_person(self.door, action)?;
+        let missing = || {
+            Failure::new("person", format!("only a person may {action}, and this machine has no person key"))
+                .fix("cycle pair")
+        };
+        let key = self.keys.person()?.ok_or_else(missing)?;
+        Ok(self.signer(key.unlock(|path| self.door.passphrase(path))?))
+    }
+
+    fn signer(&self, key: Box<dyn Sign>) -> Signer {
+        // A member's address is on the roster, which saves a run of git.
+        let admitted = self.roster().member(key.key()).map(|member| member.email.clone());
+        Signer { email: admitted.or_else(|| git_email(self.repo())), key, agent: self.door.is_agent() }
+    }
+
+    pub fn standing(&self, signer: &Signer) -> Standing {
+        Standing::now(self.store.authority(), signer.key.key(), signer.email.clone(), signer.agent)
+    }
+
+    /// Appends one event, if the fold accepts it.
+    pub fn append(&mut self, signer: &Signer, subject: Option<EventId>, body: Body) -> Result<EventId> {
+        self.store.write(|tx| tx.append(&signer.author(), subject, body))
+    }
+}

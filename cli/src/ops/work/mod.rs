@@ -1,0 +1,15 @@
+//! The life of a task, from intake to its audit record.
+
+mod changes;
+mod close;
+mod intake;
+mod scope;
+mod start;
+mod status;
+mod transitions;
+
+pub use changes::Changes;
+pub use close::{Handing, Verified};
+pub use scope::Edit;
+pub use start::{Starting, Where, planned_branch};
+pub use status::Active;

@@ -1,0 +1,238 @@
+//! Starting a task: file and scope it if need be, run the gate, move to its branch, and hand the grant to the hook.
+
+use std::path::{Path, PathBuf};
+
+use cycle_core::{
+    EventId, Failure, KeyId, Refusal, Span, State, TASK_PREFIX,
+    event::{Body, Filing, Start},
+    fold::Standing,
+    gate::{self, diff},
+    limits, paths, setup,
+    task::{Fields, Task},
+    text,
+};
+use cycle_refs::{Query, Repo, Store, Writer, read_text, write_atomic};
+
+use super::scope::{Edit, edit, file};
+use crate::ops::{
+    Result, Session, Signer,
+    git::{self, Place},
+    now,
+    session::{LocalMap, load, maps},
+};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Where {
+    /// On a branch of its own, in this work tree.
+    #[default]
+    Branch,
+    Here,
+    Worktree,
+}
+
+#[derive(Default)]
+pub struct Starting {
+    /// An id, or the title of a new task.
+    pub target: String,
+    pub edit: Edit,
+    pub place: Where,
+    pub base: Option<String>,
+    pub ttl: Option<Span>,
+    pub take: bool,
+    pub note: String,
+}
+
+pub struct Started {
+    pub task: Task,
+    /// Not empty if the task was left to wait for approvals.
+    pub waiting: Refusal,
+    pub worktree: Option<PathBuf>,
+    pub records: Vec<String>,
+}
+
+/// The branch of the task's work so far, or of what `holder` asked access for, or else a new name.
+pub fn planned_branch(task: &Task, holder: KeyId) -> String {
+    let own = task.grants.iter().rfind(|grant| grant.holder.key == holder);
+    let granted = own.or_else(|| task.grants.iter().rfind(|grant| !grant.holder.guest)).or(task.grants.last());
+    let asked =
+        || task.requests.iter().rfind(|request| request.by.key == holder).map(|request| request.ask.branch.clone());
+    let name = || format!("task/{}-{}", task.id, text::slug(&task.scope.title)).trim_end_matches('-').to_owned();
+    granted.map(|grant| grant.branch.clone()).or_else(asked).unwrap_or_else(name)
+}
+
+/// The task that `starting` means, or `None` if it gives the title of a new one.
+fn existing(store: &Store, starting: &Starting, filer: KeyId) -> Result<Option<EventId>> {
+    let target = starting.target.trim();
+    if target.parse::<cycle_core::Name>().is_ok() {
+        // A short word with a goal beside it, such as "Add", is a title even if an id begins with it.
+        let is_word = target.len() < cycle_core::SHORT
+            && !target.contains(char::is_numeric)
+            && starting.edit.fields.goal.is_some();
+        match store.find_task(target) {
+            found if target.to_ascii_uppercase().starts_with(TASK_PREFIX) => return Ok(Some(found?.subject)),
+            Ok(task) if !is_word => return Ok(Some(task.subject)),
+            _ => {}
+        }
+    }
+    // The same command again, once an owner has answered, must find the task that it filed.
+    let states = State::ALL.iter().copied().filter(|state| state.is_open()).collect();
+    let same = store.tasks(&Query { title: Some(starting.target.clone()), states, ..Query::default() })?;
+    Ok(same.into_iter().find(|task| task.filer.key == filer).map(|task| task.subject))
+}
+
+struct Attempt<'a> {
+    signer: &'a Signer,
+    local: &'a LocalMap,
+    /// The work tree that the command was run in.
+    root: &'a Path,
+    starting: Starting,
+}
+
+impl Attempt<'_> {
+    fn run(mut self, tx: &mut Writer) -> Result<(EventId, Refusal, Option<PathBuf>)> {
+        let known = existing(tx, &self.starting, self.signer.key.key())?;
+        let changes = std::mem::take(&mut self.starting.edit);
+        let Some(subject) = known else {
+            let fields = changes.resolve(tx, None)?;
+            let fields = Fields { title: fields.title.clone().or(Some(self.starting.target.clone())), ..fields };
+            let subject = file(tx, self.signer, Filing { fields, ..Filing::default() })?;
+            // A refusal takes the filing back with it, so its fixes must not name the id.
+            let (id, title) = (load(tx, subject)?.id, text::shell(&self.starting.target));
+            return self.start(tx, subject).map_err(|error| {
+                let rename = |failure: Failure| Failure {
+                    fix: failure.fix.map(|fix| fix.replace(id.as_str(), &title)),
+                    ..failure
+                };
+                Refusal { failures: error.refusal().into_iter().map(rename).collect() }.into()
+            });
+        };
+        edit(tx, self.signer, subject, changes, String::new())?;
+        self.start(tx, subject)
+    }
+
+    fn place(&self, repo: &Repo, task: &Task) -> Result<(Place, Option<String>)> {
+        let Starting { place, base, .. } = &self.starting;
+        let detached = || {
+            Failure::new("branch", "HEAD is detached, so there is no branch to bind").fix("git switch --create NAME")
+        };
+        let branch = match place {
+            Where::Here => repo.branch()?.ok_or_else(detached)?,
+            _ => planned_branch(task, self.signer.key.key()),
+        };
+        let place = Place::of(repo, branch, base.as_deref())?;
+        let earlier = task.grants.iter().find(|grant| grant.branch == place.branch).filter(|_| place.exists);
+        let base = match (base, earlier) {
+            (Some(base), _) => Some(git::require_commit(repo, base)?),
+            (None, Some(earlier)) => earlier.base.clone(),
+            (None, None) => place.tip.clone(),
+        };
+        Ok((place, base))
+    }
+
+    fn start(&self, tx: &mut Writer, subject: EventId) -> Result<(EventId, Refusal, Option<PathBuf>)> {
+        let (task, repo, signer, starting) = (load(tx, subject)?, tx.repo().clone(), self.signer, &self.starting);
+        let (place, base) = self.place(&repo, &task)?;
+        let dirty = if starting.place == Where::Worktree { Vec::new() } else { git::uncommitted(&repo)? };
+        let carried = dirty.iter().map(|(path, _)| path.clone()).filter(|path| !diff::is_record(path));
+        let author = Standing::now(tx.authority(), signer.key.key(), signer.email.clone(), signer.agent);
+        let start = Start {
+            branch: place.branch.clone(),
+            base,
+            zones: task.scope.affected_zones.clone(),
+            mode: author.roster.mode(),
+            ttl: starting.ttl.unwrap_or(limits::DEFAULT_TTL.min(author.roster.max_ttl())),
+            carried: diff::bounded_paths(carried.collect()),
+            ends: if starting.take { task.running_ids() } else { Vec::new() },
+            note: starting.note.clone(),
+        };
+        let approvals =
+            gate::start::judge(&task, &start, &author, &maps(tx, self.local), &tx.running_on(&start.branch)?, now())?;
+        if !approvals.lacking.is_empty() {
+            for ask in approvals.to_ask {
+                tx.append(&signer.author(), Some(subject), Body::Requested(ask))?;
+            }
+            return Ok((subject, self.waiting(tx, subject, &start.branch)?, None));
+        }
+
+        tx.append(&signer.author(), Some(subject), Body::Started(Box::new(start)))?;
+        // Before the events are written, so that a switch that fails leaves no grant behind.
+        if starting.place != Where::Worktree {
+            git::switch(&repo, &place, &dirty)?;
+            return Ok((subject, Refusal::default(), None));
+        }
+        let name = self.root.file_name().unwrap_or_default().to_string_lossy();
+        let path = match git::worktree_of(&repo, &place.branch)? {
+            Some(path) => path,
+            None => {
+                let path = self.root.with_file_name(format!("{name}-{}", task.id));
+                place.add_worktree(&repo, &path).map(|()| path)?
+            }
+        };
+        Ok((subject, Refusal::default(), Some(path)))
+    }
+
+    fn waiting(&self, store: &Store, subject: EventId, branch: &str) -> Result<Refusal> {
+        let (task, maps) = (load(store, subject)?, maps(store, self.local));
+        let again = format!(
+            "cycle start {}{}",
+            task.id,
+            if self.starting.place == Where::Worktree { " --worktree" } else { "" }
+        );
+        let failures = task.pending().filter(|request| request.is_for(self.signer.key.key(), branch)).map(|request| {
+            let (zone, name) = (&request.ask.zone, request.name());
+            let message = format!(
+                "{} waits for approval of zone {zone}: {} must run `cycle approve {name}`",
+                task.id,
+                maps.owners(zone)
+            );
+            Failure::new("approval", message)
+                .fix(format!("cycle sync to share the request, and once it is approved: cycle sync && {again}"))
+        });
+        Ok(Refusal { failures: failures.collect() })
+    }
+}
+
+impl Session<'_> {
+    pub fn start(&mut self, starting: Starting) -> Result<Started> {
+        let (root, signer, local) = (self.work_tree()?.to_owned(), self.machine()?, self.local_map());
+        let attempt = Attempt { signer: &signer, local: &local, root: &root, starting };
+        let (subject, waiting, worktree) = self.store.write(|tx| attempt.run(tx))?;
+        let task = self.load(subject)?;
+        let records = match &worktree {
+            _ if !waiting.failures.is_empty() => Vec::new(),
+            Some(path) => {
+                self.or_warn(copy_setup(&root, path), "the set-up files were not copied");
+                let there = Session::open(path, self.door).map(|there| there.record(&task));
+                self.or_warn(there, "the new work tree was not prepared")
+            }
+            None => self.record(&task),
+        };
+        Ok(Started { task, waiting, worktree, records })
+    }
+
+    /// After a start, a submit or a close: the hook's files and the task's own records.
+    pub(super) fn record(&self, task: &Task) -> Vec<String> {
+        self.settle();
+        if self.repo().work_tree().is_none() {
+            return Vec::new();
+        }
+        self.or_warn(self.write_own_records(task), "the records were not written")
+    }
+}
+
+/// What `init` wrote is not in a new work tree until it is committed, and without it no hook would run there.
+fn copy_setup(from: &Path, to: &Path) -> Result<()> {
+    if to.join(paths::ANCHOR).exists() {
+        return Ok(());
+    }
+    let pieces = setup::Piece::all();
+    for path in pieces.iter().map(|piece| piece.path()).chain([paths::ANCHOR, paths::ZONES, paths::AGENTS]) {
+        let (ours, theirs) = (read_text(&from.join(path))?, read_text(&to.join(path))?);
+        if let Some(text) =
+            ours.filter(|ours| theirs.is_none() || diff::is_setup_change(path, theirs.as_deref(), Some(ours)))
+        {
+            write_atomic(to.join(path), text)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! The terminal as a door: the global flags, prompts, warnings and progress.
+
+use std::{
+    io::{IsTerminal, Write, stdin},
+    path::{Path, PathBuf},
+};
+
+use indicatif::{ProgressFinish, ProgressStyle};
+
+use super::reply::{Reply, WARNING};
+use crate::ops::{Door, Progress, Result, Session, in_agent_shell};
+
+pub struct Context {
+    /// `-C`, or the current folder.
+    pub dir: PathBuf,
+    pub json: bool,
+}
+
+impl Context {
+    pub fn session(&self) -> Result<Session<'_>> {
+        Session::open(&self.dir, self)
+    }
+
+    /// The bytes of a file that the user named, where `-` is standard input, as text.
+    pub fn read(&self, file: &Path) -> Result<String> {
+        let text = if file == Path::new("-") {
+            std::io::read_to_string(stdin())
+        } else {
+            std::fs::read_to_string(self.dir.join(file))
+        };
+        text.map_err(crate::ops::Error::io(file))
+    }
+
+    fn can_ask(&self) -> bool {
+        stdin().is_terminal() && std::io::stderr().is_terminal() && !self.is_agent()
+    }
+
+    fn secret(&self, prompt: &str) -> Option<String> {
+        self.can_ask().then(|| rpassword::prompt_password(prompt).ok()).flatten()
+    }
+}
+
+impl Door for Context {
+    fn is_agent(&self) -> bool {
+        in_agent_shell()
+    }
+
+    fn warn(&self, message: &str) {
+        _ = anstream::stderr().write_all(Reply::default().tagged(WARNING, "warning:", message).text.as_bytes());
+    }
+
+    fn passphrase(&self, key: &Path) -> Option<String> {
+        self.secret(&format!("Passphrase of {}: ", key.display()))
+    }
+
+    fn new_passphrase(&self) -> Option<String> {
+        loop {
+            let first =
+                self.secret("Passphrase for your person key, which keeps agents from using it (empty for none): ")?;
+            if first.is_empty() || self.secret("The same again: ")? == first {
+                return Some(first).filter(|first| !first.is_empty());
+            }
+            self.warn("the two differ");
+        }
+    }
+
+    fn confirm(&self, question: &str) -> Option<bool> {
+        self.can_ask().then(|| {
+            _ = write!(std::io::stderr(), "{} [y/N] ", cycle_core::text::terminal(question));
+            stdin()
+                .lines()
+                .next()
+                .and_then(Result::ok)
+                .is_some_and(|answer| answer.trim_start().starts_with(['y', 'Y']))
+        })
+    }
+
+    fn progress(&self, what: &str, total: usize) -> Progress {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        Progress::new(total as u64)
+            .with_style(style)
+            .with_message(what.to_owned())
+            .with_finish(ProgressFinish::AndClear)
+    }
+}

@@ -1,0 +1,119 @@
+//! The terminal door: arguments in, text or JSON out. Each group of commands has a file.
+
+mod answers;
+mod context;
+mod demo;
+mod describe;
+mod plumbing;
+mod reading;
+mod reply;
+mod setup;
+mod sharing;
+mod work;
+
+use std::{
+    ffi::OsString,
+    fmt::Write as _,
+    io::Write,
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use context::Context;
+use cycle_core::{Failure, Refusal};
+use reply::{ERROR, Reply};
+
+use crate::ops::Result;
+
+#[derive(Parser)]
+#[command(name = "cycle", version, about = "Change management for AI coding agents, with no server", arg_required_else_help = true)]
+struct Cli {
+    /// Print one JSON document on standard output, errors too
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    dir: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+macro_rules! groups {
+    ($($variant:ident($module:ident) $title:literal,)+) => {
+        #[derive(Subcommand)]
+        #[allow(clippy::large_enum_variant, reason = "there is one of these in a process")]
+        enum Command {
+            $(#[command(flatten)] $variant($module::Command),)+
+        }
+
+        impl Command {
+            fn run(self, context: &Context) -> Result<Reply> {
+                match self {
+                    $(Self::$variant(command) => command.run(context),)+
+                }
+            }
+        }
+
+        const GROUPS: &[(&str, fn(&str) -> bool)] = &[$(($title, $module::Command::has_subcommand),)+];
+    };
+}
+
+groups! {
+    Demo(demo) "First look",
+    Setup(setup) "Set-up",
+    Work(work) "Work",
+    Reading(reading) "Reading",
+    Sharing(sharing) "Sharing",
+    Plumbing(plumbing) "Run by agents and git",
+}
+
+/// The whole command line, with its help grouped by job.
+fn command() -> clap::Command {
+    let command = Cli::command();
+    let (heading, name) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (title, has) in GROUPS {
+        _ = writeln!(template, "\n{heading}{title}:{heading:#}");
+        for sub in command.get_subcommands().filter(|sub| has(sub.get_name()) && !sub.is_hide_set()) {
+            _ = writeln!(template, "  {name}{:<16}{name:#}{}", sub.get_name(), sub.get_about().unwrap_or_default());
+        }
+    }
+    _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}\n\nExample:\n  cycle demo\n  cycle start --help");
+    command.help_template(template)
+}
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    // The hook runs on every tool call, and building the command line would be a good part of its time.
+    if let Some(harness) = plumbing::plain_hook_call(&arguments) {
+        return ExitCode::from(plumbing::hook(harness, false));
+    }
+    let (reply, json) = match command().try_get_matches_from(&arguments).and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
+        Ok(Cli { json, dir, command }) => {
+            let context = Context { dir: dir.unwrap_or_else(|| ".".into()), json };
+            (command.run(&context).unwrap_or_else(|error| error.refusal().into()), json)
+        }
+        Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
+            let failure = Failure::new("usage", error.render().to_string().trim_start_matches("error: ").trim_end());
+            (Reply::from(Refusal::from(failure.fix("cycle --help"))).with_code(2), true)
+        }
+        Err(error) => {
+            _ = error.print();
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    print(reply, json)
+}
+
+fn print(reply: Reply, json: bool) -> ExitCode {
+    let written = match reply.json.as_ref().filter(|_| json) {
+        Some(document) => writeln!(std::io::BufWriter::new(std::io::stdout().lock()), "{document:#}"),
+        None => anstream::stdout()
+            .write_all(reply.text.as_bytes())
+            .and(anstream::stderr().write_all(Reply::default().failures(ERROR, "error:", &reply.refusal).text.as_bytes())),
+    };
+    // A reader that has had enough, such as `head`, is no failure.
+    let failed = written.is_err_and(|error| error.kind() != std::io::ErrorKind::BrokenPipe);
+    ExitCode::from(reply.code.max(u8::from(failed)))
+}

@@ -1,0 +1,67 @@
+//! The commands that agents and git run.
+
+use std::{ffi::OsString, io::Write, path::PathBuf};
+
+use clap::Subcommand;
+use cycle_core::setup::Harness;
+use serde_json::json;
+
+use super::{Context, Reply};
+use crate::ops::{Error, Result};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Decide one tool call of an agent, read from standard input
+    ///
+    /// Exits 2 with the reason on standard error to deny, and says nothing otherwise.
+    #[command(after_help = "Example:\n  cycle hook --harness claude-code --explain < payload.json")]
+    Hook {
+        /// claude-code, codex, gemini, cursor, windsurf or copilot
+        #[arg(long)]
+        harness: Harness,
+        /// Show why the call is decided as it is, and record nothing
+        #[arg(long)]
+        explain: bool,
+    },
+    /// Merge AGENTS.md or a record, for git
+    #[command(after_help = "Example:\n  cycle merge-driver %O %A %B %P")]
+    MergeDriver {
+        /// The common ancestor's version
+        base: PathBuf,
+        /// Our version, which the result replaces
+        ours: PathBuf,
+        /// Their version
+        theirs: PathBuf,
+        /// The file's path in the repository
+        path: Option<String>,
+    },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Reply> {
+        match self {
+            Self::Hook { harness, explain } => {
+                std::env::set_current_dir(&context.dir).map_err(Error::io(&context.dir))?;
+                Ok(Reply::default().with_code(hook(harness, explain)))
+            }
+            Self::MergeDriver { base, ours, theirs, path } => {
+                let [base, ours, theirs] = [base, ours, theirs].map(|file| context.dir.join(file));
+                let merged = cycle_merge_driver::run(&context.dir, &base, &ours, &theirs, path.as_deref())?;
+                Ok(Reply::new(json!({"clean": merged.clean})).with_code(u8::from(!merged.clean)))
+            }
+        }
+    }
+}
+
+/// The harness, if the arguments are exactly those of an installed hook.
+pub fn plain_hook_call(arguments: &[OsString]) -> Option<Harness> {
+    let [_, command, flag, harness] = arguments else { return None };
+    (command == "hook" && flag == "--harness").then(|| harness.to_str()?.parse().ok())?
+}
+
+pub fn hook(harness: Harness, explain: bool) -> u8 {
+    let answer = cycle_hook::run(harness, std::io::stdin(), explain);
+    _ = std::io::stdout().write_all(answer.stdout.as_bytes());
+    _ = std::io::stderr().write_all(answer.stderr.as_bytes());
+    answer.code
+}

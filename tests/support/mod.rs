@@ -1,0 +1,251 @@
+//! Scratch users, clones and remotes. No process here sees the real home, git's real settings or an agent's variables.
+
+mod run;
+
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
+};
+
+pub use run::Run;
+use serde_json::{Value, json};
+
+pub const CYCLE: &str = env!("CARGO_BIN_EXE_cycle");
+
+/// The flags that complete a task's answers.
+pub const ANSWERS: [&str; 6] = ["--goal", "It works", "--non-goals", "Nothing else", "--criteria", "A test passes"];
+
+/// A folder with a bare remote, `remote.git`, that lasts while anything in it is in use.
+#[derive(Clone)]
+pub struct World {
+    root: PathBuf,
+    _folder: Arc<tempfile::TempDir>,
+}
+
+/// One user, in one folder.
+#[derive(Clone)]
+pub struct Place {
+    pub world: World,
+    pub dir: PathBuf,
+    pub home: PathBuf,
+    env: Vec<(String, OsString)>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self::with_git_init(&[])
+    }
+
+    /// `options` go to the `git init` of the remote, such as `--object-format=sha256`.
+    pub fn with_git_init(options: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let world = Self { root: folder.path().canonicalize().unwrap(), _folder: Arc::new(folder) };
+        world.user("host").git(&[&["init", "--quiet", "--bare"], options, &["remote.git"]].concat());
+        world
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// `name@example.com`, with a home of their own, at the root of the world.
+    pub fn user(&self, name: &str) -> Place {
+        let home = self.path(&format!("home-{name}"));
+        fs::create_dir_all(&home).unwrap();
+        let settings =
+            "[init]\ndefaultBranch = main\n[pull]\nrebase = false\n[gc]\nauto = 0\n[advice]\ndetachedHead = false\n";
+        fs::write(home.join(".gitconfig"), format!("[user]\nname = {name}\nemail = {name}@example.com\n{settings}"))
+            .unwrap();
+        Place { world: self.clone(), dir: self.root.clone(), home, env: Vec::new() }
+    }
+
+    pub fn remote(&self) -> Place {
+        self.user("host").at("remote.git")
+    }
+
+    pub fn remote_url(&self) -> String {
+        format!("file://{}", self.path("remote.git").display())
+    }
+
+    /// A clone of the remote in the folder `name`, as the user `name`.
+    pub fn clone_as(&self, name: &str) -> Place {
+        self.clone_with(name, &[])
+    }
+
+    pub fn clone_with(&self, name: &str, options: &[&str]) -> Place {
+        let user = self.user(name);
+        user.git(&[&["clone", "--quiet"], options, &[&self.remote_url(), name]].concat());
+        user.at(name)
+    }
+
+    /// `admin`'s clone, with a few files on `main`, pushed, and no board.
+    pub fn project(&self) -> Place {
+        let admin = self.clone_as("admin");
+        for path in ["README.md", "src/lib.rs", "src/billing/invoice.rs", "migrations/0001_init.sql"] {
+            admin.write(path, &format!("{path}\n"));
+        }
+        admin.commit("Begin");
+        admin.git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
+        admin
+    }
+
+    /// [`World::project`] with a board in memory mode, committed and shared.
+    pub fn board(&self) -> Place {
+        let admin = self.project();
+        admin.set_up(&[]);
+        admin
+    }
+
+    /// [`World::project`] with a board in governance over `cycle_core::testing::ZONES`, committed and shared.
+    pub fn governed(&self) -> Place {
+        let admin = self.project();
+        admin.write(".zones/zones.yml", cycle_core::testing::ZONES);
+        admin.set_up(&["--mode", "governance"]);
+        admin
+    }
+
+    /// A clone of `name`'s, paired, admitted by `admin`, and in sync.
+    pub fn member(&self, admin: &Place, name: &str) -> Place {
+        let member = self.clone_as(name);
+        let paired = member.json(&["pair"]);
+        admin.ok(&["sync"]);
+        admin.ok(&[
+            "members",
+            "add",
+            &format!("{name}@example.com"),
+            "--key",
+            paired["fingerprint"].as_str().unwrap(),
+            "--yes",
+        ]);
+        admin.ok(&["sync"]);
+        member.ok(&["sync"]);
+        member
+    }
+}
+
+impl Place {
+    /// The same user in another folder.
+    pub fn at(&self, dir: impl AsRef<Path>) -> Self {
+        Self { dir: self.dir.join(dir), ..self.clone() }
+    }
+
+    pub fn with_env(&self, name: &str, value: impl Into<OsString>) -> Self {
+        let mut place = self.clone();
+        place.env.push((name.into(), value.into()));
+        place
+    }
+
+    /// The same user's coding agent.
+    pub fn agent(&self) -> Self {
+        self.with_env("CLAUDECODE", "1")
+    }
+
+    /// A program in the sealed environment, where `cycle` is on PATH.
+    pub fn command(&self, program: &str, args: &[&str]) -> Command {
+        let path = env::var_os("PATH").unwrap();
+        let path =
+            env::join_paths([Path::new(CYCLE).parent().unwrap().to_owned()].into_iter().chain(env::split_paths(&path)));
+        let mut command = Command::new(program);
+        command.args(args).current_dir(&self.dir).env_clear().env("PATH", path.unwrap()).env("HOME", &self.home);
+        command
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CEILING_DIRECTORIES", &self.world.root)
+            .env("GIT_EDITOR", "true");
+        command.envs(self.env.iter().cloned());
+        command
+    }
+
+    pub fn run(&self, program: &str, args: &[&str]) -> Run {
+        Run::of(self.command(program, args), b"")
+    }
+
+    pub fn cycle(&self, args: &[&str]) -> Run {
+        self.run(CYCLE, args)
+    }
+
+    pub fn cycle_with(&self, args: &[&str], input: impl AsRef<[u8]>) -> Run {
+        Run::of(self.command(CYCLE, args), input.as_ref())
+    }
+
+    /// `cycle`, which must succeed.
+    #[track_caller]
+    pub fn ok(&self, args: &[&str]) -> Run {
+        self.cycle(args).ok()
+    }
+
+    /// `cycle --json`, which must succeed.
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.ok(&[&["--json"], args].concat()).json()
+    }
+
+    /// The trimmed output of a `git` that must succeed.
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) -> String {
+        self.run("git", args).ok().stdout.trim_end().into()
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.dir.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.dir.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.dir.join(path).exists()
+    }
+
+    /// Commits everything.
+    #[track_caller]
+    pub fn commit(&self, message: &str) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--message", message]);
+    }
+
+    /// `init`, then what it says to do next.
+    #[track_caller]
+    pub fn set_up(&self, options: &[&str]) {
+        self.ok(&[&["init", "--yes"], options].concat());
+        self.commit("Set up cycle");
+        self.git(&["push", "--quiet"]);
+        self.ok(&["sync"]);
+    }
+
+    /// The id of a new task in Triage.
+    #[track_caller]
+    pub fn intake(&self, title: &str) -> String {
+        self.json(&["intake", "--", title])["id"].as_str().unwrap().into()
+    }
+
+    /// The id of a new task, answered and started.
+    #[track_caller]
+    pub fn start(&self, title: &str, options: &[&str]) -> String {
+        self.json(&[&["start"], &ANSWERS[..], options, &["--", title]].concat())["id"].as_str().unwrap().into()
+    }
+
+    /// Asks the hook about a call of one of Claude Code's tools.
+    pub fn hook(&self, tool: &str, input: Value) -> Run {
+        static CALLS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
+        let id = format!("toolu_{}", CALLS.fetch_add(1, std::sync::atomic::Ordering::Relaxed));
+        let payload = json!({"session_id": "s", "cwd": self.dir, "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input, "tool_use_id": id});
+        self.cycle_with(&["hook", "--harness", "claude-code"], payload.to_string())
+    }
+
+    /// Writes a file as an agent would: only if the hook lets it. A denial exits 2.
+    pub fn edit(&self, path: &str, text: &str) -> Run {
+        let run = self.hook("Write", json!({"file_path": self.dir.join(path), "content": text}));
+        if run.code == Some(0) {
+            self.write(path, text);
+        }
+        run
+    }
+}
