@@ -1,15 +1,15 @@
 //! End-to-end tests: the real binary and real git, in scratch repositories with a sealed environment.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod changes;
 mod export;
 mod hook;
-mod support;
-mod sync;
-mod views;
-mod changes;
-mod work;
 mod keys;
 mod members;
 mod merge;
 mod setup;
+mod support;
+mod sync;
+mod views;
+mod work;
 mod zones;

@@ -1,15 +1,15 @@
 //! The operations that every door calls: methods of [`Session`], in a file for each job.
 
 mod door;
-pub mod members;
-pub mod policy;
-pub mod setup;
-mod git;
 pub mod export;
+mod git;
+pub mod members;
 pub mod news;
+pub mod policy;
 pub mod records;
-pub mod share;
 mod session;
+pub mod setup;
+pub mod share;
 mod signer;
 pub mod work;
 

@@ -16,7 +16,7 @@ use cycle_core::{
 };
 use cycle_refs::{Repo, Store, keys::Keys, read_text};
 
-use super::{Door, Result};
+use super::{Door, Progress, Result};
 
 pub struct Session<'a> {
     pub store: Store,
@@ -40,6 +40,21 @@ pub fn find_repo(dir: &Path) -> Result<Repo> {
     Repo::discover(dir)?.ok_or_else(missing)
 }
 
+/// Shows the store's long jobs on `bar`, which draws nothing until there is one.
+fn watcher(bar: Progress) -> impl Fn(cycle_refs::Progress) + Send {
+    move |cycle_refs::Progress { stage, done, total }| {
+        if bar.is_finished() {
+            bar.reset();
+        }
+        bar.set_message(stage);
+        bar.set_length(total.unwrap_or(done) as u64);
+        bar.set_position(done as u64);
+        if total == Some(done) {
+            bar.finish_and_clear();
+        }
+    }
+}
+
 pub fn parse_map(text: Option<&str>) -> LocalMap {
     text.map(|text| Ok(zones::parse(text)?.map)).transpose()
 }
@@ -54,7 +69,10 @@ impl<'a> Session<'a> {
 
     pub fn with_anchor(dir: &Path, repo: Repo, anchor: Anchor, door: &'a dyn Door) -> Result<Self> {
         let dir = dir.canonicalize().map_err(super::Error::io(dir))?;
-        Ok(Self { store: Store::open(repo, anchor)?, keys: Keys::locate(), door, dir })
+        let bar = door.progress("", 0);
+        let store = Store::open_with(repo, anchor, watcher(bar.clone()))?;
+        bar.finish_and_clear();
+        Ok(Self { store, keys: Keys::locate(), door, dir })
     }
 
     pub fn repo(&self) -> &Repo {

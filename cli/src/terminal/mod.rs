@@ -11,13 +11,7 @@ mod setup;
 mod sharing;
 mod work;
 
-use std::{
-    ffi::OsString,
-    fmt::Write as _,
-    io::Write,
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{ffi::OsString, fmt::Write as _, io::Write, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use context::Context;
@@ -27,7 +21,12 @@ use reply::{ERROR, Reply};
 use crate::ops::Result;
 
 #[derive(Parser)]
-#[command(name = "cycle", version, about = "Change management for AI coding agents, with no server", arg_required_else_help = true)]
+#[command(
+    name = "cycle",
+    version,
+    about = "Change management for AI coding agents, with no server",
+    arg_required_else_help = true
+)]
 struct Cli {
     /// Print one JSON document on standard output, errors too
     #[arg(long, global = true, help_heading = "Global options")]
@@ -89,7 +88,10 @@ pub fn main() -> ExitCode {
     if let Some(harness) = plumbing::plain_hook_call(&arguments) {
         return ExitCode::from(plumbing::hook(harness, false));
     }
-    let (reply, json) = match command().try_get_matches_from(&arguments).and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
+    let (reply, json) = match command()
+        .try_get_matches_from(&arguments)
+        .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
+    {
         Ok(Cli { json, dir, command }) => {
             let context = Context { dir: dir.unwrap_or_else(|| ".".into()), json };
             (command.run(&context).unwrap_or_else(|error| error.refusal().into()), json)
@@ -109,9 +111,9 @@ pub fn main() -> ExitCode {
 fn print(reply: Reply, json: bool) -> ExitCode {
     let written = match reply.json.as_ref().filter(|_| json) {
         Some(document) => writeln!(std::io::BufWriter::new(std::io::stdout().lock()), "{document:#}"),
-        None => anstream::stdout()
-            .write_all(reply.text.as_bytes())
-            .and(anstream::stderr().write_all(Reply::default().failures(ERROR, "error:", &reply.refusal).text.as_bytes())),
+        None => anstream::stdout().write_all(reply.text.as_bytes()).and(
+            anstream::stderr().write_all(Reply::default().failures(ERROR, "error:", &reply.refusal).text.as_bytes()),
+        ),
     };
     // A reader that has had enough, such as `head`, is no failure.
     let failed = written.is_err_and(|error| error.kind() != std::io::ErrorKind::BrokenPipe);

@@ -4,6 +4,7 @@ use std::{ffi::OsString, io::Write, path::PathBuf};
 
 use clap::Subcommand;
 use cycle_core::setup::Harness;
+use cycle_hook::Answer;
 use serde_json::json;
 
 use super::{Context, Reply};
@@ -60,7 +61,12 @@ pub fn plain_hook_call(arguments: &[OsString]) -> Option<Harness> {
 }
 
 pub fn hook(harness: Harness, explain: bool) -> u8 {
-    let answer = cycle_hook::run(harness, std::io::stdin(), explain);
+    // A release build aborts on a panic, and a harness takes that for a pass.
+    std::panic::set_hook(Box::new(|panic| std::process::exit(say(&Answer::fault(panic)).into())));
+    say(&cycle_hook::run(harness, std::io::stdin(), explain))
+}
+
+fn say(answer: &Answer) -> u8 {
     _ = std::io::stdout().write_all(answer.stdout.as_bytes());
     _ = std::io::stderr().write_all(answer.stderr.as_bytes());
     answer.code

@@ -108,7 +108,7 @@ impl Store {
             if done.is_multiple_of(REMAP) {
                 objects = Objects::of(&self.repo);
             }
-            if done.is_multiple_of(256) {
+            if done.is_multiple_of(256) || (done > 256 && done == subjects.len()) {
                 (self.progress)(Progress { stage, done, total: Some(subjects.len()) });
             }
             let commit = |(id, oid)| Ok((id, self.staged.get(oid).cloned().map_or_else(|| objects.commit(oid), Ok)?));

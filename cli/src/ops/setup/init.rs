@@ -76,19 +76,18 @@ pub fn init(dir: &Path, door: &dyn Door, options: &InitOptions) -> Result<Initia
     let founded = existing.is_none();
     let key = options.key.as_ref().map(|key| dir.join(key));
 
-    let (mut session, manual, mut edits) = match existing {
+    let (mut session, mut edits) = match existing {
         None => {
             require_person(door, "found a board")?;
             let (anchor, edits) = found(&repo, &root, door, options, key.as_deref())?;
             drop(Store::found(repo.clone(), anchor.clone())?);
-            (Session::with_anchor(dir, repo.clone(), anchor, door)?, local::install_all(&repo)?, Some(edits))
+            (Session::with_anchor(dir, repo.clone(), anchor, door)?, Some(edits))
         }
         Some(anchor) => {
             if options.chooses() {
                 require_person(door, "change how cycle is set up")?;
             }
-            let (session, manual) = Session::connect(dir, repo.clone(), anchor, remote.as_deref(), door)?;
-            (session, manual, None)
+            (Session::connect(dir, repo.clone(), anchor, remote.as_deref(), door)?, None)
         }
     };
     let behind =
@@ -103,6 +102,7 @@ pub fn init(dir: &Path, door: &dyn Door, options: &InitOptions) -> Result<Initia
         edits = Some(plan(&root, door, options, mode, &map, on_disk.is_some())?);
     }
 
+    let manual = local::install_all(&repo)?;
     let paired = session.enrol(key.as_deref(), !options.yes)?;
     if let Some(mode) = switch {
         session.set_mode(Some(mode), None)?;

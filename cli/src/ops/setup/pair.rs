@@ -65,7 +65,12 @@ pub fn required_email(repo: &Repo) -> Result<Email, Failure> {
 /// The key in `chosen`, else the one that this machine has, else a new one, with a passphrase if `ask` gets one.
 pub fn person_key(keys: &Keys, chosen: Option<&Path>, door: &dyn Door, ask: bool) -> Result<PersonKey> {
     if let Some(path) = chosen {
-        return keys.choose_person(path);
+        let (old, new) = (keys.person().ok().flatten(), keys.choose_person(path)?);
+        if let Some(old) = old.filter(|old| old.id != new.id) {
+            let back = cycle_core::text::shell(&old.path.to_string_lossy());
+            door.warn(&format!("this replaces your person key on every board; to go back: cycle pair --key {back}"));
+        }
+        return Ok(new);
     }
     let create = || keys.create_person(ask.then(|| door.new_passphrase()).flatten().as_deref());
     keys.person()?.map_or_else(create, Ok)
@@ -80,7 +85,8 @@ pub fn pair(dir: &Path, door: &dyn Door, options: &PairOptions) -> Result<Paired
     let adopted = if options.adopt { adopt::adopt(&repo)? } else { None };
     let missing = || Failure::new("board", "neither this clone nor its remote has a board").fix("cycle init");
     let anchor = find::board(&repo)?.ok_or_else(missing)?;
-    let (mut session, manual) = Session::connect(dir, repo, anchor, remote.as_deref(), door)?;
+    let mut session = Session::connect(dir, repo, anchor, remote.as_deref(), door)?;
+    let manual = local::install_all(session.repo())?;
     if options.new_keys {
         session.retire_keys()?;
     }
@@ -99,17 +105,20 @@ pub fn pair(dir: &Path, door: &dyn Door, options: &PairOptions) -> Result<Paired
 }
 
 impl<'a> Session<'a> {
-    /// Sets this clone up for a board that exists, and opens it. `remote` is the one that was just fetched.
+    /// Opens a board that exists, if all of it is here. `remote` is the one that was just fetched.
     pub(super) fn connect(
         dir: &Path,
         repo: Repo,
         anchor: Anchor,
         remote: Option<&str>,
         door: &'a dyn Door,
-    ) -> Result<(Self, Vec<String>)> {
-        let manual = local::install_all(&repo)?;
+    ) -> Result<Self> {
         let mut session = Self::with_anchor(dir, repo, anchor, door)?;
         Refusal { failures: session.store.foreign_boards() }.into_result()?;
+        if session.store.missing_history().is_some() {
+            // With the refspec, the next plain `git fetch` brings what is missing.
+            local::install_all(session.repo())?;
+        }
         match (session.store.missing_history(), remote) {
             (Some(Gap::Shallow), Some(remote)) => drop(session.store.pull(remote)?),
             (Some(gap), Some(remote)) => {
@@ -119,7 +128,7 @@ impl<'a> Session<'a> {
             _ => {}
         }
         session.require_fetched()?;
-        Ok((session, manual))
+        Ok(session)
     }
 
     /// A person key that is still a member stays, because it can enrol the new machine key by itself.
