@@ -174,7 +174,7 @@ impl Permit {
         let holder = grant.holder.key;
         let mut until = grant.lease.from.plus(grant.lease.ttl.min(roster.max_ttl()));
         if grant.spike {
-            until = until.min(task.spike_deadline().unwrap_or(until));
+            until = until.min(task.spike_deadline().unwrap_or(grant.issued.plus(limits::SPIKE_BOX)));
         }
         let memory = grant.mode == Mode::Memory && roster.allows_memory(grant.lease.id);
         let mut permit = Self {
@@ -304,8 +304,10 @@ impl Permit {
 }
 
 impl Task {
-    /// When a spike's box ends: it counts from the first start, and no renewal moves it.
+    /// When a spike's box ends: it counts from the first start, and no renewal moves it. A guest cannot
+    /// set it running on another's task.
     pub fn spike_deadline(&self) -> Option<Time> {
-        self.grants.iter().find(|grant| grant.spike).map(|grant| grant.issued.plus(limits::SPIKE_BOX))
+        let counts = |grant: &&Grant| grant.spike && (!grant.holder.guest || grant.holder.key == self.filer.key);
+        self.grants.iter().find(counts).map(|grant| grant.issued.plus(limits::SPIKE_BOX))
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     EventId, Failure, Records,
-    event::{Body, Event, RawEvent},
+    event::{Body, Envelope, Event, RawEvent},
     paths,
 };
 
@@ -68,8 +68,9 @@ impl Anchor {
     /// The founding event, verified.
     pub fn founding_event(&self) -> Result<Event, Failure> {
         let event = self.founding.verify().map_err(broken)?;
+        let Envelope { board, subject, after, .. } = &event.envelope;
         match event.body {
-            Body::Founded(_) if event.envelope.board.is_none() => Ok(event),
+            Body::Founded(_) if board.is_none() && subject.is_none() && after.is_empty() => Ok(event),
             _ => Err(broken("its event founds no board that this version of cycle can read")),
         }
     }

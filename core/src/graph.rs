@@ -6,14 +6,12 @@ use crate::{EventId, event::Event};
 
 pub(crate) struct Node<'a> {
     pub event: &'a Event,
-    /// The length of the longest chain of events before this one.
-    pub depth: usize,
     /// Positions in [`Graph::nodes`], in order.
     pub parents: Vec<usize>,
 }
 
 pub(crate) struct Graph<'a> {
-    /// By depth, then id: an event comes after everything that it names.
+    /// By the longest chain before each, then by id: an event comes after everything that it names.
     pub nodes: Vec<Node<'a>>,
     /// Events that are not `ready`, or that name one that is missing or waiting.
     pub waiting: Vec<&'a Event>,
@@ -35,10 +33,7 @@ impl<'a> Graph<'a> {
         let mut nodes = Vec::with_capacity(events.len());
         let mut positions = HashMap::with_capacity(events.len());
         let mut level: Vec<_> = (0..events.len()).filter(|index| unmet[*index] == 0).collect();
-        for depth in 0.. {
-            if level.is_empty() {
-                break;
-            }
+        while !level.is_empty() {
             level.sort_unstable();
             for index in std::mem::take(&mut level) {
                 let event = events[index];
@@ -47,7 +42,7 @@ impl<'a> Graph<'a> {
                 parents.sort_unstable();
                 parents.dedup();
                 positions.insert(event.id, nodes.len());
-                nodes.push(Node { event, depth, parents });
+                nodes.push(Node { event, parents });
                 for child in children.remove(&event.id).unwrap_or_default() {
                     unmet[child] -= 1;
                     if unmet[child] == 0 {
@@ -63,6 +58,27 @@ impl<'a> Graph<'a> {
     /// `heads` and everything before them, in order.
     pub fn ancestors(&self, heads: &[usize]) -> BTreeSet<usize> {
         ancestors(heads, |position| &self.nodes[position].parents)
+    }
+
+    /// For each position, whether more than `limit` events come before it.
+    pub fn is_past(&self, limit: usize) -> Vec<bool> {
+        let mut counts: Vec<usize> = Vec::with_capacity(self.nodes.len());
+        let mut visited_by = vec![usize::MAX; self.nodes.len()];
+        for (position, node) in self.nodes.iter().enumerate() {
+            let mut count = node.parents.iter().map(|parent| counts[*parent] + 1).max().unwrap_or(0);
+            if node.parents.len() > 1 && count <= limit {
+                let mut stack = node.parents.clone();
+                count = 0;
+                while let Some(earlier) = stack.pop().filter(|_| count <= limit) {
+                    if std::mem::replace(&mut visited_by[earlier], position) != position {
+                        count += 1;
+                        stack.extend(&self.nodes[earlier].parents);
+                    }
+                }
+            }
+            counts.push(count);
+        }
+        counts.into_iter().map(|count| count > limit).collect()
     }
 
     /// The positions for which `chosen` holds and that no other chosen one comes after.

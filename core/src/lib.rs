@@ -18,8 +18,8 @@ pub mod limits;
 pub mod paths;
 pub mod playbook;
 mod refusal;
-pub mod task;
 pub mod setup;
+pub mod task;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 pub mod text;

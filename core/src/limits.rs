@@ -10,8 +10,10 @@ pub const ENVELOPE_BYTES: usize = 16 << 10;
 /// The most ids in an envelope's `after`, and in its `authority`.
 pub const PARENTS: usize = 64;
 pub const SEEN: usize = 8;
-/// How deep in a task's history a guest may write. It bounds what a stranger's events can cost everyone else.
-pub const GUEST_DEPTH: usize = 1000;
+/// The most events of its subject that may come before a guest's. It bounds what a stranger's event costs to judge.
+pub const GUEST_HISTORY: usize = 256;
+/// The most grants that a writer names in one ending, so that no flood of them takes it past `BODY_BYTES`.
+pub const ENDS: usize = 10_000;
 
 pub const TITLE_CHARS: usize = 1000;
 pub const FIELD_BYTES: usize = 256 << 10;
@@ -40,4 +42,6 @@ pub const PATTERN_BRACES: usize = 16;
 /// One hook payload. File contents in it are streamed past, not kept.
 pub const PAYLOAD_BYTES: u64 = 256 << 20;
 /// How long the hook takes at most. Harnesses let a call through once their own timeout passes.
-pub const HOOK_DEADLINE: Span = Span(5);
+pub const HOOK_DEADLINE: Span = Span(8);
+/// The most new events that the hook reads by itself. Past it, zones close until a command catches the index up.
+pub const HOOK_NEW_EVENTS: usize = 200;

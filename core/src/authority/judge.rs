@@ -15,9 +15,10 @@ pub(super) enum Verdict {
     Accepted {
         replaces: Vec<EventId>,
     },
-    /// A removal that may apply, once those of more senior signers have.
+    /// A removal that may apply, once those of more senior signers have. Admins go first: otherwise a member who
+    /// was admitted before an admin could answer a removal with one of their own, which lets a new key of theirs stand.
     Candidate {
-        seniority: usize,
+        seniority: (bool, usize),
     },
     Rejected(Failure),
 }
@@ -76,10 +77,10 @@ fn pass(graph: &Graph, given: &[usize]) -> Judged {
     let mut verdicts: Vec<Verdict> = Vec::with_capacity(graph.nodes.len());
     let mut roster = Roster::default();
     // The newest events seen so far. An author who had exactly these had `roster`, which saves a replay.
-    let mut frontier: Vec<usize> = Vec::new();
+    let mut frontier = BTreeSet::new();
     for (position, node) in graph.nodes.iter().enumerate() {
         let (event, author) = (node.event, node.event.envelope.author);
-        let replayed = (node.parents != frontier)
+        let replayed = (!frontier.iter().eq(&node.parents))
             .then(|| replay(graph.ancestors(&node.parents), |at| (graph.nodes[at].event, &verdicts[at])));
         let known = replayed.as_ref().unwrap_or(&roster);
         let verdict = if given.contains(&position) {
@@ -89,15 +90,16 @@ fn pass(graph: &Graph, given: &[usize]) -> Judged {
         } else if stands.contains_key(&author) && !is_named(position) && !before_named[position] {
             Verdict::Rejected(Failure::new("removed", "its key was removed, and the removal does not let it stand"))
         } else if matches!(event.body, Body::Removed(_)) {
-            Verdict::Candidate { seniority: known.member(author).map_or(usize::MAX, |member| member.seniority) }
+            let seniority = known.member(author).map_or((true, usize::MAX), |it| (!it.admin, it.seniority));
+            Verdict::Candidate { seniority }
         } else {
             Verdict::Accepted { replaces: known.policy_ids() }
         };
         if let Verdict::Accepted { replaces } = &verdict {
             roster.apply(position, event, replaces);
         }
-        frontier.retain(|head| !node.parents.contains(head));
-        frontier.push(position);
+        node.parents.iter().for_each(|parent| _ = frontier.remove(parent));
+        frontier.insert(position);
         verdicts.push(verdict);
     }
     Judged { verdicts, roster, stands }

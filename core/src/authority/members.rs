@@ -128,3 +128,56 @@ impl Roster {
             .fix("make another first: cycle members add EMAIL --key FINGERPRINT --admin"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Mode,
+        event::Body,
+        testing::{History, Key, user},
+    };
+
+    fn join(history: &mut History, by: &Key, enrolment: Enrolment) -> Join {
+        let subject = history.sign(by, None, Body::JoinRequested(enrolment));
+        let Some(crate::fold::Subject::Join(join)) = history.folded(subject).state else { unreachable!() };
+        join
+    }
+
+    #[test]
+    fn a_copied_consent_brings_no_other_key_in() {
+        let (mut history, dev) = (History::found(Mode::Memory), user("dev"));
+        let (board, email, other) = (Some(history.anchor.board), &dev.person.email, user("other").machine);
+        let mut copied = Enrolment::new(board, email.clone(), &[(Role::Machine, &other.secret)]).unwrap();
+        copied.keys.push(dev.enrolment(board).keys.remove(0));
+        let joins = [join(&mut history, &dev.person, dev.enrolment(board)), join(&mut history, &other, copied)];
+
+        let (authority, fingerprint) = (history.authority(), dev.person.id().fingerprint());
+        assert_eq!(authority.now().waiting(&joins), [&joins[0]]);
+        let wanted = Wanted { email, key: Some(&fingerprint), admin: false };
+        let (_, admission) = authority.now().admission(&wanted, &joins, None).unwrap().unwrap();
+        assert_eq!(admission.member, dev.enrolment(board));
+    }
+
+    #[test]
+    fn an_owner_in_an_unpublished_map_needs_a_fingerprint_too() {
+        let (mut history, dev) = (History::found(Mode::Memory), user("dev"));
+        let enrolment = dev.enrolment(Some(history.anchor.board));
+        let joins = [join(&mut history, &dev.person, enrolment)];
+        let (authority, wanted) = (history.authority(), Wanted { email: &dev.person.email, key: None, admin: false });
+        let mut local = crate::testing::zone_map();
+        assert!(authority.now().admission(&wanted, &joins, Some(&local)).unwrap().is_some());
+        local.zones[0].owners.push(dev.person.email.clone());
+        assert_eq!(authority.now().admission(&wanted, &joins, Some(&local)).unwrap_err().check, "key");
+    }
+
+    #[test]
+    fn a_person_key_takes_its_machines_along_and_a_machine_key_goes_alone() {
+        let (authority, dev) = (History::team(Mode::Memory).authority(), user("dev"));
+        let removal = |key: &Key| authority.now().removal(&key.id().fingerprint(), &[]).unwrap();
+        assert_eq!(removal(&dev.person), [dev.person.id(), dev.machine.id()]);
+        assert_eq!(removal(&dev.machine), [dev.machine.id()]);
+        assert!(authority.now().keeps_an_admin(&removal(&dev.person)).is_ok());
+        assert!(authority.now().keeps_an_admin(&removal(&user("admin").person)).is_err());
+    }
+}

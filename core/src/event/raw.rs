@@ -180,6 +180,9 @@ impl RawEvent {
             return Err(Invalid::TooLarge("body"));
         }
         let event = self.verified_before()?;
+        if json(&event.envelope).ok().as_ref() != Some(&self.envelope) {
+            return Err(Invalid::Malformed("envelope", "it is not in its one canonical form".into()));
+        }
         let Envelope { author, after, authority, seen, .. } = &event.envelope;
         if after.len().max(authority.len()) > limits::PARENTS || seen.len() > limits::SEEN {
             return Err(Invalid::TooLarge("list of earlier events"));
@@ -207,7 +210,14 @@ impl RawEvent {
                 false,
                 Body::Unreadable(format!("it is in format {}, which this cycle does not know", envelope.format)),
             ),
-            Ok(wrapper) => (wrapper.by, wrapper.agent, Body::parse(&envelope.kind, wrapper.data.get())),
+            Ok(Wrapper { by, agent, data }) => {
+                let read = Wrapper { by, agent, data: Body::parse(&envelope.kind, data.get()) };
+                if matches!(read.data, Body::Unreadable(_)) || strict::spells(&self.body, &read) {
+                    (read.by, read.agent, read.data)
+                } else {
+                    (None, false, Body::Unreadable("its body spells a value as the format does not".into()))
+                }
+            }
             Err(error) => (None, false, Body::Unreadable(format!("its body is malformed: {error}"))),
         };
         Ok(Event { id: self.id(), envelope, by, agent, body })

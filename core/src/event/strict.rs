@@ -1,14 +1,36 @@
-//! JSON that every parser reads alike: no duplicate keys, and no floats.
+//! JSON that every parser reads alike: no duplicate keys, no floats, and one spelling for each value.
 
 use std::{borrow::Cow, collections::BTreeSet, fmt};
 
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{Error, MapAccess, SeqAccess, Visitor},
 };
+use serde_json::Value;
 
 pub(super) fn check(json: &str) -> Result<(), serde_json::Error> {
     serde_json::from_str(json).map(|Strict| ())
+}
+
+/// Whether `json` spells `read` as we would. Our types also read what people type, such as `High`, and serde takes an
+/// array for an object. Another implementation would not, and the two would fold one event differently.
+pub(super) fn spells(json: &str, read: &impl Serialize) -> bool {
+    let Ok(ours) = serde_json::to_string(read) else { return false };
+    ours == json
+        || matches!((serde_json::from_str(json), serde_json::from_str(&ours)), (Ok(given), Ok(ours)) if agree(&given, &ours))
+}
+
+/// A key that only one side has is unknown, or holds its default.
+fn agree(given: &Value, ours: &Value) -> bool {
+    match (given, ours) {
+        (Value::Object(given), Value::Object(ours)) => {
+            given.iter().all(|(key, given)| ours.get(key).is_none_or(|ours| agree(given, ours)))
+        }
+        (Value::Array(given), Value::Array(ours)) => {
+            given.len() == ours.len() && given.iter().zip(ours).all(|(given, ours)| agree(given, ours))
+        }
+        _ => given == ours,
+    }
 }
 
 struct Strict;

@@ -81,6 +81,7 @@ pub fn subject<'a>(authority: &Authority, subject: EventId, events: impl IntoIte
         graph: &graph,
         accepted: Vec::new(),
         stale: Vec::new(),
+        is_long: graph.is_past(limits::GUEST_HISTORY),
         state: None,
         frontier: BTreeSet::new(),
         branches: VecDeque::new(),
@@ -102,14 +103,7 @@ pub fn subject<'a>(authority: &Authority, subject: EventId, events: impl IntoIte
         let revoked: HashSet<_> = fold.signed.iter().filter(is_revoked).map(|signed| signed.event.id).collect();
         task.revoke(|id| revoked.contains(&id));
     }
-    // Members and long chains first, so that a stranger's flood cannot crowd them out of the next event's `after`.
-    let mut heads = graph.heads(|position| fold.accepted[position].is_some());
-    let behind_member = if heads.len() > limits::PARENTS { fold.member_depths() } else { Vec::new() };
-    heads.sort_by_key(|position| std::cmp::Reverse((behind_member.get(*position), graph.nodes[*position].depth)));
-    let mut heads: Vec<_> =
-        heads.into_iter().take(limits::PARENTS).map(|position| graph.nodes[position].event.id).collect();
-    heads.sort_unstable();
-    Folded { state: fold.state, heads, problems }
+    Folded { heads: fold.heads(), state: fold.state, problems }
 }
 
 struct Fold<'a> {
@@ -118,14 +112,16 @@ struct Fold<'a> {
     accepted: Vec<Option<Seen>>,
     /// Whether the event's `authority` is older than that of something before it.
     stale: Vec<bool>,
+    /// Whether too much comes before the event for a guest to have signed it.
+    is_long: Vec<bool>,
     state: Option<Subject>,
     /// The newest accepted events so far. An author who had exactly these had `state`, which saves a replay.
     frontier: BTreeSet<usize>,
-    /// The state at the tips of a few concurrent chains, so that each is replayed once and not once an event.
-    branches: VecDeque<(usize, Option<Subject>)>,
+    /// The state at a few recent `after`s, so that a chain or a row of siblings is replayed once and not once an event.
+    branches: VecDeque<(&'a [usize], Option<Subject>)>,
 }
 
-impl Fold<'_> {
+impl<'a> Fold<'a> {
     const BRANCHES: usize = 16;
 
     fn step(&mut self, position: usize) -> Result<(), Refusal> {
@@ -136,50 +132,57 @@ impl Fold<'_> {
         self.accepted.push(None);
         require(!stale, "authority", "its authority is older than that of an event before it")?;
         require(
-            !signed.actor.guest || node.depth <= limits::GUEST_DEPTH,
+            !signed.actor.guest || !self.is_long[position],
             "guest",
             "this history is too long for a guest to add to",
         )?;
 
-        let mut branch = None;
-        if !self.frontier.iter().eq(&node.parents) {
-            let kept = self
-                .branches
-                .iter()
-                .position(|(tip, _)| node.parents == [*tip])
-                .and_then(|at| self.branches.remove(at));
-            branch = Some(kept.map_or_else(|| self.replay(&node.parents), |(_, state)| state));
-        }
-        let verdict = subject::judge(branch.as_ref().unwrap_or(&self.state).as_ref(), signed);
-        if let Some(mut state) = branch {
-            verdict.iter().for_each(|seen| subject::apply(&mut state, signed, seen));
-            self.branches.push_front((position, state));
+        let seen = if self.frontier.iter().eq(&node.parents) {
+            subject::judge(self.state.as_ref(), signed)?
+        } else {
+            let state = self.branch(&node.parents);
+            let verdict = subject::judge(state.as_ref(), &self.signed[position]);
+            self.branches.push_front((&node.parents, state));
             self.branches.truncate(Self::BRANCHES);
-        }
-        let seen = verdict?;
-        subject::apply(&mut self.state, signed, &seen);
+            verdict?
+        };
+        subject::apply(&mut self.state, &self.signed[position], &seen);
         node.parents.iter().for_each(|parent| _ = self.frontier.remove(parent));
         self.frontier.insert(position);
         self.accepted[position] = Some(seen);
         Ok(())
     }
 
-    fn replay(&self, heads: &[usize]) -> Option<Subject> {
-        let mut state = None;
-        for position in self.graph.ancestors(heads) {
+    /// The state at `heads`.
+    fn branch(&mut self, heads: &'a [usize]) -> Option<Subject> {
+        let mut take = |heads: &[usize]| {
+            let at = self.branches.iter().position(|(kept, _)| *kept == heads)?;
+            self.branches.remove(at).map(|(_, state)| state)
+        };
+        if let Some(state) = take(heads) {
+            return state;
+        }
+        let before = if let [tip] = heads { take(&self.graph.nodes[*tip].parents) } else { None };
+        let rest = if before.is_some() { heads.iter().copied().collect() } else { self.graph.ancestors(heads) };
+        let mut state = before.flatten();
+        for position in rest {
             self.accepted[position].iter().for_each(|seen| subject::apply(&mut state, &self.signed[position], seen));
         }
         state
     }
 
-    /// For each event, one more than the position of the latest member's event that it is or follows.
-    fn member_depths(&self) -> Vec<usize> {
-        let mut latest: Vec<usize> = Vec::with_capacity(self.signed.len());
-        for (position, node) in self.graph.nodes.iter().enumerate() {
-            let inherited = node.parents.iter().map(|parent| latest[*parent]).max().unwrap_or(0);
-            latest.push(if self.signed[position].actor.guest { inherited } else { position + 1 });
+    /// The newest accepted events. Of too many, the members' newest go first, then the ends of the longest chains, so
+    /// that a stranger's flood hides no member's work from the next event.
+    fn heads(&self) -> Vec<EventId> {
+        let is_accepted = |position: usize| self.accepted[position].is_some();
+        let is_members = |position: usize| is_accepted(position) && !self.signed[position].actor.guest;
+        let mut heads = self.graph.heads(is_accepted);
+        if heads.len() > limits::PARENTS {
+            heads.retain(|position| !is_members(*position));
+            heads.extend(self.graph.heads(is_members));
         }
-        latest
+        let kept = heads.into_iter().rev().take(limits::PARENTS);
+        kept.map(|position| self.graph.nodes[position].event.id).collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The gate in CI: a change against the signed record. The anchor and the map come from its base, never from it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -12,7 +12,7 @@ use crate::{
     event::{ChangedFile, Diff},
     fold::Problem,
     paths,
-    task::Task,
+    task::{Grant, Task},
     text,
     zones::{Access, ZoneMap},
 };
@@ -70,23 +70,35 @@ impl<'a> Recorded<'a> {
 /// A task's case for the zoned files of a change.
 struct Case<'a> {
     task: &'a Task,
-    permits: Vec<Permit>,
+    /// Each with what was recorded under it, so that one holder's approval never covers another's files. That is
     /// `None` while the work may still change.
-    recorded: Option<Vec<Recorded<'a>>>,
+    permits: Vec<(Permit, Option<Vec<Recorded<'a>>>)>,
 }
 
 impl<'a> Case<'a> {
     fn new(task: &'a Task, branch: Option<&str>, landing: bool, roster: &Roster, zoned: &[&ChangedFile]) -> Self {
-        let grants =
-            task.grants.iter().filter(|grant| !grant.revoked && branch.is_none_or(|branch| grant.branch == branch));
-        let closed = task.audits.iter().map(|audit| &audit.closing.diff);
-        let submitted = task.submissions.iter().filter(|_| task.state == State::InReview).map(|it| &it.submission.diff);
-        let recorded = closed.chain(submitted).map(|diff| Recorded::new(diff, zoned));
-        Self {
-            task,
-            permits: grants.map(|grant| Permit::new(task, grant, roster)).collect(),
-            recorded: (landing || task.state == State::Done).then(|| recorded.collect()),
+        let mut diffs: HashMap<_, Vec<_>> = HashMap::new();
+        for closing in task.audits.iter().map(|audit| &audit.closing) {
+            closing.grant.iter().for_each(|grant| diffs.entry(*grant).or_default().push(&closing.diff));
         }
+        for submission in task.submissions.iter().filter(|_| task.state.is_open()).map(|it| &it.submission) {
+            submission.ends.iter().for_each(|grant| diffs.entry(*grant).or_default().push(&submission.diff));
+        }
+        let is_here = |grant: &&Grant| !grant.revoked && branch.is_none_or(|branch| grant.branch == branch);
+        // Strangers' grants open nothing, and there may be any number. The latest stays, to say why.
+        let latest = task.grants.iter().rfind(is_here).map(|grant| grant.id);
+        let answered: HashSet<_> =
+            task.requests.iter().filter(|it| !it.approvals.is_empty()).map(|it| it.by.key).collect();
+        let matters = |grant: &&Grant| {
+            roster.member(grant.holder.key).is_some()
+                || answered.contains(&grant.holder.key)
+                || latest == Some(grant.id)
+        };
+        let permit = |grant: &Grant| {
+            let recorded = diffs.get(&grant.id).into_iter().flatten().map(|diff| Recorded::new(diff, zoned));
+            (Permit::new(task, grant, roster), (landing || task.state == State::Done).then(|| recorded.collect()))
+        };
+        Self { task, permits: task.grants.iter().filter(is_here).filter(matters).map(permit).collect() }
     }
 
     fn allows(&self, file: &ChangedFile, maps: &Maps, now: Time) -> Result<(), Failure> {
@@ -94,21 +106,19 @@ impl<'a> Case<'a> {
         if self.task.state == State::Canceled {
             return Err(Failure::new("state", format!("{id} was canceled, so it opens no zone")).fix(START));
         }
-        let mut verdicts = self
-            .permits
-            .iter()
-            .rev()
-            .map(|permit| permit.allows(maps, &file.path, Access::Write, Moment::Reviewing(now)));
+        let mut verdicts = self.permits.iter().rev().map(|(permit, records)| {
+            permit.allows(maps, &file.path, Access::Write, Moment::Reviewing(now))?;
+            if records.as_ref().is_some_and(|records| !records.iter().any(|recorded| recorded.has(file))) {
+                return Err(Failure::new("content", format!("this zoned content is not what {id} recorded")).fix(START));
+            }
+            Ok(())
+        });
         let latest = verdicts.next().unwrap_or_else(|| {
             let elsewhere = self.task.branch().map(|branch| format!("; its latest was for {}", text::line(branch)));
             let message = format!("{id} has no grant that stands for this branch{}", elsewhere.unwrap_or_default());
             Err(Failure::new("branch", message).fix(format!("cycle start {id} --here")))
         });
-        latest.or_else(|failure| verdicts.find(Result::is_ok).unwrap_or(Err(failure)))?;
-        if self.recorded.as_ref().is_some_and(|records| !records.iter().any(|recorded| recorded.has(file))) {
-            return Err(Failure::new("content", format!("this zoned content is not what {id} recorded")).fix(START));
-        }
-        Ok(())
+        latest.or_else(|failure| verdicts.find(Result::is_ok).unwrap_or(Err(failure)))
     }
 }
 
@@ -116,7 +126,7 @@ const START: &str = "cycle start 'TITLE' --here --zone ZONE --goal '…' --non-g
 
 /// Each zoned file that no task of the change may write. `maps` should ignore case.
 pub fn zones(change: &Change, maps: &Maps, roster: &Roster, now: Time) -> Vec<Finding> {
-    if roster.mode() == Mode::Memory {
+    if roster.mode() == Mode::Memory && maps.gap.is_none() {
         return Vec::new();
     }
     let zoned: Vec<_> = change.files.iter().filter(|file| !maps.zones_of(&file.path).is_empty()).collect();

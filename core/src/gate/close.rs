@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::diff::is_guarded;
 use crate::{
-    Failure, Mode, Refusal, Source, Time,
+    Actor, Failure, Mode, Refusal, Source, Time,
     access::{Maps, Moment, Permit},
     event::{Body, ChangedFile, Closing, Diff, Evidence, Exception, Lesson, Observation},
     fold::Standing,
@@ -38,11 +38,22 @@ pub struct Verdict {
     pub refusal: Refusal,
 }
 
+/// Anyone can start a task as a guest, so a guest's word counts only at the close of its own work.
+fn is_heard(actor: &Actor, judged: Option<&Grant>) -> bool {
+    !actor.guest || judged.is_some_and(|grant| grant.holder.key == actor.key)
+}
+
 impl Task {
     /// What every clone has reported, with `local` in place of older reports of the same streams.
     pub fn observations(&self, local: Vec<Observation>) -> Vec<Observation> {
-        let mut streams: BTreeMap<_, _> =
-            self.observed.values().map(|report| (report.stream, report.clone())).collect();
+        self.observations_under(self.latest_grant(), local)
+    }
+
+    fn observations_under(&self, judged: Option<&Grant>, local: Vec<Observation>) -> Vec<Observation> {
+        let holders = self.grants.iter().map(|grant| &grant.holder);
+        let heard: HashSet<_> = holders.filter(|holder| is_heard(holder, judged)).map(|holder| holder.key).collect();
+        let reports = self.observed.iter().filter(|((key, _), _)| heard.contains(key));
+        let mut streams: BTreeMap<_, _> = reports.map(|(_, report)| (report.stream, report.clone())).collect();
         streams.extend(local.into_iter().map(|report| (report.stream, report)));
         streams.into_values().collect()
     }
@@ -66,9 +77,11 @@ fn files(paths: &[impl AsRef<str>]) -> String {
 
 pub fn judge(mut close: Close) -> Verdict {
     let task = close.task;
-    close.observed = task.observations(std::mem::take(&mut close.observed));
+    close.observed = task.observations_under(close.grant, std::mem::take(&mut close.observed));
     close.diff = close.diff.described(close.maps, &close.observed);
-    for submission in task.submissions.iter().map(|submitted| &submitted.submission) {
+    for submission in
+        task.submissions.iter().filter(|it| is_heard(&it.by, close.grant)).map(|submitted| &submitted.submission)
+    {
         let known: HashSet<_> = close.evidence.iter().map(|evidence| evidence.location.clone()).collect();
         close
             .evidence
@@ -191,7 +204,8 @@ impl Gate<'_> {
 
     fn unobserved(&mut self, mutations: u64) {
         let Close { task, maps, diff, overridden, author, .. } = self.close;
-        let carried: HashSet<_> = task.grants.first().into_iter().flat_map(|grant| &grant.carried).collect();
+        let first = task.grants.iter().find(|grant| is_heard(&grant.holder, self.close.grant));
+        let carried: HashSet<_> = first.into_iter().flat_map(|grant| &grant.carried).collect();
         let early = paths(&diff.files, |file| !file.observed && carried.contains(&file.path));
         let unseen = paths(&diff.files, |file| {
             !file.observed && !carried.contains(&file.path) && !is_guarded(&file.path) && !maps.is_exempt(&file.path)

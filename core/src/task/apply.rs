@@ -1,6 +1,6 @@
 //! What an accepted event does to a task.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Answer, Audit, Edit, Fields, Grant, Lease, Request, Scope, Step, Submitted, Task};
 use crate::{
@@ -20,6 +20,9 @@ pub(crate) struct Seen {
     spike: bool,
     audit: Option<Box<Audit>>,
 }
+
+/// The fields that a request fixes.
+const INTENT: &[&str] = &["goal", "non_goals"];
 
 const FILED: &str = "Filed";
 const STARTED: &str = "Gate passed";
@@ -60,7 +63,10 @@ impl Task {
             lessons: Vec::new(),
             observed: Default::default(),
             canceled: false,
-            edits: Vec::new(),
+            edits: BTreeMap::new(),
+            positions: BTreeMap::new(),
+            unended: 0,
+            voided: 0,
         };
         // The first values go by the subject's id, which two concurrent imports of one record share.
         match &event.body {
@@ -95,12 +101,14 @@ impl Task {
     pub(crate) fn seen_by(&self, signed: &Signed) -> Seen {
         let mut seen = Seen::default();
         match &signed.event.body {
-            Body::Scoped(_) => seen.ids = self.edits.iter().map(|edit| edit.event).collect(),
+            Body::Scoped(scoping) => seen.ids = self.edits_of(&scoping.fields.names()).collect(),
             Body::Started(_) => {
-                seen.ids = self.submissions.iter().map(|submitted| submitted.event).collect();
+                let actor = &signed.actor;
+                let taken_back = self.submissions.iter().filter(|it| !actor.guest || it.by.key == actor.key);
+                seen.ids = taken_back.map(|submitted| submitted.event).collect();
                 seen.spike = self.scope.mode == TaskMode::Spike;
             }
-            Body::Requested(_) => seen.ids = self.intent(),
+            Body::Requested(_) => seen.ids = self.edits_of(INTENT).collect(),
             Body::Approved(approval) => {
                 seen.ids = self
                     .request(approval.request)
@@ -140,7 +148,11 @@ impl Task {
             Body::Noted(note) => note.text.clone(),
             Body::Started(start) => {
                 self.end(signed, &start.ends, &[]);
-                self.submissions.retain(|submitted| !seen.ids.contains(&submitted.event));
+                if !seen.ids.is_empty() {
+                    self.submissions.retain(|submitted| !seen.ids.contains(&submitted.event));
+                }
+                self.positions.insert(id, self.grants.len());
+                self.unended += 1;
                 self.grants.push(Grant {
                     id,
                     holder: by(),
@@ -158,7 +170,7 @@ impl Task {
                 or(&start.note, STARTED)
             }
             Body::Renewed(renewal) => {
-                for grant in self.grants.iter_mut().filter(|grant| grant.id == renewal.grant) {
+                if let Some(grant) = self.grant_mut(renewal.grant) {
                     grant.lease = Lease { id, from: at, ttl: renewal.ttl };
                 }
                 with(format!("Renewed for {}", renewal.ttl), &renewal.note)
@@ -180,7 +192,8 @@ impl Task {
             }
             Body::Requested(ask) => {
                 let (approvals, denials, intent) = (Vec::new(), Vec::new(), seen.ids.clone());
-                let outdated = intent != self.intent();
+                let outdated = !self.edits_of(INTENT).eq(intent.iter().copied());
+                self.positions.insert(id, self.requests.len());
                 self.requests.push(Request {
                     id,
                     by: by(),
@@ -195,7 +208,7 @@ impl Task {
                 with(format!("Asked to {} {}", ask.mode, ask.zone), &ask.reason)
             }
             Body::Approved(approval) => {
-                let Some(request) = self.requests.iter_mut().find(|request| request.id == approval.request) else {
+                let Some(request) = self.request_mut(approval.request) else {
                     return;
                 };
                 request.approvals.push(answer(approval.ttl, approval.break_glass.clone(), String::new()));
@@ -203,7 +216,7 @@ impl Task {
                 format!("Approved {}{}", request.claim(), glass.unwrap_or_default())
             }
             Body::Denied(denial) => {
-                let Some(request) = self.requests.iter_mut().find(|request| request.id == denial.request) else {
+                let Some(request) = self.request_mut(denial.request) else {
                     return;
                 };
                 request.denials.push(answer(None, None, denial.reason.clone()));
@@ -236,28 +249,41 @@ impl Task {
             request.revoked = is_revoked(request.id);
             request.approvals.iter_mut().for_each(|approval| approval.revoked = is_revoked(approval.id));
         }
+        self.unended = self.grants.iter().filter(|grant| grant.ended.is_none() && !grant.revoked).count();
         self.state = self.derived_state();
     }
 
-    fn intent(&self) -> Vec<EventId> {
-        self.edits.iter().filter(|edit| matches!(edit.field, "goal" | "non_goals")).map(|edit| edit.event).collect()
+    fn grant_mut(&mut self, id: EventId) -> Option<&mut Grant> {
+        self.grants.get_mut(*self.positions.get(&id)?).filter(|grant| grant.id == id)
+    }
+
+    fn request_mut(&mut self, id: EventId) -> Option<&mut Request> {
+        self.requests.get_mut(*self.positions.get(&id)?).filter(|request| request.id == id)
+    }
+
+    fn edits_of<'a>(&'a self, fields: &'a [&str]) -> impl Iterator<Item = EventId> {
+        fields.iter().filter_map(|field| self.edits.get(field)).flat_map(|edits| edits.keys().copied())
     }
 
     fn edit(&mut self, event: EventId, fields: &Fields, replaces: &[EventId]) {
-        let (names, shared) = (fields.names(), Arc::new(fields.clone()));
-        self.edits.retain(|edit| !names.contains(&edit.field) || !replaces.contains(&edit.event));
-        self.edits.extend(names.into_iter().map(|field| Edit { event, field, fields: shared.clone() }));
+        let edit = Edit { row: self.history.len(), fields: Arc::new(fields.clone()) };
+        for field in fields.names() {
+            let edits = self.edits.entry(field).or_default();
+            replaces.iter().for_each(|replaced| _ = edits.remove(replaced));
+            edits.insert(event, edit.clone());
+        }
         self.scope.apply(fields);
         if fields.goal.is_some() || fields.non_goals.is_some() {
-            self.requests.iter_mut().for_each(|request| request.outdated = true);
+            self.requests.iter_mut().skip(self.voided).for_each(|request| request.outdated = true);
+            self.voided = self.requests.len();
         }
     }
 
     fn end(&mut self, signed: &Signed, grants: &[EventId], observed: &[Observation]) {
-        if !grants.is_empty() {
-            let grants: std::collections::HashSet<_> = grants.iter().collect();
-            for grant in self.grants.iter_mut().filter(|grant| grants.contains(&grant.id)) {
-                grant.ended.get_or_insert(signed.event.envelope.time);
+        for id in grants {
+            if let Some(grant) = self.grant_mut(*id).filter(|grant| grant.ended.is_none()) {
+                grant.ended = Some(signed.event.envelope.time);
+                self.unended -= 1;
             }
         }
         self.observed.extend(observed.iter().map(|report| ((signed.actor.key, report.stream), report.clone())));
@@ -282,12 +308,12 @@ impl Task {
             State::Done
         } else if self.canceled {
             State::Canceled
-        } else if self.grants.iter().rev().any(|grant| grant.ended.is_none() && !grant.revoked) {
+        } else if self.unended > 0 {
             State::InProgress
         } else if !self.submissions.is_empty() {
             State::InReview
-        } else if let Some(state) =
-            imported.filter(|state| *state != State::Triage || self.edits.iter().all(|edit| edit.event == self.subject))
+        } else if let Some(state) = imported
+            .filter(|state| *state != State::Triage || self.edits.values().flatten().all(|(id, _)| *id == self.subject))
         {
             state
         } else if self.scope.missing().is_empty() {

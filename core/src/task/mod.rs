@@ -7,7 +7,7 @@ mod rules;
 mod scope;
 mod summary;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 pub(crate) use apply::Seen;
 pub use audit::Audit;
@@ -22,6 +22,7 @@ pub use summary::Summary;
 use crate::{
     Actor, Digest, EventId, KeyId, Name, RequestStatus, State, Time,
     event::{Evidence, ImportedTask, Observation, Submission},
+    limits,
     playbook::Bullet,
 };
 
@@ -48,14 +49,21 @@ pub struct Task {
     /// The latest report of each stream.
     pub observed: BTreeMap<(KeyId, Digest), Observation>,
     canceled: bool,
-    /// The edits that no later edit of their field has seen, in order: the last of a field wins.
-    edits: Vec<Edit>,
+    /// For each field, the edits that no later edit of it has seen.
+    edits: BTreeMap<&'static str, BTreeMap<EventId, Edit>>,
+    // The rest keep an event's cost from growing with the task, which any stranger can add to.
+    /// Where each grant is in `grants`, and each request in `requests`.
+    positions: BTreeMap<EventId, usize>,
+    /// How many grants have neither ended nor been revoked.
+    unended: usize,
+    /// How many of `requests` came before the latest edit of the goal or non-goals.
+    voided: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 struct Edit {
-    event: EventId,
-    field: &'static str,
+    /// Its row in the history. The last edit of a field wins.
+    row: usize,
     /// Shared by the fields of one event.
     fields: std::sync::Arc<Fields>,
 }
@@ -90,7 +98,7 @@ pub struct Conflict {
 
 impl Task {
     pub fn grant(&self, id: EventId) -> Option<&Grant> {
-        self.grants.iter().find(|grant| grant.id == id)
+        self.grants.get(*self.positions.get(&id)?).filter(|grant| grant.id == id)
     }
 
     /// The grants that have not ended, though they may have expired.
@@ -98,20 +106,26 @@ impl Task {
         self.grants.iter().filter(|grant| self.state.is_open() && grant.ended.is_none() && !grant.revoked)
     }
 
-    /// What an ending names when it ends everything.
+    /// What an ending names when it ends everything. Past [`limits::ENDS`], guests' grants are left out.
     pub fn running_ids(&self) -> Vec<EventId> {
-        self.running().map(|grant| grant.id).collect()
+        let of = |guest: bool| self.running().filter(move |grant| grant.holder.guest == guest);
+        of(false).chain(of(true)).take(limits::ENDS).map(|grant| grant.id).collect()
     }
 
-    /// The grant that the task's work is judged under: the latest that runs or was submitted, else the latest.
+    /// The grant that the task's work is judged under: the latest that runs or was submitted, a member's before a
+    /// guest's, else the latest.
     pub fn latest_grant(&self) -> Option<&Grant> {
-        let submitted = || self.submissions.last()?.submission.ends.iter().find_map(|id| self.grant(*id));
+        let live = |guest: bool| {
+            let submitted = self.submissions.iter().rev().flat_map(|submitted| &submitted.submission.ends);
+            let mut grants = self.running().rev().chain(submitted.filter_map(|id| self.grant(*id)));
+            grants.find(|grant| grant.holder.guest == guest)
+        };
         let audited = self.audits.last().and_then(|audit| self.grant(audit.closing.grant?));
-        audited.or_else(|| self.running().next_back()).or_else(submitted).or(self.grants.last())
+        audited.or_else(|| live(false)).or_else(|| live(true)).or(self.grants.last())
     }
 
     pub fn request(&self, id: EventId) -> Option<&Request> {
-        self.requests.iter().find(|request| request.id == id)
+        self.requests.get(*self.positions.get(&id)?).filter(|request| request.id == id)
     }
 
     /// The requests that wait for an owner.
@@ -151,13 +165,14 @@ impl Task {
 
     pub fn conflicts(&self) -> Vec<Conflict> {
         let mut conflicts = Vec::new();
-        for field in self.contested() {
-            let mut values = Vec::new();
-            for edit in self.edits.iter().filter(|edit| edit.field == field) {
-                let value = serde_json::to_value(&*edit.fields).map(|mut all| all[field].take()).unwrap_or_default();
-                values.retain(|earlier| *earlier != value);
-                values.push(value);
-            }
+        for (&field, edits) in self.edits.iter().filter(|(_, edits)| edits.len() > 1) {
+            let mut edits: Vec<_> = edits.values().collect();
+            edits.sort_by_key(|edit| std::cmp::Reverse(edit.row));
+            let value = |edit: &Edit| serde_json::to_value(&*edit.fields).map(|mut all| all[field].take());
+            let mut shown = HashSet::new();
+            let mut values: Vec<_> =
+                edits.into_iter().flat_map(value).filter(|it| shown.insert(it.to_string())).collect();
+            values.reverse();
             conflicts.push(Conflict { field, values });
         }
         let holders = self.running().map(|grant| format!("{} on {}", grant.holder, grant.branch).into());
@@ -167,13 +182,6 @@ impl Task {
         }
         conflicts.retain(|conflict| conflict.values.len() > 1);
         conflicts
-    }
-
-    /// The fields with more than one live edit.
-    fn contested(&self) -> Vec<&'static str> {
-        let mut counts: BTreeMap<&'static str, usize> = BTreeMap::new();
-        self.edits.iter().for_each(|edit| *counts.entry(edit.field).or_default() += 1);
-        counts.into_iter().filter_map(|(field, edits)| (edits > 1).then_some(field)).collect()
     }
 
     /// `fields` without what would change nothing, since even an idle edit of the goal voids approvals.

@@ -3,9 +3,11 @@
 //! These rules look only at the task and the roster that the author had. Whether a zone is open depends on what is
 //! known now, so `access` answers that each time a grant is used.
 
+use std::collections::HashSet;
+
 use super::{Grant, Task, covers, fits};
 use crate::{
-    EventId, Failure, QualityGate, Refusal, Span, State,
+    Actor, EventId, Failure, QualityGate, Refusal, Span, State,
     event::{Approval, Body, Closing, Denial, ImportedTask, Start},
     fold::{Signed, Standing},
     refusal::require,
@@ -132,7 +134,8 @@ impl<'a> Rules<'a> {
     /// `ids` must name a running grant, and with `own` only the author's.
     fn ends_own(&mut self, ids: &[EventId], own: bool) {
         let (task, key) = (self.task, self.signed.actor.key);
-        if !self.running().any(|grant| ids.contains(&grant.id)) {
+        let named: HashSet<_> = ids.iter().collect();
+        if !self.running().any(|grant| named.contains(&grant.id)) {
             self.refusal.push(task.not_running());
         }
         if let Some(grant) = ids.iter().filter_map(|id| task.grant(*id)).find(|grant| own && grant.holder.key != key) {
@@ -152,8 +155,17 @@ impl<'a> Rules<'a> {
         self.ttl(start.ttl);
         self.text("note", &start.note);
         self.refusal.extend(task.scope.unanswered(task.id.as_str()));
-        if let Some(grant) = self.running().find(|grant| !start.ends.contains(&grant.id)) {
-            self.refusal.push(task.held_by(grant));
+        // A member who takes over need not name every guest's grant: strangers can make more than an event holds.
+        let (ends, takes): (HashSet<_>, _) =
+            (start.ends.iter().collect(), !signed.actor.guest && !start.ends.is_empty());
+        let yields = |holder: &Actor| {
+            (takes && holder.guest) || (signed.roster.is_removed(holder.key) && holder.key != signed.actor.key)
+        };
+        let in_the_way = self.running().filter(|grant| !ends.contains(&grant.id) && !yields(&grant.holder));
+        match in_the_way.min_by_key(|grant| grant.holder.key != signed.actor.key) {
+            Some(grant) if grant.holder.key == signed.actor.key => self.refusal.push(task.already_runs(grant)),
+            Some(grant) => self.refusal.push(task.held_by(grant)),
+            None => {}
         }
         let is_own = |id: &EventId| task.grant(*id).is_some_and(|grant| grant.holder.key == signed.actor.key);
         if !start.ends.iter().all(is_own) {
@@ -223,6 +235,11 @@ impl<'a> Rules<'a> {
         closing.lessons.iter().for_each(|lesson| self.said("lesson", &lesson.text));
         let judged = closing.grant.map_or(task.grants.is_empty(), |id| task.grant(id).is_some());
         self.holds(judged, "grant", "it names no grant of the task");
+        let actor = &self.signed.actor;
+        let anothers = closing.grant.and_then(|id| task.grant(id)).is_some_and(|grant| grant.holder.key != actor.key);
+        if anothers {
+            self.refusal.extend(self.signed.require_member("close work that another did").err());
+        }
         if let Some(why) = &closing.overridden {
             self.said("reason", why);
             self.refusal.extend(self.signed.require_person("override the closing gate").err());
@@ -274,6 +291,11 @@ impl Task {
         let reason = if self.state == State::InReview { " --reason 'what the review asked for'" } else { "" };
         let failure = Failure::new("state", format!("{} is {}, with no running grant", self.id, self.state.label()));
         self.require_open().err().unwrap_or_else(|| failure.fix(format!("cycle start {}{reason}", self.id)))
+    }
+
+    fn already_runs(&self, own: &Grant) -> Failure {
+        let message = format!("{} is held by you already, on {}", self.id, text::line(&own.branch));
+        Failure::new("held", message).fix(format!("git switch {} && cycle renew", text::shell(&own.branch)))
     }
 
     pub fn held_by(&self, grant: &Grant) -> Failure {

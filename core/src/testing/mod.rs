@@ -195,6 +195,11 @@ impl History {
         id
     }
 
+    /// An event with any envelope over any body text. It is not added.
+    pub fn forge(key: &Key, envelope: Envelope, body: &str) -> RawEvent {
+        RawEvent::seal(envelope, Salt([7; 16]), body.into(), &key.secret).unwrap()
+    }
+
     pub fn sign(&mut self, key: &Key, subject: Option<EventId>, body: Body) -> EventId {
         let draft = self.draft(key, subject, body);
         self.push(key, draft)

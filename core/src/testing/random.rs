@@ -17,7 +17,16 @@ const BRANCHES: [&str; 2] = ["one", "two"];
 pub fn random(seed: u64, steps: usize) -> History {
     let mut rng = Rng::with_seed(seed);
     let mut first = History::team(if rng.u8(..4) == 0 { Mode::Memory } else { Mode::Governance });
-    first.file(&user("dev").machine, answered("The first task", &["schema"]));
+    let dev = user("dev").machine;
+    let task = first.file(&dev, answered("The first task", &["schema"]));
+    // By chance alone, a grant, a request for its branch and an answer seldom meet.
+    if rng.u8(..4) > 0 {
+        first.start(&dev, task, BRANCHES[0]);
+        let request = first.ask(&dev, task, "schema", BRANCHES[0]);
+        if rng.bool() {
+            first.approve(&user("owner").person, task, request);
+        }
+    }
     let mut clones = [first.clone(), first.clone(), first.clone()];
     for step in 0..steps {
         let at = rng.usize(..clones.len());

@@ -1,0 +1,13 @@
+//! The rules, tested as data: a signed history in a few lines, then what it must add up to.
+#![cfg(test)]
+
+mod access;
+mod authority;
+mod cast;
+mod check;
+mod close;
+mod envelope;
+mod flood;
+mod fold;
+mod properties;
+mod text;
