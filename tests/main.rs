@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary and real git, in scratch repositories with a sealed environment.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod access;
 mod changes;
 mod export;
 mod hook;

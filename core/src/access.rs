@@ -11,8 +11,10 @@ use crate::{
     zones::{Access, Case, Email, Risk, Zone, ZoneClaim, ZoneId, ZoneMap},
 };
 
-/// The zone that a spike never opens.
-const SCHEMA: &str = "schema";
+/// Whether no approval opens this to a spike, which never writes the schema.
+pub(crate) fn spikes_never(zone: &ZoneId, access: Access) -> bool {
+    zone.as_str() == "schema" && access == Access::Write
+}
 
 /// The zone maps that a path is judged under. Each of them must allow it.
 #[derive(Clone, Debug)]
@@ -63,10 +65,14 @@ impl<'a> Maps<'a> {
         if published.is_empty() { self.named(id) } else { published }
     }
 
-    pub fn owners(&self, id: &ZoneId) -> String {
-        let mut owners: Vec<_> = self.governing(id).into_iter().flat_map(|zone| &zone.owners).collect();
+    pub fn owner_list(&self, id: &ZoneId) -> Vec<Email> {
+        let mut owners: Vec<_> = self.governing(id).into_iter().flat_map(|zone| zone.owners.clone()).collect();
         owners.dedup();
-        text::list(owners)
+        owners
+    }
+
+    pub fn owners(&self, id: &ZoneId) -> String {
+        text::list(self.owner_list(id))
     }
 
     /// Whether the close has no need to ask about an unzoned path.
@@ -231,9 +237,9 @@ impl Permit {
         self.guest || zone.risk == Risk::High
     }
 
-    /// Whether not even an approval opens this: a spike never writes the schema.
+    /// Whether not even an approval opens this.
     pub fn is_forbidden(&self, zone: &ZoneId, access: Access) -> bool {
-        self.spike && zone.as_str() == SCHEMA && access == Access::Write
+        self.spike && spikes_never(zone, access)
     }
 
     /// The request that already asks for as much as `claim`.

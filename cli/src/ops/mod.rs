@@ -1,5 +1,6 @@
 //! The operations that every door calls: methods of [`Session`], in a file for each job.
 
+pub mod access;
 mod door;
 pub mod export;
 mod git;

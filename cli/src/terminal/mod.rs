@@ -1,5 +1,6 @@
 //! The terminal door: arguments in, text or JSON out. Each group of commands has a file.
 
+mod access;
 mod answers;
 mod context;
 mod demo;
@@ -62,6 +63,7 @@ groups! {
     Demo(demo) "First look",
     Setup(setup) "Set-up",
     Work(work) "Work",
+    Access(access) "Access to zones",
     Reading(reading) "Reading",
     Sharing(sharing) "Sharing",
     Plumbing(plumbing) "Run by agents and git",

@@ -1,5 +1,6 @@
 //! The gates: what a start, a close and a change in CI must pass.
 
+pub mod ask;
 pub mod check;
 pub mod close;
 pub mod diff;

@@ -107,6 +107,15 @@ pub fn request(request: &Request) -> Value {
     })
 }
 
+/// A request on its own, with what an approval of it would fix.
+pub fn asked(task: &Task, asked: &Request, owners: &[crate::zones::Email], now: crate::Time) -> Value {
+    let (mut value, scope) = (request(asked), &task.scope);
+    (value["task"], value["title"], value["owners"]) = (json!(task.id), json!(scope.title), json!(owners));
+    (value["goal"], value["non_goals"]) = (json!(scope.goal), json!(scope.non_goals));
+    value["status"] = json!(asked.status(Some(now)));
+    value
+}
+
 fn evidence(evidence: &Evidence) -> Value {
     let Evidence { location, hash, by, at } = evidence;
     json!({"type": evidence_type(evidence), "location": location, "blake3": hash, "by": by, "at": at})

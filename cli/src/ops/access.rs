@@ -1,0 +1,100 @@
+//! Requests for access to a zone, and their owners' answers.
+
+use cycle_core::{
+    EventId, Span,
+    event::{Approval, Ask, Body, Denial},
+    fold::Standing,
+    gate,
+    task::{Request, Task},
+    views::json,
+    zones::{Email, ZoneClaim},
+};
+use serde_json::Value;
+
+use super::{
+    Result, Session, now,
+    session::{load, maps},
+    work::planned_branch,
+};
+
+/// A request, with what its owner needs to answer it.
+pub struct Asked {
+    pub task: Task,
+    pub request: Request,
+    pub owners: Vec<Email>,
+}
+
+impl Asked {
+    pub fn json(&self) -> Value {
+        json::asked(&self.task, &self.request, &self.owners, now())
+    }
+}
+
+impl Session<'_> {
+    fn asked(&self, task: &Task, pick: impl Fn(&Request) -> bool) -> Vec<Asked> {
+        let local = self.local_map();
+        let maps = self.maps(&local);
+        let requests = task.requests.iter().filter(|request| pick(request));
+        requests
+            .map(|it| Asked { task: task.clone(), request: it.clone(), owners: maps.owner_list(&it.ask.zone) })
+            .collect()
+    }
+
+    fn reread(&self, subject: EventId, id: EventId) -> Result<Asked> {
+        let lost = || cycle_core::Failure::new("request", "the request is not in its task").fix("cycle fsck").into();
+        self.asked(&self.load(subject)?, |request| request.id == id).pop().ok_or_else(lost)
+    }
+
+    /// Asks for this machine, on the branch that it works on or would start on. The same request is not filed twice.
+    pub fn request_access(
+        &mut self,
+        id: Option<&str>,
+        claim: ZoneClaim,
+        reason: String,
+        alternative: String,
+    ) -> Result<Asked> {
+        let (subject, signer, local) = (self.task(id)?.subject, self.machine()?, self.local_map());
+        let request = self.store.write(|tx| {
+            let (task, key) = (load(tx, subject)?, signer.key.key());
+            let ask = Ask { zone: claim.id, mode: claim.mode, branch: planned_branch(&task, key), reason, alternative };
+            let author = Standing::now(tx.authority(), key, signer.email.clone(), signer.agent);
+            match gate::ask::judge(&task, &ask, &author, &maps(tx, &local))? {
+                Some(waiting) => Ok(waiting.id),
+                None => tx.append(&signer.author(), Some(subject), Body::Requested(ask)),
+            }
+        })?;
+        self.settle();
+        self.reread(subject, request)
+    }
+
+    /// The requests that wait for an answer, oldest first.
+    pub fn requests(&self) -> Result<Vec<Asked>> {
+        self.require_fetched()?;
+        let tasks = self.store.tasks_with_pending_requests()?;
+        let pending = |task: &Task| self.asked(task, |request| task.pending().any(|it| it.id == request.id));
+        let mut asked: Vec<_> = tasks.iter().flat_map(pending).collect();
+        asked.sort_by_key(|it| (it.request.at, it.request.id));
+        Ok(asked)
+    }
+
+    pub fn approve(&mut self, typed: &str, ttl: Option<Span>, break_glass: Option<String>) -> Result<Asked> {
+        let (signer, local) = (self.person("approve a request")?, self.local_map());
+        let (task, request) = self.store.find_request(typed)?;
+        let approval = Approval { request, ttl, break_glass };
+        gate::ask::judge_approval(&task, &approval, &self.standing(&signer), &self.maps(&local))?;
+        self.append(&signer, Some(task.subject), Body::Approved(approval))?;
+        self.settle();
+        self.reread(task.subject, request)
+    }
+
+    /// Refuses a request, or withdraws its approval.
+    pub fn deny(&mut self, typed: &str, reason: String) -> Result<Asked> {
+        let signer = self.person("deny a request")?;
+        let (task, request) = self.store.find_request(typed)?;
+        self.append(&signer, Some(task.subject), Body::Denied(Denial { request, reason }))?;
+        self.settle();
+        let asked = self.reread(task.subject, request)?;
+        gate::ask::left_open(&asked.task, &asked.request).inspect(|warning| self.door.warn(warning));
+        Ok(asked)
+    }
+}

@@ -1,0 +1,58 @@
+//! Asking for access and answering. The fold accepts more than this: these refuse what could never open anything.
+
+use crate::{
+    Failure, Refusal, State, TaskMode,
+    access::{self, Maps},
+    event::{Approval, Ask, Body},
+    fold::Standing,
+    task::{Request, Task},
+    text,
+};
+
+/// Judges a request. `Some` is the same request, which already waits.
+pub fn judge<'t>(task: &'t Task, ask: &Ask, author: &Standing, maps: &Maps) -> Result<Option<&'t Request>, Refusal> {
+    let (mut refusal, key) = (Refusal::default(), author.actor.key);
+    refusal.absorb(task.admits(author, &Body::Requested(ask.clone())));
+    refusal.absorb(maps.require_known(&ask.zone));
+    if [&task.scope.goal, &task.scope.non_goals].iter().any(|answer| answer.trim().is_empty()) {
+        let fix = format!("cycle scope {} --goal 'what will be true' --non-goals 'what it leaves alone'", task.id);
+        refusal.push(Failure::new("goal", "an approval is for a goal and non-goals, and the task lacks one").fix(fix));
+    }
+    let own = task.running().rfind(|grant| grant.holder.key == key);
+    if own.map_or(task.scope.mode == TaskMode::Spike, |grant| grant.spike) && access::spikes_never(&ask.zone, ask.mode)
+    {
+        let fix = "cycle intake 'the schema change, as a task of its own'";
+        refusal.push(Failure::new("spike", "a spike never opens the zone schema for writing").fix(fix));
+    }
+    refusal.into_result()?;
+    Ok(task.pending().find(|request| request.by.key == key && request.ask == *ask))
+}
+
+/// Judges an approval. A closed task may still need one, since `check` takes none that is too old.
+pub fn judge_approval(task: &Task, approval: &Approval, author: &Standing, maps: &Maps) -> Result<(), Refusal> {
+    task.admits(author, &Body::Approved(approval.clone()))?;
+    if task.state == State::Canceled {
+        task.require_open()?;
+    }
+    let owns = |owners: &[_]| author.actor.email.as_ref().is_some_and(|email| owners.contains(email));
+    match task.request(approval.request).map(|request| &request.ask.zone) {
+        Some(zone) if approval.break_glass.is_none() && !maps.governing(zone).iter().any(|it| owns(&it.owners)) => {
+            maps.require_known(zone)?;
+            Err(Failure::new("owner", format!("only an owner of {zone} may answer: {}", maps.owners(zone))).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What a denial leaves open: the holder's other approved requests for the same zone and branch.
+pub fn left_open(task: &Task, denied: &Request) -> Option<String> {
+    let others = task.requests.iter().filter(|other| {
+        other.id != denied.id
+            && other.is_for(denied.by.key, &denied.ask.branch)
+            && other.ask.zone == denied.ask.zone
+            && other.status(None) == crate::RequestStatus::Approved
+    });
+    let names = text::list(others.map(Request::name));
+    (!names.is_empty())
+        .then(|| format!("zone {} stays open to {} by {names}, until that is denied too", denied.ask.zone, task.id))
+}
