@@ -3,6 +3,7 @@
 
 mod access;
 mod changes;
+mod check;
 mod export;
 mod hook;
 mod keys;

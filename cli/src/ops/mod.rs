@@ -1,6 +1,7 @@
 //! The operations that every door calls: methods of [`Session`], in a file for each job.
 
 pub mod access;
+pub mod check;
 mod door;
 pub mod export;
 mod git;

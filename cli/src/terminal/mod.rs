@@ -2,6 +2,7 @@
 
 mod access;
 mod answers;
+mod ci;
 mod context;
 mod demo;
 mod describe;
@@ -66,6 +67,7 @@ groups! {
     Access(access) "Access to zones",
     Reading(reading) "Reading",
     Sharing(sharing) "Sharing",
+    Ci(ci) "CI",
     Plumbing(plumbing) "Run by agents and git",
 }
 

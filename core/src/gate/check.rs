@@ -13,7 +13,7 @@ use crate::{
     fold::Problem,
     paths,
     task::{Grant, Task},
-    text,
+    text, views,
     zones::{Access, ZoneMap},
 };
 
@@ -202,28 +202,36 @@ pub fn map(base: &ZoneMap, head: &ZoneMap, roster: &Roster) -> Option<Finding> {
     })
 }
 
-/// An audit file in the change must be what its events render to. `task` is the one that the file is about.
-pub fn audit_view(
-    path: &str,
-    view: &str,
-    task: Option<&Task>,
-    render: impl Fn(&Task) -> Option<String>,
-) -> Option<Finding> {
-    let same = |text: &str| text::without_bom(text).lines().eq(text::without_bom(view).lines());
-    let Some(task) = task.filter(|task| !task.audits.is_empty() || task.imported.is_some()) else {
+/// The id in the name of an audit file. Letter case is ignored, as some file systems would.
+pub fn audit_name(path: &str) -> Option<&str> {
+    let (folder, file) = path.rsplit_once('/')?;
+    let (name, extension) = file.rsplit_once('.')?;
+    let is_audit = folder.eq_ignore_ascii_case(paths::AUDIT) && extension.eq_ignore_ascii_case("md");
+    (is_audit && !name.eq_ignore_ascii_case("readme")).then_some(name)
+}
+
+/// An audit file in the change must be what its events render to. `task` is the one that the file is named after.
+pub fn audit_view(path: &str, view: &str, task: Option<Task>) -> Option<Finding> {
+    let Some(mut task) = task.filter(|task| !task.audits.is_empty() || task.imported.is_some()) else {
         let failure = Failure::new("audit", "no close on the board stands behind this audit record");
         return Some(Finding::at(path, failure.fix("cycle sync in the clone that closed the task, or cycle import")));
     };
-    // It may have been written before a concurrent close, or a colliding id, was known.
-    let id = paths::view_name(path).and_then(|(_, name)| name.parse().ok()).unwrap_or_else(|| task.id.clone());
-    let alone = task.audits.iter().map(|audit| vec![audit.clone()]);
-    let mut versions = [task.audits.clone()].into_iter().chain(alone).filter_map(|audits| {
-        let mut then = task.clone();
-        (then.id, then.audits) = (id.clone(), audits);
-        render(&then)
-    });
-    let imported = task.imported.as_ref().and_then(|imported| imported.audit.as_deref());
     let failure = Failure::new("audit", format!("this file contradicts the signed audit record of {}", task.id))
         .fix("cycle pull");
-    (!imported.is_some_and(same) && !versions.any(|text| same(&text))).then(|| Finding::at(path, failure))
+    // It may have been written before a colliding id was known.
+    task.id = audit_name(path).and_then(|name| name.parse().ok()).unwrap_or(task.id);
+    let same = |text: &str| text::without_bom(text).lines().eq(text::without_bom(view).lines());
+    let imported = task.imported.as_ref().and_then(|imported| imported.audit.as_deref());
+    (!imported.is_some_and(same) && !views::is_audit_of(&task, view)).then(|| Finding::at(path, failure))
+}
+
+/// Only the production branch deploys. A pull request is never that branch, though a fork's may have its name.
+pub fn deploy(branch: &str, is_pull_request: bool, production: &str) -> Result<(), Failure> {
+    if branch == production && !is_pull_request {
+        return Ok(());
+    }
+    let what = if is_pull_request { "a pull request from" } else { "the branch" };
+    let (branch, production) = (text::line(branch), text::line(production));
+    Err(Failure::new("deploy", format!("this is {what} {branch}, and only {production} deploys"))
+        .fix(format!("merge into {production} first, or set CC_ALLOW_BRANCH_DEPLOY=1 for a preview")))
 }

@@ -27,4 +27,4 @@ jobs:
           ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
       - name: Compare the change with the signed record
-        run: cycle check --base "origin/$GITHUB_BASE_REF" --format github
+        run: cycle check --base "refs/remotes/origin/$GITHUB_BASE_REF" --format github

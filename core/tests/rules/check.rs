@@ -106,11 +106,11 @@ fn a_loosened_map_needs_an_admins_signature() {
 #[test]
 fn an_audit_view_must_be_what_its_event_renders_to() {
     let (mut history, task, _) = started(&[]);
-    let passes = |history: &History, view: &str| {
-        let render = |task: &Task| Some(format!("files: {}\n", task.audits.last()?.closing.diff.file_count()));
-        check::audit_view(".zones/audit/CC-1.md", view, Some(&history.task(task)), render).is_none()
-    };
-    assert!(!passes(&history, "files: 1\n"));
+    let (open, path) = (history.task(task), cycle_core::paths::audit(&history.task(task).id));
     history.close(&DEV.machine, task, &[PLAIN]);
-    assert!(passes(&history, "\u{feff}files: 1\r\n") && !passes(&history, "files: 0\n"));
+    let closed = history.task(task);
+    let view = cycle_core::views::audit(&closed).unwrap();
+    let passes = |task: &Task, view: &str| check::audit_view(&path, view, Some(task.clone())).is_none();
+    assert!(passes(&closed, &format!("\u{feff}{}", view.replace('\n', "\r\n"))));
+    assert!(!passes(&open, &view) && !passes(&closed, &view.replace("files: 1", "files: 0")));
 }

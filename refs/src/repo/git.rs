@@ -20,11 +20,21 @@ pub struct Git {
 }
 
 impl Repo {
+    /// Where the objects of a push are while this repository's `pre-receive` hook runs. Git updates no ref meanwhile.
+    pub fn quarantine(&self) -> Option<std::path::PathBuf> {
+        let folder = std::fs::canonicalize(std::env::var_os("GIT_QUARANTINE_PATH")?).ok()?;
+        Some(folder).filter(|folder| folder.starts_with(self.common_dir()))
+    }
+
     /// `git` with these arguments, at the root of the work tree.
     pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
         let mut command = Command::new("git");
         for name in LOCATION {
             command.env_remove(name);
+        }
+        if let Some(incoming) = self.quarantine() {
+            // Whoever pushes could also have pushed a `refs/replace/` that disguises their commit.
+            command.env("GIT_OBJECT_DIRECTORY", incoming).env("GIT_NO_REPLACE_OBJECTS", "1");
         }
         match self.work_tree() {
             Some(root) => command.current_dir(root),

@@ -218,6 +218,21 @@ impl Store {
         Ok(newest)
     }
 
+    /// The events that wait for an earlier one that is not here.
+    pub fn waiting(&self) -> Result<Vec<fold::Problem>> {
+        // `authority()` is folded from the events that have a place, which these have not.
+        let board = self.anchor.board;
+        let mut problems = match self.index.events(board)?.len() > self.placed.len() {
+            true => cycle_core::authority::Authority::fold(&self.anchor, &self.events(board)?).problems().to_vec(),
+            false => Vec::new(),
+        };
+        for subject in self.index.waiting()? {
+            problems.extend(self.folded(subject)?.problems);
+        }
+        problems.retain(|problem| problem.waiting);
+        Ok(problems)
+    }
+
     /// Every request to join, answered or not, oldest first.
     pub fn joins(&self) -> Result<Vec<Join>> {
         let mut joins: Vec<Join> = self.index.all(Tag::Join)?;
