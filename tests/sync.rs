@@ -1,6 +1,6 @@
 //! Clones agree after working apart, whatever the remote and the other clones do.
 
-mod crafted;
+pub mod crafted;
 mod remotes;
 
 use std::{fs, thread};

@@ -14,7 +14,7 @@ use crate::support::{Place, Run, World};
 const YEAR: Span = Span(365 * 24 * 3600);
 
 /// The events that a clone has, to sign more on top of.
-fn history(place: &Place) -> History {
+pub fn history(place: &Place) -> History {
     let log = place.git(&["log", "-z", "--format=%B", "--glob=refs/cycle/*"]);
     let raw: Vec<_> = log.split('\0').filter_map(|message| RawEvent::parse(message.as_bytes()).ok()).collect();
     let anchor = Anchor::parse(&place.read(".zones/board.json")).unwrap().unwrap();
@@ -22,7 +22,7 @@ fn history(place: &Place) -> History {
 }
 
 /// Adds a commit with this message to the tasks' ref.
-fn append(place: &Place, message: &str) {
+pub fn append(place: &Place, message: &str) {
     let tip = place.git(&["for-each-ref", "--format=%(objectname)", "refs/cycle/tasks"]);
     let parent = if tip.is_empty() { vec![] } else { vec!["-p", &tip] };
     let command = place.command("git", &[&["commit-tree", &place.git(&["mktree"])], &parent[..]].concat());
@@ -30,7 +30,7 @@ fn append(place: &Place, message: &str) {
 }
 
 /// Stores the events that `sign` adds to the clone's history.
-fn craft<T>(place: &Place, sign: impl FnOnce(&mut History) -> T) -> T {
+pub fn craft<T>(place: &Place, sign: impl FnOnce(&mut History) -> T) -> T {
     let mut history = history(place);
     let known = history.raw.len();
     let value = sign(&mut history);
@@ -39,7 +39,7 @@ fn craft<T>(place: &Place, sign: impl FnOnce(&mut History) -> T) -> T {
 }
 
 /// A founder whose machine key the test can sign with.
-fn founder(project: &Place) -> (Place, Key) {
+pub fn founder(project: &Place) -> (Place, Key) {
     let place = project.with_env("CYCLE_HOME", project.world.path("keys"));
     place.set_up(&[]);
     let secret = Keys::machine_at(&project.world.path("keys/machine")).unwrap();

@@ -3,6 +3,7 @@
 mod access;
 mod answers;
 mod ci;
+mod closing;
 mod context;
 mod demo;
 mod describe;
@@ -11,6 +12,7 @@ mod reading;
 mod reply;
 mod setup;
 mod sharing;
+mod why;
 mod work;
 
 use std::{ffi::OsString, fmt::Write as _, io::Write, path::PathBuf, process::ExitCode};
@@ -64,6 +66,7 @@ groups! {
     Demo(demo) "First look",
     Setup(setup) "Set-up",
     Work(work) "Work",
+    Closing(closing) "Closing",
     Access(access) "Access to zones",
     Reading(reading) "Reading",
     Sharing(sharing) "Sharing",
@@ -97,7 +100,7 @@ pub fn main() -> ExitCode {
         .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
     {
         Ok(Cli { json, dir, command }) => {
-            let context = Context { dir: dir.unwrap_or_else(|| ".".into()), json };
+            let context = Context::new(dir.unwrap_or_else(|| ".".into()), json);
             (command.run(&context).unwrap_or_else(|error| error.refusal().into()), json)
         }
         Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {

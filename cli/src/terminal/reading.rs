@@ -21,6 +21,15 @@ pub enum Command {
     /// List open tasks
     #[command(after_help = "Example:\n  cycle list --state todo --state in-progress --mine")]
     List(Filters),
+    /// Show which tasks changed a file or folder, under what grant, and who agreed
+    #[command(after_help = "Example:\n  cycle why migrations/0002_reminders.sql\n  cycle why src/billing --limit 5")]
+    Why {
+        /// A file or a folder; it need not exist any more
+        path: String,
+        /// At most this many tasks, the latest first
+        #[arg(long, value_name = "N", default_value_t = 20)]
+        limit: usize,
+    },
 }
 
 #[derive(Args)]
@@ -61,6 +70,7 @@ impl Command {
                 Ok(reply)
             }
             Self::List(filters) => list(&session, filters),
+            Self::Why { path, limit } => super::why::run(&session, &path, limit),
         }
     }
 }

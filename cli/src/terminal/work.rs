@@ -1,15 +1,14 @@
-//! The commands of a task's life.
+//! The commands of a task's life, up to handing its work in.
 
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use cycle_core::{Span, State, text, views::json};
-use serde_json::json;
+use cycle_core::{Span, State, text};
 
-use super::{Context, Reply, answers::Answers, reply::WARNING};
+use super::{Context, Reply, answers::Answers};
 use crate::ops::{
     Result, Session,
-    work::{Changes, Handing, Starting, Verified, Where},
+    work::{Starting, Where},
 };
 
 #[derive(Args)]
@@ -22,7 +21,7 @@ pub struct Which {
 pub struct Note {
     /// A note for the task's history
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    note: String,
+    pub note: String,
 }
 
 #[derive(Args)]
@@ -32,26 +31,6 @@ pub struct Ending {
     /// Why
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: String,
-    #[command(flatten)]
-    note: Note,
-}
-
-#[derive(Args)]
-pub struct HandIn {
-    #[command(flatten)]
-    which: Which,
-    /// A URL, or a file whose hash is recorded; repeat for each
-    #[arg(long, value_name = "URL|PATH")]
-    evidence: Vec<String>,
-    /// Why the zone map or a hook's configuration had to change
-    #[arg(long, value_name = "WHY", allow_hyphen_values = true)]
-    guard_change: Option<String>,
-    /// Close the task, and write its audit record
-    #[arg(long)]
-    close: bool,
-    /// A lesson for the playbooks of the task's topics; repeat for each
-    #[arg(long, value_name = "TEXT", requires = "close", allow_hyphen_values = true)]
-    learned: Vec<String>,
     #[command(flatten)]
     note: Note,
 }
@@ -149,27 +128,6 @@ pub enum Command {
         /// The note
         text: String,
     },
-    /// Hand the work in for review, which ends the grant
-    #[command(after_help = "Example:\n  cycle submit --evidence test-report.txt")]
-    Submit(HandIn),
-    /// Run the closing gate; with --close, close the task
-    #[command(after_help = "Example:\n  cycle verify\n  cycle verify --close --learned 'Amounts are whole cents'")]
-    Verify {
-        #[command(flatten)]
-        hand_in: HandIn,
-        /// Tell the changes from this revision instead of the task's base
-        #[arg(long, value_name = "REF", group = "source")]
-        base: Option<String>,
-        /// Find work that was already merged, squashed too
-        #[arg(long, group = "source")]
-        from_history: bool,
-        /// Take the work to be this commit
-        #[arg(long, value_name = "SHA", group = "source")]
-        commit: Option<String>,
-        /// Close although the hook saw only part of the work (a person's flag)
-        #[arg(long = "override", value_name = "WHY", requires = "close", allow_hyphen_values = true)]
-        overridden: Option<String>,
-    },
     /// Cancel a task for good
     #[command(after_help = "Example:\n  cycle cancel CC-7K3 --reason 'No longer needed'")]
     Cancel(Ending),
@@ -177,13 +135,6 @@ pub enum Command {
 
 fn joined(reason: Option<String>, note: Note) -> String {
     reason.into_iter().chain([note.note]).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
-impl HandIn {
-    fn into_handing(self, changes: Changes, overridden: Option<String>) -> Handing {
-        let Self { which, evidence, guard_change, learned, note, .. } = self;
-        Handing { id: which.id, changes, evidence, guard_change, learned, overridden, note: note.note }
-    }
 }
 
 impl Command {
@@ -225,29 +176,6 @@ impl Command {
                 reply
             }
             Self::Note { which, text } => Reply::about(&session.note(which.id.as_deref(), text)?, "Noted on"),
-            Self::Submit(hand_in) if hand_in.close => {
-                verdict(session.close(hand_in.into_handing(Changes::Branch, None), true)?)
-            }
-            Self::Submit(hand_in) => {
-                let Verified { task, audit, refusal, records } =
-                    session.submit(hand_in.into_handing(Changes::Branch, None))?;
-                let mut reply = Reply::about(&task, "Submitted");
-                reply.audit(&audit).field("staged", text::list(&records)).failures(
-                    WARNING,
-                    "a close would refuse:",
-                    &refusal,
-                );
-                reply.next(format_args!("commit and push; after the review, cycle verify {} --close", task.id));
-                reply
-            }
-            Self::Verify { hand_in, base, from_history, commit, overridden } => {
-                let changes = base
-                    .map(Changes::Since)
-                    .or(commit.map(Changes::Commit))
-                    .or(from_history.then_some(Changes::Merged));
-                let (close, handing) = (hand_in.close, hand_in.into_handing(changes.unwrap_or_default(), overridden));
-                verdict(if close { session.close(handing, false)? } else { session.verify(handing)? })
-            }
         })
     }
 }
@@ -280,22 +208,4 @@ fn start(session: &mut Session, starting: Starting) -> Result<Reply> {
         None => reply.next("do the work, then cycle verify --close (or cycle submit, for a review first)"),
     };
     Ok(reply)
-}
-
-fn verdict(Verified { task, audit, refusal, records }: Verified) -> Reply {
-    let (passed, closed) = (refusal.failures.is_empty(), task.state == State::Done);
-    let happened = if closed {
-        "Closed"
-    } else if passed {
-        "Ready to close:"
-    } else {
-        "Not ready to close:"
-    };
-    let mut reply = Reply::about(&task, happened).with("passed", passed).with("audit", json::audit(&task, &audit));
-    reply = reply.with("records", json!(records));
-    reply.audit(&audit).field("staged", text::list(&records));
-    if passed && !closed {
-        reply.next(format_args!("cycle verify {} --close", task.id));
-    }
-    reply.refusing(refusal)
 }

@@ -4,4 +4,5 @@ pub mod ask;
 pub mod check;
 pub mod close;
 pub mod diff;
+pub mod discard;
 pub mod start;

@@ -14,6 +14,7 @@ mod stamp;
 mod task;
 #[cfg(test)]
 mod tests;
+pub mod why;
 
 pub use audit::audit;
 pub use block::block;

@@ -1,6 +1,6 @@
 //! Finds a task's work in history, after a merge that may have squashed it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cycle_core::{
     FileStatus, Source,
@@ -40,8 +40,8 @@ pub fn of_commits(repo: &Repo, commits: &[String]) -> Result<Diff> {
     Ok(Diff { source: Source::History, base: base.flatten(), head, files, unlisted: None })
 }
 
-/// The commits that brought the task to `tip`, oldest first: those with content that it submitted, else those that
-/// name it, else the one that added its record.
+/// The commits that brought the task to `tip`, oldest first: those with content or a deletion that it submitted, else
+/// those that name it, else the one that added its record.
 pub fn find_merged(repo: &Repo, task: &Task, tip: &str) -> Result<Vec<String>> {
     let base = task
         .grants
@@ -50,11 +50,11 @@ pub fn find_merged(repo: &Repo, task: &Task, tip: &str) -> Result<Vec<String>> {
         .map(|base| commit_of(repo, base))
         .transpose()?
         .flatten();
-    let log = |filters: &[String], path: Option<String>| -> Result<Vec<String>> {
+    let log = |filters: &[String], paths: &[String]| -> Result<Vec<String>> {
         let log = repo
             .git(["log", "--first-parent", "--reverse", "--no-patch", "--no-show-signature", "--format=%H"])
             .args(filters);
-        let commits = log.arg(tip).args(base.iter().map(|base| format!("^{base}"))).arg("--").args(path).text()?;
+        let commits = log.arg(tip).args(base.iter().map(|base| format!("^{base}"))).arg("--").args(paths).text()?;
         Ok(commits.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect())
     };
     let submitted = task.submissions.iter().flat_map(|submitted| &submitted.submission.diff.files);
@@ -65,20 +65,32 @@ pub fn find_merged(repo: &Repo, task: &Task, tip: &str) -> Result<Vec<String>> {
     if !submitted.is_empty() {
         let sought: Vec<_> = submitted.values().take(SOUGHT).map(|blob| format!("--find-object={blob}")).collect();
         // Git also reports the commits that replace such content, or hold it at another path.
-        for commit in log(&sought, None)? {
+        for commit in log(&sought, &[])? {
             let brings =
                 |file: &ChangedFile| file.blob.is_some() && submitted.get(&file.path).copied() == file.blob.as_deref();
             found.extend(changes(repo, &commit)?.1.iter().any(brings).then_some(commit));
         }
     }
+    // After a rebase merge, a deletion can be a commit of its own, and it has no content to be found by.
+    let files = task.submissions.iter().flat_map(|submitted| &submitted.submission.diff.files);
+    let deleted: Vec<_> = files
+        .filter(|file| file.status.is_deleted())
+        .take(SOUGHT)
+        .map(|file| format!(":(literal){}", file.path))
+        .collect();
+    if !deleted.is_empty() {
+        let deleting = log(&["--diff-filter=D".into(), "--no-renames".into()], &deleted)?;
+        let wanted: HashSet<_> = found.into_iter().chain(deleting).collect();
+        found = log(&[], &[])?.into_iter().filter(|commit| wanted.contains(commit)).collect();
+    }
     if found.is_empty() {
         found = log(
             &["--regexp-ignore-case".into(), "--extended-regexp".into(), format!("--grep={}([^0-9A-Z]|$)", task.id)],
-            None,
+            &[],
         )?;
     }
     if found.is_empty() {
-        found = log(&["--diff-filter=A".into()], Some(paths::task(&task.id)))?;
+        found = log(&["--diff-filter=A".into()], &[paths::task(&task.id)])?;
     }
     Ok(found)
 }

@@ -1,10 +1,12 @@
 //! What the operations ask of git about the user's code: branches, diffs and history.
 
+mod backup;
 mod branch;
 mod diff;
 mod merged;
 mod own;
 
+pub use backup::Backup;
 pub use branch::{Place, Trunk, commit_of, require_commit, switch, uncommitted, worktree_of};
 pub use diff::{Target, between};
 pub use merged::{find_merged, of_commits};

@@ -1,21 +1,24 @@
 //! Handing work in: submit, the closing gate as a dry run, and the close.
 
 use cycle_core::{
-    Digest, EventId, KeyId, Refusal, State, Topic,
+    Digest, EventId, Failure, KeyId, Refusal, Source, State, Topic,
     event::{Body, Diff, Evidence, Lesson, Observation, Submission},
     fold::Standing,
     gate::close::{self, Close, Verdict},
     paths,
     task::{Audit, Grant, Task},
+    text,
 };
 use cycle_refs::{Query, Store};
 
 use super::{Changes, transitions::own_grant};
 use crate::ops::{
-    Error, Result, Session, Signer,
+    Result, Session, Signer,
     git::Trunk,
     now,
+    records::Projection,
     session::{LocalMap, load, maps, parse_map},
+    share::{Peer, Shared},
 };
 
 /// What a caller gives with finished work.
@@ -130,14 +133,17 @@ impl Session<'_> {
     }
 
     fn evidence(&self, given: &str, signer: &Signer) -> Result<Evidence> {
-        let (location, hash) = if given.contains("://") {
+        let is_url =
+            given.split_once("://").is_some_and(|(scheme, rest)| !scheme.is_empty() && !rest.trim().is_empty());
+        let (location, hash) = if is_url {
             (given.to_owned(), None)
         } else {
             let path = self.dir.join(given);
             let mut hasher = blake3::Hasher::new();
-            std::fs::File::open(&path)
-                .and_then(|file| hasher.update_reader(file).map(drop))
-                .map_err(Error::io(given))?;
+            std::fs::File::open(&path).and_then(|file| hasher.update_reader(file).map(drop)).map_err(|error| {
+                Failure::new("evidence", format!("the evidence {:?} cannot be read: {error}", text::line(given)))
+                    .fix("give --evidence a file, or a URL with its scheme, such as https://")
+            })?;
             (self.path_in_tree(given).unwrap_or_else(|_| given.into()), Some(Digest(hasher.finalize().into())))
         };
         Ok(Evidence { location, hash, by: signer.email.clone(), at: now() })
@@ -180,12 +186,50 @@ impl Session<'_> {
             Ok((refusal, audit))
         })?;
         let task = self.load(gathered.subject)?;
-        let records = if refusal.failures.is_empty() { self.record(&task) } else { Vec::new() };
+        let mut records = Vec::new();
+        if refusal.failures.is_empty() {
+            if self.or_warn(self.awaits_record(&task, &gathered.diff), "the trunk was not read") {
+                self.settle();
+                self.or_warn(self.project(Projection::Sync), "the records were not written");
+            } else {
+                records = self.record(&task);
+            }
+        }
         Ok(Verified { audit: task.audits.last().cloned().unwrap_or(audit), task, refusal, records })
     }
 
+    /// Whether a pull or a merge has yet to bring the task's record here. A staged copy would stop it.
+    fn awaits_record(&self, task: &Task, diff: &Diff) -> Result<bool> {
+        let has = |commit: &str| self.text_at(commit, &paths::task(&task.id)).is_ok_and(|text| text.is_some());
+        if diff.source == Source::WorkTree || has("HEAD") {
+            return Ok(false);
+        }
+        let tips = Trunk::find(self.repo())?.map(|trunk| trunk.tips).unwrap_or_default();
+        Ok(tips.iter().chain(&diff.head).any(|commit| has(commit)))
+    }
+
+    /// A sync that also closes the tasks whose work has reached the trunk, and shares those closes.
+    pub fn sync_closing(&mut self, peer: Peer) -> Result<(Shared, Vec<Verified>)> {
+        let first = self.exchange(peer);
+        // A withdrawal may be among the events that did not arrive.
+        if !first.failure.failures.is_empty() {
+            return Ok((Shared { peer: first.peer, failure: first.failure, ..self.sync(Peer::Offline)? }, Vec::new()));
+        }
+        let remote = first.peer.as_ref().filter(|name| self.repo().remotes().contains(name));
+        if let Some((remote, trunk)) = remote.zip(Trunk::find(self.repo())?) {
+            let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--end-of-options", remote];
+            let fetched = self.repo().git(fetch).arg(format!("refs/heads/{}", trunk.name)).run();
+            self.or_warn(fetched, "the trunk was not fetched");
+        }
+        let results = self.close_merged()?;
+        let mut shared = self.sync(peer)?;
+        shared.received += first.received;
+        shared.sent += first.sent;
+        Ok((shared, results))
+    }
+
     /// Closes each submitted task whose every file reached the trunk. One that the gate refuses stays in review.
-    pub fn close_merged(&mut self) -> Result<Vec<Verified>> {
+    fn close_merged(&mut self) -> Result<Vec<Verified>> {
         let Some(trunk) = Trunk::find(self.repo())? else { return Ok(Vec::new()) };
         let mut results = Vec::new();
         for summary in self.store.tasks(&Query { states: vec![State::InReview], ..Query::default() })? {

@@ -2,14 +2,17 @@
 
 mod changes;
 mod close;
+mod discard;
 mod intake;
 mod scope;
 mod start;
 mod status;
 mod transitions;
+mod why;
 
 pub use changes::Changes;
 pub use close::{Handing, Verified};
+pub use discard::Discarded;
 pub use scope::Edit;
 pub use start::{Starting, Where, planned_branch};
 pub use status::Active;

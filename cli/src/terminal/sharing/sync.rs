@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use cycle_core::{paths, text::count};
+use cycle_core::{
+    paths,
+    text::{self, count},
+};
 use cycle_refs::sync::SYNCING;
 use serde_json::json;
 
@@ -11,6 +14,7 @@ use crate::{
     ops::{
         Door, Result, Session, find_repo,
         share::{Peer, Shared},
+        work::Verified,
     },
     terminal::{
         Context, Reply,
@@ -34,6 +38,9 @@ pub struct SyncArgs {
     /// Exchange through a git bundle: it is read if it exists, then written
     #[arg(long, value_name = "FILE", conflicts_with = "remote")]
     bundle: Option<PathBuf>,
+    /// Also fetch the trunk, and close the submitted tasks whose work has reached it
+    #[arg(long, conflicts_with = "from_hook")]
+    close_merged: bool,
     /// For the pre-push hook: exchange events with the remote being pushed to, and never fail
     #[arg(long, hide = true, value_name = "REMOTE", allow_hyphen_values = true, conflicts_with_all = ["remote", "offline", "bundle"])]
     from_hook: Option<String>,
@@ -63,10 +70,33 @@ impl SyncArgs {
             return Ok(Reply::new(json!({})));
         }
         let peer = self.bundle.as_deref().map_or_else(|| self.source.peer(), Peer::Bundle);
-        let shared = Session::open_mending(&context.dir, context, peer)?.sync(peer)?;
+        let mut session = Session::open_mending(&context.dir, context, peer)?;
+        let (shared, merged) =
+            if self.close_merged { session.sync_closing(peer)? } else { (session.sync(peer)?, Vec::new()) };
         let exchanged = format!("{} received, {} sent", count(shared.received, "event"), shared.sent);
-        Ok(reply(shared, peer, "Synced with", &exchanged))
+        let tells_closes = self.close_merged && shared.failure.failures.is_empty();
+        let reply = reply(shared, peer, "Synced with", &exchanged);
+        Ok(if tells_closes || !merged.is_empty() { closes(reply, &merged) } else { reply })
     }
+}
+
+/// A task that the gate refuses stays in review, and does not fail the sync.
+fn closes(mut reply: Reply, merged: &[Verified]) -> Reply {
+    let (mut closed, mut refused) = (Vec::new(), Vec::new());
+    for Verified { task, refusal, records, .. } in merged {
+        let name = format!("{} · {}", task.id, text::clipped(&task.scope.title, 100));
+        if refusal.failures.is_empty() {
+            reply.tagged(GOOD, "Closed", name).field("staged", text::list(records));
+            closed.push(&task.id);
+        } else {
+            reply.tagged(WARNING, "Merged, and still in review:", name).failures(WARNING, "refused:", refusal);
+            refused.push(json!({"id": task.id, "failures": refusal.failures}));
+        }
+    }
+    if merged.is_empty() {
+        reply.line("  no submitted task has reached the trunk");
+    }
+    reply.with("closed", closed).with("not_closed", refused)
 }
 
 fn before_push(context: &Context, remote: &str) -> Result<()> {

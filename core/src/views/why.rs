@@ -1,0 +1,153 @@
+//! Why a file is as it is: what one task changed there, under what permission, and who agreed.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::{
+    EventId, FileStatus, Mode, Name, RequestStatus, State, Time,
+    event::{Diff, Exception},
+    task::{Grant, Request, Task, covers},
+    zones::{Access, ZoneId},
+};
+
+/// One record of a change: a close, a submission that is not closed, or an import.
+#[derive(Debug, Serialize)]
+pub struct Change {
+    pub id: Name,
+    pub title: String,
+    pub goal: String,
+    pub state: State,
+    /// `audit`, `submission` or `imported`. Only the first has passed the closing gate.
+    pub record: &'static str,
+    pub at: Time,
+    pub closed_by: Option<String>,
+    pub files: Vec<File>,
+    pub grant: Option<Under>,
+    pub zones: Vec<Permission>,
+    pub exceptions: Vec<Exception>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct File {
+    pub path: String,
+    pub status: Option<FileStatus>,
+    pub observed: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Under {
+    pub id: EventId,
+    pub holder: String,
+    pub agent: bool,
+    pub branch: String,
+    pub mode: Mode,
+    pub spike: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Permission {
+    pub zone: ZoneId,
+    /// `approved`, `declared` or `undeclared`.
+    pub basis: &'static str,
+    /// Whether the grant named the zone from its start.
+    pub declared: bool,
+    pub approvals: Vec<Agreed>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Agreed {
+    pub request: Name,
+    pub reason: String,
+    pub by: String,
+    pub at: Time,
+    pub break_glass: Option<String>,
+    /// A record never changes, so this tells of a denial that came after it.
+    pub withdrawn: bool,
+}
+
+/// Whether `path` is `asked` or lies under it. The root is the empty path.
+fn is_under(path: &str, asked: &str) -> bool {
+    asked.is_empty() || path.strip_prefix(asked).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn permission(task: &Task, grant: Option<&Grant>, requests: &[Request], zone: &ZoneId) -> Permission {
+    let opens = |request: &&Request| {
+        let is_holders = grant.is_some_and(|grant| request.is_for(grant.holder.key, &grant.branch));
+        is_holders && !request.outdated && request.ask.zone == *zone && request.ask.mode == Access::Write
+    };
+    let mut approvals = Vec::new();
+    for request in requests.iter().filter(opens) {
+        approvals.extend(request.standing().map(|approval| Agreed {
+            request: request.name(),
+            reason: request.ask.reason.clone(),
+            by: approval.by.to_string(),
+            at: approval.at,
+            break_glass: approval.break_glass.clone(),
+            withdrawn: task.request(request.id).is_some_and(|now| now.decision() == RequestStatus::Denied),
+        }));
+    }
+    let declared = grant.is_some_and(|grant| covers(&grant.zones, zone, Access::Write));
+    let basis = match (approvals.is_empty(), declared) {
+        (false, _) => "approved",
+        (true, true) => "declared",
+        (true, false) => "undeclared",
+    };
+    Permission { zone: zone.clone(), basis, declared, approvals }
+}
+
+/// The task's records that name the file or folder `asked`, the latest first.
+pub fn changes(task: &Task, asked: &str) -> Vec<Change> {
+    let bare = |record, at| Change {
+        id: task.id.clone(),
+        title: task.scope.title.clone(),
+        goal: task.scope.goal.clone(),
+        state: task.state,
+        record,
+        at,
+        closed_by: None,
+        files: Vec::new(),
+        grant: None,
+        zones: Vec::new(),
+        exceptions: Vec::new(),
+    };
+    let recorded = |change: Change, diff: &Diff, grant: Option<&Grant>, mode: Option<Mode>, requests: &[Request]| {
+        let files = || diff.files.iter().filter(|file| is_under(&file.path, asked));
+        let zones: BTreeSet<_> = files().flat_map(|file| &file.zones).collect();
+        Change {
+            files: files()
+                .map(|it| File { path: it.path.clone(), status: Some(it.status), observed: it.observed })
+                .collect(),
+            zones: zones.into_iter().map(|zone| permission(task, grant, requests, zone)).collect(),
+            grant: grant.map(|grant| Under {
+                id: grant.id,
+                holder: grant.holder.to_string(),
+                agent: grant.holder.agent,
+                branch: grant.branch.clone(),
+                mode: mode.unwrap_or(grant.mode),
+                spike: grant.spike,
+            }),
+            ..change
+        }
+    };
+    let mut changes = Vec::new();
+    for audit in task.audits.iter().rev() {
+        let (closing, closed_by) = (&audit.closing, Some(audit.closed_by()));
+        let change = Change { closed_by, exceptions: closing.exceptions.clone(), ..bare("audit", audit.closed) };
+        let grant = closing.grant.and_then(|id| task.grant(id));
+        changes.push(recorded(change, &closing.diff, grant, Some(closing.mode), &audit.requests));
+    }
+    // A close that leaves the file out is the last word on it, whatever was submitted.
+    for submitted in task.submissions.iter().rev().filter(|_| task.audits.is_empty()) {
+        let (diff, grant) =
+            (&submitted.submission.diff, submitted.submission.ends.iter().find_map(|id| task.grant(*id)));
+        changes.push(recorded(bare("submission", submitted.at), diff, grant, None, &task.requests));
+    }
+    if let Some(imported) = &task.imported {
+        let paths = imported.touched.iter().filter(|path| is_under(path, asked));
+        let files = paths.map(|path| File { path: path.clone(), status: None, observed: false }).collect();
+        changes.push(Change { files, ..bare("imported", task.created) });
+    }
+    changes.retain(|change| !change.files.is_empty());
+    changes
+}
