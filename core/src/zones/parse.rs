@@ -144,7 +144,9 @@ impl Parser<'_> {
     fn owners(&mut self, fields: &Fields) -> Result<Vec<Email>, MapError> {
         let mut owners = Vec::new();
         for node in items(fields, "owner") {
-            for address in self.scalar::<String>(node, "owner")?.split(',').filter(|part| !part.trim().is_empty()) {
+            for part in self.scalar::<String>(node, "owner")?.split([',', ';']).filter(|part| !part.trim().is_empty()) {
+                // As git prints an author: `Name <address>`.
+                let address = part.trim().strip_suffix('>').and_then(|it| it.split_once('<')).map_or(part, |it| it.1);
                 let owner: Email = address.parse().map_err(|why| self.error(node, why))?;
                 if owner.as_str().find('@').is_none_or(|at| at == 0) {
                     self.warn(node, format!("{owner} does not look like an email: an owner is a git `user.email`"));
@@ -166,7 +168,10 @@ impl Parser<'_> {
             if self.patterns > limits::PATTERNS {
                 return Err(self.error(node, format!("there are over {} patterns", limits::PATTERNS)));
             }
-            self.scalar(node, key)
+            match node.text().and_then(slip) {
+                Some(advice) => Err(self.error(node, advice)),
+                None => self.scalar(node, key),
+            }
         };
         items(fields, key).map(pattern).collect()
     }
@@ -261,6 +266,16 @@ impl Parser<'_> {
 /// The items of the list under `key`, without any bare `-`.
 fn items<'n>(fields: &Fields<'n>, key: &str) -> impl Iterator<Item = &'n Node> + use<'n> {
     fields.get(key).map_or(&[][..], |node| node.items()).iter().filter(|item| !matches!(item.value, Value::Null))
+}
+
+/// What to change in text that is valid as a pattern, but is a slip of YAML and would match nothing.
+fn slip(pattern: &str) -> Option<String> {
+    let advice = match pattern {
+        _ if pattern.starts_with(['“', '‘', '„']) => "has curly quotes: use straight ones",
+        _ if pattern.contains("*, ") || pattern.contains("/, ") => "holds several patterns: list them as [a, b]",
+        _ => return None,
+    };
+    Some(format!("`{}` {advice}", text::clipped(pattern, 80)))
 }
 
 fn nearest(name: &str, known: &[&'static str]) -> Option<&'static str> {

@@ -102,7 +102,8 @@ fn near_miss(pattern: &Pattern, files: &[String]) -> String {
     if let Some(file) = files.iter().find(|file| pattern.matches(file, Case::Insensitive)) {
         return format!(" ({} differs in letter case)", text::line(file));
     }
-    let guesses = [pattern.as_str().replace('[', "\\["), format!("**/{pattern}"), format!("{pattern}/**")];
+    let (escaped, undashed) = (pattern.as_str().replace('[', "\\["), pattern.as_str().trim_start_matches('-').into());
+    let guesses = [escaped, undashed, format!("**/{pattern}"), format!("{pattern}/**")];
     let guess = guesses.iter().find(|guess| matches_any(guess, files));
     guess.map(|guess| format!(" (did you mean {guess}?)")).unwrap_or_default()
 }

@@ -89,6 +89,9 @@ pub(super) fn read(text: &str) -> Result<Node, MapError> {
 }
 
 fn explain(text: &str, error: &serde_yaml::Error, reached: usize) -> MapError {
+    if let Some(at) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
+        return MapError { line: Some(at + 1), message: "a merge conflict is not resolved".into() };
+    }
     let line = error.location().map_or_else(|| line_at(text, reached), |location| location.line());
     let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let message = crate::text::clipped(&error.to_string(), 200);
@@ -97,6 +100,11 @@ fn explain(text: &str, error: &serde_yaml::Error, reached: usize) -> MapError {
             "; put quotes around a pattern that starts with `*`"
         }
         _ if source.trim_start_matches(' ').starts_with('\t') => "; indent with spaces, not tabs",
+        _ if source.contains([':', '-', '[']) && source.contains(" @") => "; an owner is an email, not an `@handle`",
+        _ if message.contains("could not find expected ':'") => "; a key needs a colon and then a plain space",
+        _ if message.contains("mapping values are not allowed") => {
+            "; check the indentation, and put quotes around text that holds a colon"
+        }
         _ => "",
     };
     MapError { line: Some(line), message: format!("{message}{hint}") }

@@ -157,3 +157,24 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_owner_may_be_written_as_git_prints_one() {
+    assert_eq!(map(&full_with("owner: dba@example.com", "owner: The DBA <DBA@example.com>")), map(FULL));
+    assert_eq!(map(&full_with("[ops@example.com, dba@example.com]", "<ops@example.com>; dba@example.com")), map(FULL));
+}
+
+#[test]
+fn a_slip_of_yaml_is_named_with_its_fix() {
+    for (from, to, line, advice) in [
+        ("- migrations", "- “migrations/**”", 19, "curly quotes"),
+        ("- migrations", "- migrations/**, db/**", 19, "several patterns"),
+        ("owner: dba@example.com", "owner: @dba", 16, "not an `@handle`"),
+        ("name: Tables", "name: DB: tables", 14, "quotes around text"),
+        ("risk: high", "risk:high", 16, "a plain space"),
+        ("zones:", "<<<<<<< HEAD\nzones:", 12, "merge conflict"),
+    ] {
+        let error = parse(&full_with(from, to)).unwrap_err();
+        assert!(error.line == Some(line) && error.message.contains(advice), "{to}: {error}");
+    }
+}
