@@ -19,7 +19,7 @@ fn floor(place: &Place) -> Value {
 fn governance_proposes_zones_from_the_tree_and_codeowners() {
     let admin = World::new().project();
     admin.write(".github/CODEOWNERS", "/migrations/ dba@example.com\n");
-    admin.ok(&["init", "--mode", "governance"]);
+    admin.ok(&["init", "--mode", "governance"]).says("owned by dba@example.com").says("the owners of schema run");
     let schema = &admin.json(&["zones", "migrations"])[0]["zones"][0];
     assert_eq!((&schema["id"], &schema["owners"]), (&json!("schema"), &json!(["dba@example.com"])));
     assert_eq!(
@@ -84,6 +84,14 @@ fn protect_and_dismiss_keep_comments_and_publish_for_an_admin_alone() {
     assert!(first != json!([]) && floor(&admin) != first);
     assert!(admin.read(FILE).starts_with("# Ours.\n") && admin.read("AGENTS.md").contains("`schema` (high risk"));
     admin.cycle(&["dismiss", "migrations/**"]).refused("schema");
+}
+
+#[test]
+fn a_path_as_the_shell_completes_it_is_not_published_as_a_pattern() {
+    let admin = World::new().board();
+    admin.at("src").cycle(&["protect", "billing/**", "--zone", "billing"]).refused("write it as 'src/billing/**'");
+    admin.cycle(&["dismiss", admin.dir.join("src").to_str().unwrap()]).refused("write it as src");
+    admin.at("src").ok(&["protect", "/src/billing", "--zone", "billing"]).says("not enforced");
 }
 
 #[test]

@@ -33,10 +33,15 @@ pub struct KeysChanged {
     pub keys: Vec<KeyRow>,
 }
 
-/// A removal that lets stand all that this clone has of the keys' work.
-fn keeping_work(store: &Store, keys: Vec<KeyId>) -> Result<Removal> {
+/// A removal that lets stand all that this clone has of the keys' work, but for changes of members and policy that
+/// are not `trusted` or before it.
+fn keeping_work(store: &Store, keys: Vec<KeyId>, trusted: Option<EventId>) -> Result<Removal> {
     let stands = keys.iter().map(|key| store.events_by(*key)).collect::<Result<Vec<_>>>()?.concat();
-    Ok(Removal { keys, stands })
+    let removal = Removal { keys, stands };
+    Ok(match trusted {
+        Some(trusted) => store.authority().trusting_until(removal, trusted),
+        None => removal,
+    })
 }
 
 impl Session<'_> {
@@ -124,23 +129,32 @@ impl Session<'_> {
         Ok(KeysChanged { changed, ..self.changed(&[machine.key()])? })
     }
 
+    fn trusted(&self, until: Option<&str>) -> Result<Option<EventId>, Failure> {
+        until.map(|typed| self.store.authority().event_named(typed)).transpose()
+    }
+
     /// With `disown`, nothing that the keys signed stands as a member's.
-    pub fn remove_member(&mut self, who: &str, disown: bool, yes: bool) -> Result<KeysChanged> {
+    pub fn remove_member(&mut self, who: &str, disown: bool, until: Option<&str>, yes: bool) -> Result<KeysChanged> {
         require_person(self.door, "remove a member")?;
         self.require_whole()?;
-        let joins = self.store.joins()?;
-        let keys = self.roster().removal(who, &joins)?;
+        let (joins, trusted) = (self.store.joins()?, self.trusted(until)?);
+        let keys = self.store.authority().keys_named(who, &joins, trusted)?;
+        if let Some(person) = self.keys.person()? {
+            // Before the question and the passphrase, which would be asked in vain.
+            self.roster().permits(person.id, &Body::Removed(Removal { keys: keys.clone(), stands: Vec::new() }))?;
+        }
         self.roster().keeps_an_admin(&keys)?;
         let question = format!("Remove {} of {} for good?", text::count(keys.len(), "key"), text::line(who));
+        let cut = trusted.map(|id| format!(" --trust-until {id:.12}")).unwrap_or_default();
         let command =
-            format!("cycle members remove {}{} --yes", text::shell(who), if disown { " --disown" } else { "" });
+            format!("cycle members remove {}{}{cut} --yes", text::shell(who), if disown { " --disown" } else { "" });
         self.agreed(yes, self.roster().key_named(who, &joins).is_some(), &question, &command)?;
         let person = self.person("remove a member")?;
         self.store.write(|tx| {
             let removal = if disown {
                 Removal { keys: keys.clone(), stands: Vec::new() }
             } else {
-                keeping_work(tx, keys.clone())?
+                keeping_work(tx, keys.clone(), trusted)?
             };
             tx.append(&person.author(), Some(tx.anchor().board), Body::Removed(removal))?;
             // Disowning a key undoes its admissions, which may be those of every other admin.
@@ -152,15 +166,15 @@ impl Session<'_> {
 
     /// Signs this machine's keys in as an admin's, and `lost` ones out. No admin vouches for that: it counts wherever
     /// the anchor upholds it, so whoever merges the anchor decides.
-    pub fn recover(&mut self, lost: &[String], yes: bool) -> Result<KeysChanged> {
+    pub fn recover(&mut self, lost: &[String], until: Option<&str>, yes: bool) -> Result<KeysChanged> {
         require_person(self.door, "recover a board")?;
         self.require_fetched()?;
         let missing =
             || Failure::new("anchor", format!("this checkout has no {}", paths::ANCHOR)).fix("switch to the trunk");
         self.repo().anchor_on_disk()?.ok_or_else(missing)?;
-        let joins = self.store.joins()?;
-        let mut gone =
-            lost.iter().map(|who| self.roster().removal(who, &joins)).collect::<Result<Vec<_>, _>>()?.concat();
+        let (joins, trusted) = (self.store.joins()?, self.trusted(until)?);
+        let named = lost.iter().map(|who| self.store.authority().keys_named(who, &joins, trusted));
+        let mut gone = named.collect::<Result<Vec<_>, _>>()?.concat();
         let email = setup::required_email(self.repo())?;
         let question = format!("Propose {email} as an admin, without any admin's signature?");
         self.agreed(yes, true, &question, "")?;
@@ -182,12 +196,16 @@ impl Session<'_> {
         let admission = Body::Admitted(Admission { member, admin: true, promotes: vec![id] });
         let admission = (!self.roster().is_admin(id) || !gone.is_empty()).then_some(admission);
         let upheld: Vec<EventId> = self.store.write(|tx| {
-            let removal = (!gone.is_empty()).then(|| keeping_work(tx, gone.clone())).transpose()?.map(Body::Removed);
+            let removal =
+                (!gone.is_empty()).then(|| keeping_work(tx, gone.clone(), trusted)).transpose()?.map(Body::Removed);
             admission.into_iter().chain(removal).map(|body| tx.append_unchecked(&person.author(), body)).collect()
         })?;
         let anchor = self.store.anchor();
         self.save_anchor(Anchor { upheld: [&anchor.upheld[..], &upheld].concat(), ..anchor.clone() })?;
         self.after_authority_change()?;
-        Ok(KeysChanged { changed: !upheld.is_empty(), ..self.changed(&[&own[..], &gone].concat())? })
+        // With every admin who is left, so that one whom a thief made does not go unseen.
+        let admins: Vec<_> =
+            self.roster().members().map(|(key, _)| key).filter(|key| self.roster().is_admin(*key)).collect();
+        Ok(KeysChanged { changed: !upheld.is_empty(), ..self.changed(&[&own[..], &gone, &admins].concat())? })
     }
 }

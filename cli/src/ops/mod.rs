@@ -5,6 +5,7 @@ pub mod check;
 mod door;
 pub mod export;
 mod git;
+pub mod ledger;
 pub mod members;
 pub mod news;
 pub mod policy;

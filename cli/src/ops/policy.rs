@@ -1,10 +1,12 @@
 //! The mode and the zone map: showing them, editing `zones.yml`, and publishing.
 
+use std::path::Path;
+
 use cycle_core::{
     Anchor, Failure, Mode, Span,
     event::{Body, Policy},
     paths, text,
-    zones::{self, Email, Risk, Zone, ZoneId, ZoneMap},
+    zones::{self, Email, Pattern, Risk, Zone, ZoneId, ZoneMap},
 };
 use cycle_refs::{Repo, read_text};
 use serde::Serialize;
@@ -187,7 +189,24 @@ impl Session<'_> {
         Ok(MapReport { loosenings, ..self.zones()? })
     }
 
+    /// Refuses a path as a shell completes it, where from the root it names nothing: once published, it would guard
+    /// nothing.
+    fn require_from_root(&self, glob: &str) -> Result<()> {
+        let (Ok(pattern), root) = (glob.parse::<Pattern>(), self.work_tree()?) else { return Ok(()) };
+        let folder = pattern.literal_dir();
+        let meant = if glob.starts_with('/') { Path::new("/").join(folder) } else { self.dir.join(folder) };
+        if !root.join(folder).exists()
+            && meant.exists()
+            && let Ok(path) = self.path_in_tree(glob)
+        {
+            let message = format!("a pattern starts at the root of the repository, which has no {folder}");
+            return Err(Failure::new("pattern", message).fix(format!("write it as {}", text::shell(&path))).into());
+        }
+        Ok(())
+    }
+
     pub fn protect(&mut self, glob: &str, id: &ZoneId, risk: Option<Risk>, owner: Option<Email>) -> Result<MapReport> {
+        self.require_from_root(glob)?;
         let known = self.local_map()?.and_then(|map| map.zone(id).cloned());
         if let Some((zone, owner)) =
             known.as_ref().zip(owner.as_ref()).filter(|(zone, owner)| !zone.owners.contains(owner))
@@ -201,6 +220,7 @@ impl Session<'_> {
 
     pub fn dismiss(&mut self, glob: &str) -> Result<MapReport> {
         require_person(self.door, "leave files unprotected")?;
+        self.require_from_root(glob)?;
         self.edit_map(|text| zones::dismiss(text, glob))
     }
 

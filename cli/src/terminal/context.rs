@@ -3,6 +3,7 @@
 use std::{
     io::{IsTerminal, Write, stdin},
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use indicatif::{ProgressFinish, ProgressStyle};
@@ -14,9 +15,15 @@ pub struct Context {
     /// `-C`, or the current folder.
     pub dir: PathBuf,
     pub json: bool,
+    /// The passphrase of a key that this command made, so that it is not asked for a third time.
+    chosen: OnceLock<String>,
 }
 
 impl Context {
+    pub fn new(dir: PathBuf, json: bool) -> Self {
+        Self { dir, json, chosen: OnceLock::new() }
+    }
+
     pub fn session(&self) -> Result<Session<'_>> {
         Session::open(&self.dir, self)
     }
@@ -50,7 +57,7 @@ impl Door for Context {
     }
 
     fn passphrase(&self, key: &Path) -> Option<String> {
-        self.secret(&format!("Passphrase of {}: ", key.display()))
+        self.chosen.get().cloned().or_else(|| self.secret(&format!("Passphrase of {}: ", key.display())))
     }
 
     fn new_passphrase(&self) -> Option<String> {
@@ -58,7 +65,7 @@ impl Door for Context {
             let first =
                 self.secret("Passphrase for your person key, which keeps agents from using it (empty for none): ")?;
             if first.is_empty() || self.secret("The same again: ")? == first {
-                return Some(first).filter(|first| !first.is_empty());
+                return (!first.is_empty()).then(|| self.chosen.get_or_init(|| first).clone());
             }
             self.warn("the two differ");
         }

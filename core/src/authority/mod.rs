@@ -1,5 +1,6 @@
 //! The fold of the authority: who is a member, and what the policy is, now and at any earlier point.
 
+mod distrust;
 mod judge;
 mod members;
 mod policy;

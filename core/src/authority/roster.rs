@@ -98,7 +98,7 @@ impl Roster {
     }
 
     /// Whether `signer` may sign this authority event.
-    pub(super) fn permits(&self, signer: KeyId, body: &Body) -> Result<(), Failure> {
+    pub fn permits(&self, signer: KeyId, body: &Body) -> Result<(), Failure> {
         let Some(person) = self.person(signer) else {
             return Err(Failure::new("member", "only a member's person key may change members or policy")
                 .fix("cycle pair, then ask an admin to run `cycle members add`"));

@@ -49,6 +49,9 @@ pub struct Paired {
     pub machine_fingerprint: String,
     pub membership: Membership,
     pub admins: Vec<Email>,
+    /// Whether a person key of this address is a member, and so can admit another.
+    #[serde(skip)]
+    pub is_known: bool,
     /// Events that no remote is known to have.
     pub unshared: usize,
     /// What is left for the user to do by hand.
@@ -189,6 +192,7 @@ impl<'a> Session<'a> {
         };
         Ok(Paired {
             board,
+            is_known: self.roster().members().any(|(_, it)| it.email == email && it.role == Role::Person),
             email,
             fingerprint: asked.unwrap_or(own).fingerprint(),
             machine_fingerprint: machine_id.fingerprint(),

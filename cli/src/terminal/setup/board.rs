@@ -90,10 +90,22 @@ fn initialised(done: &Initialised) -> Reply {
     let verb = if done.founded { "Founded" } else { "Joined" };
     reply.tagged(GOOD, verb, format!("board {:.12}, in {} mode", done.paired.board, done.mode));
     identity(&mut reply, &done.paired);
-    let zones =
-        done.zones.iter().map(|zone| format!("{} ({} risk): {}\n", zone.id, zone.risk, text::list(&zone.paths)));
+    let zones = done.zones.iter().map(|zone| {
+        format!(
+            "{} ({} risk, owned by {}): {}\n",
+            zone.id,
+            zone.risk,
+            text::list(&zone.owners),
+            text::list(&zone.paths)
+        )
+    });
     reply.field("zones", zones.collect::<String>()).field("wrote", done.written.join("\n"));
     advice(&mut reply, &done.paired);
+    let unowned: Vec<_> = done.zones.iter().filter(|zone| !zone.owners.contains(&done.paired.email)).collect();
+    if done.founded && !unowned.is_empty() {
+        let zones = text::list(unowned.iter().map(|zone| &zone.id));
+        reply.next(format!("have the owners of {zones} run `cycle pair`: only a member can approve"));
+    }
     if done.behind {
         reply.next("git pull, which brings cycle's files");
     }
@@ -148,7 +160,18 @@ fn advice(reply: &mut Reply, paired: &Paired) {
     }
     if paired.membership == Membership::Waiting {
         let (admins, email) = (text::list(&paired.admins), text::shell(paired.email.as_str()));
-        reply
-            .next(format!("ask {admins} to run: cycle sync && cycle members add {email} --key {}", paired.fingerprint));
+        let is_admin = paired.admins.contains(&paired.email);
+        let admin = if is_admin { " --admin" } else { "" };
+        let command = format!("cycle sync && cycle members add {email} --key {}{admin}", paired.fingerprint);
+        if paired.is_known && paired.admins.iter().all(|admin| *admin == paired.email) {
+            reply.next(format!("on your other machine, run: {command}"));
+        } else if paired.is_known {
+            reply.next(format!("run this on your other machine, or ask {admins} to: {command}"));
+        } else {
+            reply.next(format!("ask {admins} to run: {command}"));
+        }
+        if is_admin {
+            reply.next(format!("if no admin's key is left: cycle members recover --remove {email}"));
+        }
     }
 }

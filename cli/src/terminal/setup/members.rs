@@ -8,6 +8,7 @@ use cycle_core::{authority::Wanted, paths, text, zones::Email};
 use crate::{
     ops::{
         Result,
+        ledger::LedgerRow,
         members::{KeyRow, KeysChanged},
     },
     terminal::{Context, Reply, reply::GOOD},
@@ -43,16 +44,25 @@ pub enum Change {
         /// Let none of their events stand as a member's [default: all that this clone has stand]
         #[arg(long)]
         disown: bool,
+        /// For a stolen key: undo its changes of members and policy after this one of `cycle members log`
+        #[arg(long, value_name = "EVENT", conflicts_with = "disown")]
+        trust_until: Option<String>,
         /// Do not ask first
         #[arg(long, short)]
         yes: bool,
     },
+    /// List the changes of members and policy, and the key that signed each
+    #[command(after_help = "Example:\n  cycle sync && cycle members log")]
+    Log,
     /// Replace a lost or stolen admin key, by a change to board.json that others review
     #[command(after_help = "Example:\n  cycle members recover --remove admin@example.com")]
     Recover {
         /// Also revoke these keys; this machine's are kept
         #[arg(long, value_name = "EMAIL|FINGERPRINT")]
         remove: Vec<String>,
+        /// For a stolen key: undo its changes of members and policy after this one of `cycle members log`
+        #[arg(long, value_name = "EVENT", requires = "remove")]
+        trust_until: Option<String>,
         /// Do not ask first
         #[arg(long, short)]
         yes: bool,
@@ -68,10 +78,14 @@ fn table(reply: &mut Reply, keys: &[KeyRow]) {
     reply.table(["EMAIL", "KEY", "STATUS", "FINGERPRINT"], keys.iter().map(row));
 }
 
-fn changed(done: &KeysChanged, verb: &str, next: &[&str]) -> Reply {
+fn keys_changed(done: &KeysChanged, verb: &str, next: &[&str]) -> Reply {
+    changed(done, verb, &text::count(done.keys.len().max(1), "key"), next)
+}
+
+fn changed(done: &KeysChanged, verb: &str, what: &str, next: &[&str]) -> Reply {
     let mut reply = Reply::new(done);
     if done.changed {
-        reply.tagged(GOOD, verb, text::count(done.keys.len().max(1), "key"));
+        reply.tagged(GOOD, verb, what);
     } else {
         reply.line("Nothing to change.");
     }
@@ -94,19 +108,34 @@ pub fn run(change: Option<Change>, context: &Context) -> Result<Reply> {
         }
         Some(Change::Add { email, machine: Some(path), .. }) => {
             let give = format!("set CYCLE_MACHINE_KEY in the sandbox to the text of {}", path.display());
-            changed(&session.admit_machine(&email, &path)?, "Enrolled", &["cycle sync", &give])
+            keys_changed(&session.admit_machine(&email, &path)?, "Enrolled", &["cycle sync", &give])
         }
         Some(Change::Add { email, key, admin, yes, .. }) => {
             let wanted = Wanted { email: &email, key: key.as_deref(), admin };
-            changed(&session.admit(&wanted, yes)?, "Admitted", &["cycle sync"])
+            keys_changed(&session.admit(&wanted, yes)?, "Admitted", &["cycle sync"])
         }
-        Some(Change::Remove { who, disown, yes }) => {
+        Some(Change::Log) => {
+            let rows = session.ledger()?;
+            let row = |row: &LedgerRow| {
+                let by = format!("{} {:.15}", text::list(&row.by), row.fingerprint);
+                [format!("{:.12}", row.id), row.time.minute(), by, row.change.clone()]
+            };
+            let mut reply = Reply::new(&rows);
+            reply.table(["EVENT", "TIME", "SIGNED BY", "CHANGE"], rows.iter().map(row));
+            reply
+        }
+        Some(Change::Remove { who, disown, trust_until, yes }) => {
             let commit = format!("commit {}, so that `cycle check` insists on this removal", paths::ANCHOR);
-            changed(&session.remove_member(&who, disown, yes)?, "Removed", &["cycle sync", &commit])
+            keys_changed(
+                &session.remove_member(&who, disown, trust_until.as_deref(), yes)?,
+                "Removed",
+                &["cycle sync", &commit],
+            )
         }
-        Some(Change::Recover { remove, yes }) => {
+        Some(Change::Recover { remove, trust_until, yes }) => {
             let propose = format!("commit {} and open a pull request: this counts once that is merged", paths::ANCHOR);
-            changed(&session.recover(&remove, yes)?, "Proposed a change to", &["cycle sync", &propose])
+            let done = session.recover(&remove, trust_until.as_deref(), yes)?;
+            changed(&done, "Proposed", "a recovery, which leaves these admins and keys", &["cycle sync", &propose])
         }
     })
 }

@@ -1,6 +1,6 @@
 //! What `mode`, `zones`, `protect` and `dismiss` print.
 
-use cycle_core::{paths, text, zones::Zone};
+use cycle_core::{Mode, paths, text, zones::Zone};
 
 use crate::{
     ops::policy::{MapReport, ModeReport, PathReport},
@@ -40,6 +40,9 @@ pub fn map(report: &MapReport, is_change: bool) -> Reply {
         reply.table(["ZONE", "RISK", "READS", "OWNER", "PATHS"], map.zones.iter().map(row));
     }
     reply.field("generated", text::list(&map.generated)).field("dismissed", text::list(&map.unprotected));
+    if report.mode == Mode::Memory && !map.zones.is_empty() {
+        reply.line("In memory mode zones are reported, not enforced. `cycle mode governance` enforces them.");
+    }
     for warning in &report.warnings {
         reply.tagged(WARNING, "warning:", warning);
     }
