@@ -2,16 +2,20 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod access;
+mod authority;
 mod changes;
 mod check;
+mod closing;
 mod export;
 mod hook;
 mod keys;
 mod members;
 mod merge;
 mod setup;
+mod spikes;
 mod support;
 mod sync;
 mod views;
+mod why;
 mod work;
 mod zones;

@@ -79,15 +79,33 @@ pub fn peek(repo: &Repo, anchor: &Anchor, branch: &str, known: &[RawEvent], max_
     let mut tasks = Vec::new();
     for subject in subjects {
         let (raws, events): (Vec<_>, Vec<_>) = reader.events(subject)?.into_values().unzip();
-        let task = fold::subject(&authority, subject, &events).into_task();
-        if let Some(mut task) = task.filter(|task| task.grants.iter().any(|grant| grant.branch == branch)) {
+        let folded = fold::subject(&authority, subject, &events);
+        let needed = needed(&events, &folded);
+        if let Some(mut task) = folded.into_task().filter(|task| task.grants.iter().any(|grant| grant.branch == branch))
+        {
             task.id =
                 reader.index.as_ref().map(|(index, _)| index.name(subject)).transpose()?.flatten().unwrap_or(task.id);
-            tasks.push(Peeked { task, events: raws });
+            let kept = raws.into_iter().zip(&events).filter(|(_, event)| needed.contains(&event.id));
+            tasks.push(Peeked { task, events: kept.map(|(raw, _)| raw).collect() });
         }
     }
     let gap = gap.or((!is_founded).then_some(Gap::NotFetched)).or_else(|| authority.gap(anchor));
     Ok(Peek { tips, authority, authority_events, tasks, gap })
+}
+
+/// The events that count, and all that they come after. The hook reads a grant's events on every call, so a stranger's
+/// flood must not be among them.
+fn needed(events: &[Event], folded: &fold::Folded) -> HashSet<EventId> {
+    let idle: HashSet<_> = folded.problems.iter().map(|problem| problem.event).collect();
+    let after: BTreeMap<_, _> = events.iter().map(|event| (event.id, &event.envelope.after)).collect();
+    let mut stack: Vec<_> = after.keys().copied().filter(|id| !idle.contains(id)).collect();
+    let mut needed = HashSet::new();
+    while let Some(id) = stack.pop() {
+        if needed.insert(id) {
+            stack.extend(after.get(&id).into_iter().flat_map(|ids| ids.iter()));
+        }
+    }
+    needed
 }
 
 impl Reader<'_> {
