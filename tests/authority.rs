@@ -63,7 +63,7 @@ fn approved() -> Asked {
     asked
 }
 
-/// `FLOOD=50000` sets how many.
+/// `FLOOD` sets how many. At 50,000 only an optimised hook answers within its deadline.
 #[test]
 fn a_guests_invented_ids_and_flood_stop_nobody() {
     let Asked { admin, task, .. } = approved();
