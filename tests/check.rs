@@ -83,6 +83,7 @@ fn an_approval_passes_on_its_branch_until_it_is_withdrawn() {
     let Approved { dev, owner, task, request } = approved();
     let ci = runner(&dev.world, "ci", "work");
     let on = |branch: &str| ci.with_env("GITHUB_HEAD_REF", branch);
+    check(&owner, &["--head", "origin/work"]).ok().says(&task);
     check(&on("work"), &[]).ok().says(&task).says("zone schema");
     assert_eq!(findings(&ci, &["--task", &task]), PASSES);
     assert_eq!(findings(&on("other"), &[]), [format!("task {MIGRATION}")]);
@@ -208,6 +209,22 @@ fn an_owners_event_that_waits_for_a_lost_one_fails() {
     dev.ok(&["sync"]);
     world.remote().git(&["update-ref", "refs/cycle/authority", &before]);
     assert_eq!(findings(&runner(&world, "ci", "main"), &[]), ["waiting -"]);
+}
+
+#[test]
+fn a_second_merge_base_hides_no_file() {
+    let dev = World::new().governed();
+    after(&dev, || dev.write(MIGRATION, ""));
+    let with_file = dev.git(&["rev-parse", "HEAD"]);
+    after(&dev, || dev.write("src/lib.rs", "other\n"));
+    let without = dev.git(&["rev-parse", "HEAD"]);
+    let merge = |tree: &str, first: &str, second: &str| {
+        dev.git(&["commit-tree", &format!("{tree}^{{tree}}"), "-p", first, "-p", second, "-m", "Merge"])
+    };
+    for (first, second) in [(&with_file, &without), (&without, &with_file)] {
+        let (base, head) = (merge(&without, first, second), merge(&with_file, second, first));
+        dev.cycle(&["check", "--base", &base, "--head", &head]).refused(MIGRATION);
+    }
 }
 
 #[test]
