@@ -158,7 +158,7 @@ impl Keys {
     pub fn choose_person(&self, path: &Path) -> Result<PersonKey> {
         let key = PersonKey::require(&std::path::absolute(path).map_err(Error::io(path))?)?;
         fs::create_dir_all(&self.home).map_err(Error::io(&self.home))?;
-        crate::write_atomic(&self.home.join("person.path"), key.path.to_string_lossy().as_bytes())?;
+        crate::write_atomic(self.home.join("person.path"), key.path.to_string_lossy().as_bytes())?;
         Ok(key)
     }
 

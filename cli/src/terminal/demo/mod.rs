@@ -1,5 +1,6 @@
 //! `cycle demo`: a narrated run of the real commands, in scratch clones with scratch keys.
 
+mod governance;
 mod stage;
 mod story;
 
@@ -27,6 +28,7 @@ impl Command {
         let Self::Demo { keep } = self;
         let mut stage = stage::Stage::new(!context.json)?;
         story::play(&mut stage)?;
+        governance::play(&mut stage)?;
         let (steps, kept) = stage.finish(keep);
         let mut reply = Reply::new(json!({"steps": steps, "kept": kept}));
         reply

@@ -3,9 +3,9 @@
 use super::stage::{Player, Stage};
 use crate::ops::Result;
 
-const OWNER: Player = Player { name: "owner", agent: false };
-const DEV: Player = Player { name: "dev", agent: false };
-const AGENT: Player = Player { agent: true, ..DEV };
+pub const OWNER: Player = Player { name: "owner", agent: false };
+pub const DEV: Player = Player { name: "dev", agent: false };
+pub const AGENT: Player = Player { agent: true, ..DEV };
 
 pub fn play(stage: &mut Stage) -> Result<()> {
     set_up(stage)?;
