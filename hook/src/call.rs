@@ -20,14 +20,22 @@ pub(crate) enum Phase {
     Before,
     /// The tool has run, or failed.
     After,
-    /// An event of the session, with no tool.
-    Session,
+    SessionStart,
+    /// The agent has finished its turn. A denial here would make it go on.
+    TurnEnd,
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     /// All of them pass, or the call does not.
     Files(Vec<Touch>),
+    /// A command line, run in the call's `cwd`.
+    Shell(String),
+    /// Reads the content of the files under `root`, or of those that `glob` picks.
+    Search { root: PathBuf, glob: Option<String> },
+    /// A tool that may write anything, such as an MCP server's. Only containment sees what it did.
+    Opaque,
     /// Nothing that the hook judges.
     Other,
 }
@@ -44,7 +52,8 @@ impl Call {
     pub fn may_write(&self) -> bool {
         let writes = match &self.action {
             Action::Files(touches) => touches.iter().any(|touch| touch.access == Access::Write),
-            Action::Other => false,
+            Action::Shell(_) | Action::Opaque => true,
+            Action::Search { .. } | Action::Other => false,
         };
         writes && self.phase == Phase::Before
     }

@@ -27,6 +27,7 @@ struct Input {
     file_path: Value,
     notebook_path: Value,
     path: Value,
+    command: Value,
 }
 
 impl Payload {
@@ -34,7 +35,9 @@ impl Payload {
         let phase = match self.hook_event_name.to_ascii_lowercase().as_str() {
             "pretooluse" => Phase::Before,
             "posttooluse" | "posttoolusefailure" => Phase::After,
-            _ => Phase::Session,
+            "sessionstart" => Phase::SessionStart,
+            "stop" => Phase::TurnEnd,
+            _ => Phase::Other,
         };
         let (tool, input) = (self.tool_name.unwrap_or_default(), self.tool_input.unwrap_or_default());
         let file = |access: Access| {
@@ -48,6 +51,7 @@ impl Payload {
         };
         let action = match tool.as_str() {
             "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "Delete" => file(Access::Write)?,
+            "Bash" => Action::Shell(input.command.as_str().unwrap_or_default().into()),
             "Read" => file(Access::Read)?,
             "" if phase == Phase::Before => return Err("the payload names no tool".into()),
             _ => Action::Other,
