@@ -65,7 +65,7 @@ fn sign(place: &Place, key: &str, id: &str, body: Body) -> EventId {
 }
 
 /// The mutations, blocks and paths that each work tree reported for a task.
-fn reported(place: &Place, id: &str) -> Vec<(u64, u64, Vec<String>)> {
+pub fn reported(place: &Place, id: &str) -> Vec<(u64, u64, Vec<String>)> {
     let reports = store(place).find_task(id).unwrap().observed.into_values();
     let mut reports: Vec<_> = reports.map(|it| (it.mutations, it.blocks, it.paths)).collect();
     reports.sort();

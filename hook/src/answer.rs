@@ -19,6 +19,12 @@ impl Answer {
         Self { code: 2, stdout: String::new(), stderr }
     }
 
+    /// The hook failed when there was nothing left to stop.
+    pub(crate) fn lapse(why: &str) -> Self {
+        let words = format!("cycle could not check what has changed: {why}\nhint: cycle doctor\n");
+        Self { stderr: text::terminal(&words).into_owned(), ..Self::default() }
+    }
+
     /// The answer when the hook itself fails. A program that aborts on a panic gives this from its panic handler.
     pub fn fault(why: impl Display) -> Self {
         Self::denial("this call", &guard::fault(&why.to_string(), "cycle doctor"))

@@ -7,7 +7,7 @@ use cycle_core::{Digest, zones::Access};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Call {
     pub phase: Phase,
-    /// The same for each delivery of one call, where the harness lets us tell.
+    /// The same for each delivery of one call, before and after, where the harness lets us tell.
     pub id: Option<Digest>,
     /// What relative paths start from. It says nothing about which repository they are in.
     pub cwd: PathBuf,
@@ -30,12 +30,14 @@ pub(crate) enum Phase {
 pub(crate) enum Action {
     /// All of them pass, or the call does not.
     Files(Vec<Touch>),
+    /// An edit by a tool that, if the file is missing, looks for one of the same name elsewhere.
+    LooseEdit(Touch),
     /// A command line, run in the call's `cwd`.
     Shell(String),
-    /// Reads the content of the files under `root`, or of those that `glob` picks.
-    Search { root: PathBuf, glob: Option<String> },
-    /// A tool that may write anything, such as an MCP server's. Only containment sees what it did.
-    Opaque,
+    Search(Search),
+    /// A tool that may write anything, such as an MCP server's. Only containment sees what it did, beyond the files
+    /// that it is known to name.
+    Opaque(Vec<Touch>),
     /// Nothing that the hook judges.
     Other,
 }
@@ -47,13 +49,27 @@ pub(crate) struct Touch {
     pub access: Access,
 }
 
+/// Reads the content of many files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Search {
+    /// Files or folders. None means the call's `cwd`.
+    pub roots: Vec<PathBuf>,
+    /// As ripgrep takes them.
+    pub globs: Vec<String>,
+    /// Those of the file type that was asked for, with spaces between.
+    pub extensions: Option<&'static str>,
+    /// The names of the files whose patterns the tool skips, weakest first.
+    pub ignore_files: &'static [&'static str],
+}
+
 impl Call {
     /// Whether a fault must stop it. Reads go on, so that the agent can find out what is wrong.
     pub fn may_write(&self) -> bool {
         let writes = match &self.action {
             Action::Files(touches) => touches.iter().any(|touch| touch.access == Access::Write),
-            Action::Shell(_) | Action::Opaque => true,
-            Action::Search { .. } | Action::Other => false,
+            Action::Shell(command) => crate::shell::may_write(&self.cwd, command),
+            Action::LooseEdit(_) | Action::Opaque(_) => true,
+            Action::Search(_) | Action::Other => false,
         };
         writes && self.phase == Phase::Before
     }

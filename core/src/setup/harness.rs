@@ -43,7 +43,7 @@ impl Harness {
         }
     }
 
-    /// After a call, after a failed one, at the start of a session and at the end of a turn, where it has them.
+    /// After a call, after a failed one, at the start of a session and, last, at the end of a turn.
     pub(super) fn other_events(self) -> &'static [&'static str] {
         match self {
             Self::ClaudeCode => &["PostToolUse", "PostToolUseFailure", "SessionStart", "Stop"],
@@ -65,19 +65,37 @@ impl Harness {
 const ADVICE: &str = "Needs cycle on PATH. If missing, run cargo install --locked --path . in a clone of its source.";
 pub(super) const BLOCK: &str = "exit 2";
 
-/// How every command that `init` writes begins. Both words are built into the shell, so it forks nothing.
-pub(super) fn launch(harness: Harness) -> String {
-    format!("command -v cycle >/dev/null && exec cycle hook --harness {harness};")
+/// Built into the shell, as `exec` is, so that most entries fork nothing.
+const FOUND: &str = "command -v cycle >/dev/null &&";
+
+/// The POSIX shell command for the events before a tool call.
+pub fn hook_command(harness: Harness, on_failure: OnFailure) -> String {
+    let hook = format!("cycle hook --harness {harness}");
+    let launch = format!("{FOUND} exec {hook};");
+    // Open means exit 0: Copilot blocks on any other status, and it runs Claude Code's entries too.
+    match (on_failure, harness) {
+        // They have no setting that blocks when a hook is killed, so the shell stays to see it.
+        (OnFailure::Closed, Harness::Gemini | Harness::Windsurf) => {
+            format!("{FOUND} {{ {hook}; case $? in 0) exit;; 2) {BLOCK};; esac; }}; echo '{ADVICE}' >&2; {BLOCK}")
+        }
+        (OnFailure::Closed, _) => format!("{launch} echo '{ADVICE}' >&2; {BLOCK}"),
+        _ if harness.is_like_claude() => format!(r#"{launch} echo '{{"systemMessage":"{ADVICE}"}}'"#),
+        (_, Harness::Cursor) => format!(r#"{launch} echo '{ADVICE}' >&2; echo '{{"permission":"allow"}}'"#),
+        _ => format!("{launch} echo '{ADVICE}' >&2"),
+    }
 }
 
-/// The POSIX shell command for the events before a tool call. Other events always get the open one: blocking the end
-/// of a turn makes an agent go on for ever.
-pub fn hook_command(harness: Harness, on_failure: OnFailure) -> String {
-    let launch = launch(harness);
-    // Open means exit 0: Copilot blocks on any other status, and it runs Claude Code's entries too.
-    match on_failure {
-        OnFailure::Closed => format!("{launch} echo '{ADVICE}' >&2; {BLOCK}"),
-        OnFailure::Open if harness.is_like_claude() => format!(r#"{launch} echo '{{"systemMessage":"{ADVICE}"}}'"#),
-        OnFailure::Open => format!("{launch} echo '{ADVICE}' >&2"),
+/// The command for `event`. That for the end of a turn cannot fail: status 2 there makes an agent go on for ever, and
+/// a hook that gets no payload does not know where it is.
+pub(super) fn event_command(harness: Harness, event: &str, on_failure: OnFailure) -> String {
+    match harness.other_events().last() == Some(&event) {
+        true => format!("{FOUND} cycle hook --harness {harness}; exit 0"),
+        false => hook_command(harness, on_failure),
     }
+}
+
+/// Whether `command` begins as those that `init` writes do.
+pub(super) fn is_generated(harness: Harness, command: &str) -> bool {
+    let start = |way: &str| format!("{FOUND} {way}cycle hook --harness {harness};");
+    ["exec ", "{ ", ""].iter().any(|way| command.starts_with(&start(way)))
 }

@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 
 use super::{
-    harness::{BLOCK, Harness, OnFailure, hook_command, launch},
+    harness::{BLOCK, Harness, OnFailure, event_command, is_generated},
     json::{self, Settings},
 };
 
@@ -20,8 +20,8 @@ struct Entry {
     is_ours: bool,
 }
 
-fn entry_value(harness: Harness, on_failure: OnFailure) -> CstInputValue {
-    let command = CstInputValue::from(hook_command(harness, on_failure));
+fn entry_value(harness: Harness, event: &str, on_failure: OnFailure) -> CstInputValue {
+    let command = CstInputValue::from(event_command(harness, event, on_failure));
     let kind = ("type", "command".into());
     // No matcher, so every tool is covered.
     let mut pairs = match harness {
@@ -52,7 +52,7 @@ fn entries(harness: Harness, settings: &Settings, event: &str) -> Vec<Entry> {
     let ungrouped = |item: CstObject| item.array_value(HOOKS).map_or_else(|| vec![item], |group| objects(&group));
     let entry = |node: CstObject| {
         let command = json::string(&node, "command").or_else(|| json::string(&node, "bash"))?;
-        let is_ours = command.starts_with(&launch(harness));
+        let is_ours = is_generated(harness, &command);
         let list = node.parent()?.as_array()?;
         command.contains(&format!("cycle hook --harness {harness}")).then_some(Entry { node, list, command, is_ours })
     };
@@ -67,7 +67,7 @@ pub(super) fn install(harness: Harness, on_failure: OnFailure, text: &str) -> Re
     let hooks = settings.section(HOOKS)?;
     for event in events(harness) {
         let on_failure = if harness.pre_events().contains(&event) { on_failure } else { OnFailure::Open };
-        let value = entry_value(harness, on_failure);
+        let value = entry_value(harness, event, on_failure);
         let list = hooks.array_value_or_create(event).ok_or_else(|| format!("\"{HOOKS}.{event}\" is not a list"))?;
         let present = entries(harness, &settings, event);
         if present.is_empty() {
@@ -75,7 +75,7 @@ pub(super) fn install(harness: Harness, on_failure: OnFailure, text: &str) -> Re
             continue;
         }
         for entry in present {
-            if entry.is_ours && entry.command != hook_command(harness, on_failure) {
+            if entry.is_ours && entry.command != event_command(harness, event, on_failure) {
                 // In two steps, because `replace_with` indents an object one level too little.
                 entry.list.insert(CstNode::from(entry.node.clone()).element_index().unwrap_or(0), value.clone());
                 entry.node.remove();

@@ -1,47 +1,88 @@
 //! One adapter for each harness. An adapter translates, and decides nothing.
 
 mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod fields;
+mod gemini;
+mod patch;
+mod speak;
+mod tools;
+mod windsurf;
 
-use std::io::{BufReader, Cursor, Read};
+use std::{io::Read, path::PathBuf};
 
-use cycle_core::{limits, setup::Harness};
-use serde::de::DeserializeOwned;
+use cycle_core::{Digest, limits, setup::Harness};
+use fields::Fields;
+pub(crate) use speak::speak;
 
-use crate::call::Call;
+use crate::call::{Action, Call, Phase};
 
-/// The call in a payload, or why there is none.
-pub(crate) fn read(harness: Harness, input: impl Read) -> Result<Call, String> {
-    match harness {
-        Harness::ClaudeCode => payload::<claude::Payload>(input, limits::PAYLOAD_BYTES)?.into_call(),
-        other => Err(format!("this build has no adapter for {other}")),
+/// What the form of the answer depends on.
+#[derive(Clone, Debug)]
+pub(crate) struct Event {
+    /// The sender. Cursor and Copilot run Claude Code's entries too.
+    pub harness: Harness,
+    pub phase: Phase,
+    name: Option<String>,
+    tool_failed: bool,
+}
+
+/// The part of a payload that is about the tool.
+struct Tool {
+    action: Result<Action, String>,
+    cwd: PathBuf,
+    input: Fields,
+}
+
+impl Event {
+    /// What to assume of a payload that does not say: that a tool is about to run.
+    pub fn unknown(harness: Harness) -> Self {
+        Self { harness, phase: Phase::Before, name: None, tool_failed: false }
     }
 }
 
-/// Reads one JSON value and stops, so a harness need not close the pipe. Fields that `T` lacks take no memory.
-fn payload<T: DeserializeOwned>(input: impl Read, limit: u64) -> Result<T, String> {
-    const BOM: &str = "\u{feff}";
-    let mut input = input.take(limit);
-    let mut start = [0; BOM.len()];
-    input.read_exact(&mut start).map_err(|error| format!("no payload came on standard input: {error}"))?;
-    let start = Cursor::new(start.strip_prefix(BOM.as_bytes()).unwrap_or(&start));
-    let value = T::deserialize(&mut serde_json::Deserializer::from_reader(BufReader::new(start.chain(&mut input))));
-    value.map_err(|error| match input.limit() {
-        0 if error.is_eof() => format!("the payload is over the limit of {} MiB", limit >> 20),
-        _ => format!("the payload cannot be read: {error}"),
-    })
+/// The event of a payload, as far as it can be told, and its call or why there is none.
+pub(crate) fn read(entry: Harness, input: impl Read) -> (Event, Result<Call, String>) {
+    let mut payload = Fields::default();
+    let read = payload.read(input, limits::PAYLOAD_BYTES);
+    let harness = match entry {
+        Harness::ClaudeCode if cursor::sent(&payload) => Harness::Cursor,
+        Harness::ClaudeCode if copilot::sent(&payload) => Harness::Copilot,
+        entry => entry,
+    };
+    let phase = match harness {
+        Harness::ClaudeCode | Harness::Codex | Harness::Cursor => claude::phase(&payload),
+        Harness::Gemini => gemini::phase(&payload),
+        Harness::Windsurf => windsurf::phase(&payload),
+        // Cut off before its tool's name, a call would look like an event of the session.
+        Harness::Copilot => copilot::phase(&payload).filter(|phase| read.is_ok() || *phase != Phase::Other),
+    };
+    let Some(phase) = phase else {
+        return (Event::unknown(harness), read.and(Err(format!("the payload names no event of {harness}"))));
+    };
+    let event = Event { harness, phase, name: payload.text(&["hook_event_name"]), tool_failed: payload.has("error") };
+    (event, read.and_then(|()| call(harness, phase, &payload)))
 }
 
-#[cfg(test)]
-mod tests {
-    use std::io::repeat;
-
-    use serde::de::IgnoredAny;
-
-    use super::*;
-
-    #[test]
-    fn an_endless_payload_is_refused_at_the_limit() {
-        let endless = br#"{"content":""#.chain(repeat(b'x'));
-        assert_eq!(payload::<IgnoredAny>(endless, 1 << 20).unwrap_err(), "the payload is over the limit of 1 MiB");
-    }
+fn call(harness: Harness, phase: Phase, payload: &Fields) -> Result<Call, String> {
+    let Tool { action, cwd, input } = match harness {
+        Harness::ClaudeCode => claude::tool(payload),
+        Harness::Codex => codex::tool(payload),
+        Harness::Gemini => gemini::tool(payload),
+        Harness::Cursor => cursor::tool(payload),
+        Harness::Windsurf => windsurf::tool(payload),
+        Harness::Copilot => copilot::tool(payload),
+    };
+    let action = match phase {
+        Phase::Before => action?,
+        Phase::After => action.unwrap_or(Action::Opaque(Vec::new())),
+        _ => return Ok(Call { phase, id: None, cwd, action: Action::Other }),
+    };
+    let session = payload.text(&["session_id", "sessionId", "conversation_id", "trajectory_id"]).unwrap_or_default();
+    let given = payload.text(&["tool_use_id"]).map(|call| Digest::of(format!("{session}\n{call}").as_bytes()));
+    // The same edit twice is one edit. The same command twice is two, and each needs its own look at the zones.
+    let same_edit = || matches!(action, Action::Files(_) | Action::LooseEdit(_)).then(|| input.digest(&session));
+    Ok(Call { phase, id: given.or_else(same_edit), cwd, action })
 }

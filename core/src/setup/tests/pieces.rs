@@ -85,7 +85,10 @@ fn only_the_events_before_a_call_fail_closed() {
     let [blocks, warns] = [OnFailure::Closed, OnFailure::Open].map(|choice| hook_command(Harness::ClaudeCode, choice));
     let pre = json!({"type": "command", "command": blocks, "timeout": 30, "onFailure": "block"});
     assert_eq!(settings["hooks"]["PreToolUse"], json!([{"hooks": [pre]}]));
-    assert_eq!(settings["hooks"]["Stop"], json!([{"hooks": [{"type": "command", "command": warns, "timeout": 30}]}]));
+    assert_eq!(
+        settings["hooks"]["SessionStart"],
+        json!([{"hooks": [{"type": "command", "command": warns, "timeout": 30}]}])
+    );
     assert_eq!(installed_hook_command(Harness::ClaudeCode, &closed), Some(blocks));
     let found = [&open, &closed, SETTINGS].map(installed_on_failure);
     assert_eq!(found, [Some(OnFailure::Open), Some(OnFailure::Closed), None]);

@@ -1,0 +1,93 @@
+//! The kinds of tool that several harnesses have, from their arguments.
+
+use std::{env, path::PathBuf};
+
+use cycle_core::zones::Access;
+
+use super::{Fields, patch};
+use crate::call::{Action, Search, Touch};
+
+const PATH: [&str; 4] = ["file_path", "notebook_path", "path", "target_notebook"];
+const PATCH: [&str; 3] = ["command", "input", "patch"];
+
+/// The extensions of ripgrep's most used file types. Any other type is taken to narrow nothing.
+const TYPES: [(&str, &str); 12] = [
+    ("c", "c h H"),
+    ("cpp", "C h H cpp hpp cc hh cxx hxx inl"),
+    ("css", "css scss"),
+    ("go", "go"),
+    ("html", "htm html ejs"),
+    ("java", "java jsp jspx properties"),
+    ("js", "js jsx vue cjs mjs"),
+    ("md", "md markdown mdown mdwn mkd mkdn mdx"),
+    ("py", "py pyi"),
+    ("rust", "rs"),
+    ("ts", "ts tsx cts mts"),
+    ("yaml", "yaml yml"),
+];
+
+pub(super) fn touches(paths: Vec<String>, access: Access) -> Vec<Touch> {
+    paths.into_iter().map(|path| Touch { path: path.into(), access }).collect()
+}
+
+pub(super) fn read(input: &Fields) -> Action {
+    Action::Files(touches(input.texts(&PATH), Access::Read))
+}
+
+/// An edit of one file, or a patch: Copilot gives both the same name.
+pub(super) fn write(input: &Fields) -> Result<Action, String> {
+    let mut paths = input.texts(&PATH);
+    let patches = input.texts(&PATCH);
+    paths.extend(patches.iter().flat_map(|text| patch::paths(text)));
+    match (paths.is_empty(), patches.is_empty()) {
+        (true, true) => Err("the payload of an edit names no file".into()),
+        // The tool's own error says more about a patch with no header than a denial could.
+        (true, false) => Ok(Action::Opaque(Vec::new())),
+        (false, _) => Ok(Action::Files(touches(paths, Access::Write))),
+    }
+}
+
+pub(super) fn shell(input: &Fields, key: &str) -> Result<Action, String> {
+    input.get(key).map(Action::Shell).ok_or_else(|| "the payload of a shell call holds no command".into())
+}
+
+/// A tool that runs ripgrep, with the arguments of Claude Code's.
+pub(super) fn grep(input: &Fields) -> Action {
+    let expanded = |path: String| match path.strip_prefix("~/").or((path == "~").then_some("")).zip(env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => PathBuf::from(path),
+    };
+    let globs = input.texts(&["glob"]).join(" ");
+    // A comma divides globs, but not inside braces.
+    let globs = globs.split_whitespace().flat_map(|word| word.split(move |c| c == ',' && !word.contains('{')));
+    let kind = input.text(&["type"]).and_then(|kind| TYPES.iter().find(|(name, _)| *name == kind));
+    Action::Search(Search {
+        roots: input.texts(&["path", "paths", "file_path"]).into_iter().map(expanded).collect(),
+        globs: globs.filter(|glob| !glob.is_empty()).map(str::to_owned).collect(),
+        extensions: kind.map(|(_, extensions)| *extensions),
+        ignore_files: &[".gitignore", ".ignore", ".rgignore"],
+    })
+}
+
+/// `server` is `None` where the harness does not say. The file tools are those of the reference filesystem server.
+pub(super) fn mcp(server: Option<&str>, tool: &str, input: &Fields) -> Action {
+    if tool.starts_with("cc_") && server.is_none_or(|server| server.ends_with("cycle")) {
+        return Action::Other;
+    }
+    Action::Opaque(match tool {
+        "write_file" | "edit_file" => touches(input.texts(&PATH), Access::Write),
+        "move_file" => touches(input.texts(&["source", "destination"]), Access::Write),
+        "read_file" | "read_text_file" | "read_media_file" => touches(input.texts(&PATH), Access::Read),
+        "read_multiple_files" => touches(input.texts(&["paths"]), Access::Read),
+        _ => Vec::new(),
+    })
+}
+
+/// A tool that its adapter does not list. An MCP tool is named `prefix`, its server, `divider` and its own name.
+pub(super) fn unlisted(name: &str, prefix: &str, divider: &str, input: &Fields) -> Result<Action, String> {
+    match name.strip_prefix(prefix).and_then(|name| name.rsplit_once(divider)) {
+        Some((server, tool)) => Ok(mcp(Some(server), tool, input)),
+        None if name.is_empty() => Err("the payload names no tool".into()),
+        None => Ok(Action::Opaque(Vec::new())),
+    }
+}

@@ -1,0 +1,215 @@
+//! Searches: one is denied only if it would read a file that is closed to reading.
+
+use std::{
+    borrow::Cow,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use cycle_core::{
+    Failure,
+    access::Moment,
+    text,
+    zones::{Access, Case, Pattern},
+};
+use cycle_refs::keys::Keys;
+use gix::glob::{pattern, wildmatch::Mode};
+
+use crate::{
+    call::{Search, Touch},
+    files::{Denied, Judge},
+    ignored::is_ignored,
+    state::{Outlook, journal::work_trees},
+    tree::{Tree, case},
+};
+
+/// The patterns of the zones that a work tree's grant leaves closed to reading.
+struct Closed {
+    tree: Tree,
+    patterns: Vec<Pattern>,
+}
+
+/// The lines of the ignore files in one folder.
+struct Ignores {
+    folder: PathBuf,
+    lines: Vec<gix::glob::Pattern>,
+}
+
+/// Goes where ripgrep would, but only into folders that can hold a closed file.
+struct Walk<'a> {
+    search: &'a Search,
+    /// What a glob with a slash may start from.
+    bases: [&'a Path; 2],
+    /// Each with whether it picks files or leaves them out.
+    globs: Vec<(Pattern, bool)>,
+    closed: Vec<Closed>,
+    ignores: Vec<Ignores>,
+}
+
+pub(crate) fn judge(judge: &mut Judge, cwd: &Path, search: &Search) -> Result<(), Denied> {
+    let here = [PathBuf::new()];
+    for root in if search.roots.is_empty() { &here[..] } else { &search.roots } {
+        // What cannot be resolved cannot be searched either.
+        let (Ok(real), Ok(cwd)) = (cwd.join(root).canonicalize(), cwd.canonicalize()) else { continue };
+        // A file that is named is read, whatever ignores it. So is the folder of the keys.
+        if !real.is_dir() || Keys::locate().home().canonicalize().is_ok_and(|keys| keys == real) {
+            judge.touch(&cwd, &Touch { path: root.clone(), access: Access::Read })?;
+            continue;
+        }
+        let globs = search.globs.iter().filter_map(|glob| parse(glob)).collect();
+        let mut walk = Walk { search, bases: [&cwd, &real], globs, closed: closed(&real, &cwd), ignores: Vec::new() };
+        if !walk.closed.is_empty() {
+            // The ignore files above the root count, up to the top of its repository.
+            let top = real.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+            walk.ignores = real.ancestors().skip(1).take(top).map(|folder| Ignores::of(folder, search)).collect();
+            walk.ignores.reverse();
+            walk.folder(judge, &real)?;
+        }
+        judge.trace.push(format!("{}: the search reads no closed file in it", real.display()));
+    }
+    Ok(())
+}
+
+/// The hook cannot tell which file the tool would settle on, so the one that is named must be there.
+pub(crate) fn loose_edit(judge: &mut Judge, cwd: &Path, touch: &Touch) -> Result<(), Denied> {
+    judge.touch(cwd, touch)?;
+    if cwd.join(&touch.path).exists() || judge.trees().next().is_none() {
+        return Ok(());
+    }
+    let path = text::clipped(&touch.path.to_string_lossy(), 500).to_string();
+    judge.trace.push(format!("{path}: it is missing"));
+    let failure = Failure::new("path", "there is no such file, and the tool would edit another of that name");
+    Err(Denied {
+        what: format!("writing {path}"),
+        failure: failure.fix(format!("give the path from {}", cwd.display())),
+    })
+}
+
+/// As in an ignore file, a glob with no slash before its end matches at any depth.
+fn parse(glob: &str) -> Option<(Pattern, bool)> {
+    let (glob, picks) = glob.strip_prefix('!').map_or((glob, true), |glob| (glob, false));
+    let depth = if glob.trim_end_matches('/').contains('/') { "" } else { "**/" };
+    Some((format!("{depth}{glob}").parse().ok()?, picks))
+}
+
+/// `root` may hold linked work trees, or lie above the one that the agent is in.
+fn closed(root: &Path, cwd: &Path) -> Vec<Closed> {
+    let around = |path: &Path| Tree::around(path).ok().flatten();
+    let own = around(root);
+    let clone = own.as_ref().map(|tree| tree.repo.clone()).or_else(|| Some(around(cwd)?.repo));
+    let tops = clone.and_then(|repo| work_trees(&repo).ok()).unwrap_or_default();
+    let is_own = |top: &Path| own.as_ref().is_some_and(|tree| tree.repo.work_tree() == Some(top));
+    let below: Vec<_> = tops.iter().filter(|top| top.starts_with(root) && !is_own(top)).collect();
+    let (keys, now) = (Keys::locate(), cycle_refs::now());
+    let of = |tree: Tree| {
+        let outlook = Outlook::of(&tree, tree.repo.work_tree()?, &keys);
+        let guard = outlook.guard(&tree.repo, now);
+        let permit = guard.permit().ok();
+        let is_open = |zone| {
+            let opened = permit.map(|permit| permit.opens(&guard.maps, zone, Access::Read, Moment::Working(now)));
+            !guard.zones_bind() || opened.is_some_and(|opened| opened.is_ok())
+        };
+        let zones = guard.maps.all().flat_map(|map| &map.zones).filter(|zone| zone.closes_reads() && !is_open(zone));
+        let patterns: Vec<_> = zones.flat_map(|zone| zone.paths.clone()).collect();
+        (!patterns.is_empty()).then_some(Closed { tree, patterns })
+    };
+    below.into_iter().filter_map(|top| around(top)).chain(own).filter_map(of).collect()
+}
+
+fn inside<'a>(path: &'a Path, folder: &Path) -> Option<Cow<'a, str>> {
+    Some(path.strip_prefix(folder).ok()?.to_string_lossy())
+}
+
+impl Ignores {
+    fn of(folder: &Path, search: &Search) -> Self {
+        let mut lines = Vec::new();
+        for text in search.ignore_files.iter().filter_map(|name| fs::read(folder.join(name)).ok()) {
+            lines.extend(gix::ignore::parse(&text, false).map(|(line, ..)| line));
+        }
+        Self { folder: folder.to_owned(), lines }
+    }
+
+    /// What the last line that matches says, if any does.
+    fn ignores(&self, path: &Path, is_folder: bool) -> Option<bool> {
+        let path = inside(path, &self.folder)?;
+        let (name, case) = (path.rfind('/').map(|at| at + 1), pattern::Case::Sensitive);
+        let matches = |line: &&gix::glob::Pattern| {
+            line.matches_repo_relative_path((*path).into(), name, Some(is_folder), case, Mode::NO_MATCH_SLASH_LITERAL)
+        };
+        self.lines.iter().rfind(matches).map(|line| !line.is_negative())
+    }
+}
+
+impl Closed {
+    fn may_lie_under(&self, folder: &Path) -> bool {
+        let case = case(&self.tree.repo);
+        match self.tree.relative(folder) {
+            Some(folder) => self.patterns.iter().any(|pattern| pattern.may_match_under(&folder, case)),
+            None => self.tree.repo.work_tree().is_some_and(|top| top.starts_with(folder)),
+        }
+    }
+
+    /// The pattern that covers `file`, and the file's path in the work tree.
+    fn covers(&self, file: &Path) -> Option<(&Closed, &Pattern, String)> {
+        let (path, case) = (self.tree.relative(file)?, case(&self.tree.repo));
+        Some((self, self.patterns.iter().find(|pattern| pattern.matches(&path, case))?, path))
+    }
+}
+
+impl Walk<'_> {
+    /// Like the tools, it follows no symlink.
+    fn folder(&mut self, judge: &mut Judge, folder: &Path) -> Result<(), Denied> {
+        self.ignores.push(Ignores::of(folder, self.search));
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+            if kind.is_file() {
+                self.file(judge, &path)?;
+            } else if kind.is_dir()
+                && entry.file_name() != ".git"
+                && self.closed.iter().any(|closed| closed.may_lie_under(&path))
+                && self.picked(&path).unwrap_or_else(|| self.ignored(&path, true) != Some(true))
+            {
+                self.folder(judge, &path)?;
+            }
+        }
+        self.ignores.pop();
+        Ok(())
+    }
+
+    fn file(&self, judge: &mut Judge, file: &Path) -> Result<(), Denied> {
+        let Some((closed, pattern, path)) = self.closed.iter().find_map(|closed| closed.covers(file)) else {
+            return Ok(());
+        };
+        let is_of_type = |list: &str| list.split(' ').any(|extension| file.extension() == Some(extension.as_ref()));
+        // Git knows of ignore files beyond the work tree.
+        let git_ignores = || !self.search.ignore_files.is_empty() && is_ignored(&closed.tree.repo, &path);
+        // In ripgrep a glob that matches outranks every ignore file.
+        let is_read = self.picked(file).unwrap_or_else(|| {
+            self.globs.iter().all(|(_, picks)| !picks)
+                && self.search.extensions.is_none_or(is_of_type)
+                && !self.ignored(file, false).unwrap_or_else(git_ignores)
+        });
+        if !is_read {
+            return Ok(());
+        }
+        judge.touch(file, &Touch { path: file.to_owned(), access: Access::Read }).map_err(
+            |Denied { failure, .. }| {
+                let advice =
+                    format!("To search the rest, name a folder or a glob that leaves out {}", pattern.as_str());
+                let failure = Failure { message: format!("{}. {advice}", failure.message), ..failure };
+                Denied { what: format!("a search that would read {}", text::clipped(&path, 500)), failure }
+            },
+        )
+    }
+
+    /// What the last glob that matches says, if any does.
+    fn picked(&self, path: &Path) -> Option<bool> {
+        let paths = || self.bases.iter().filter_map(|base| inside(path, base));
+        let last = self.globs.iter().rfind(|(glob, _)| paths().any(|path| glob.matches(&path, Case::Sensitive)));
+        last.map(|(_, picks)| *picks)
+    }
+
+    fn ignored(&self, path: &Path, is_folder: bool) -> Option<bool> {
+        self.ignores.iter().rev().find_map(|ignores| ignores.ignores(path, is_folder))
+    }
+}

@@ -1,0 +1,96 @@
+//! The commands that `init` writes, run by a shell as a harness runs them.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use cycle_core::setup::Harness;
+use serde_json::{Value, json};
+
+use super::{captured, copilot, cursor, windsurf};
+use crate::support::{Place, Run, World};
+
+/// Each harness, with its event before an edit and its event at the end of a turn.
+const EVENTS: [(Harness, &str, &str); 6] = [
+    (Harness::ClaudeCode, "PreToolUse", "Stop"),
+    (Harness::Codex, "PreToolUse", "Stop"),
+    (Harness::Gemini, "BeforeTool", "AfterAgent"),
+    (Harness::Cursor, "preToolUse", "stop"),
+    (Harness::Windsurf, "pre_write_code", "post_cascade_response"),
+    (Harness::Copilot, "preToolUse", "agentStop"),
+];
+
+fn set_up(on_failure: &str) -> Place {
+    let dev = World::new().project();
+    dev.ok(&["init", "--yes", "--harness", "all", "--on-failure", on_failure]);
+    dev
+}
+
+fn entry(dev: &Place, harness: Harness, event: &str) -> Value {
+    let settings: Value = serde_json::from_str(&dev.read(harness.hooks_path())).unwrap();
+    let item = &settings["hooks"][event][0];
+    item.pointer("/hooks/0").unwrap_or(item).clone()
+}
+
+fn fire(dev: &Place, harness: Harness, event: &str, payload: &str) -> Run {
+    let entry = entry(dev, harness, event);
+    let command = entry["command"].as_str().or(entry["bash"].as_str()).unwrap();
+    Run::of(dev.command("/bin/sh", &["-c", command]), payload.as_bytes())
+}
+
+fn edit(dev: &Place, harness: Harness) -> String {
+    let file = json!({"file_path": "src/new.txt"});
+    match harness {
+        Harness::ClaudeCode => captured(dev, "claude/write_new"),
+        Harness::Codex | Harness::Gemini => captured(dev, &format!("{harness}/write_new")),
+        Harness::Cursor => cursor(dev, "Write", file).to_string(),
+        Harness::Windsurf => windsurf("pre_write_code", file).to_string(),
+        Harness::Copilot => copilot(dev, "create", json!({"path": "src/new.txt"})).to_string(),
+    }
+}
+
+#[test]
+fn each_entry_denies_then_passes_then_names_a_corrupt_grant() {
+    let dev = set_up("closed");
+    dev.commit("Set up cycle");
+    let each = |code: i32, words: &str| {
+        for (harness, before, _) in EVENTS {
+            fire(&dev, harness, before, &edit(&dev, harness)).exits(code).says(words).never_says("Needs cycle");
+        }
+    };
+    each(2, "no task is active");
+    let id = dev.start("Work", &[]);
+    each(0, "");
+    dev.write(&format!(".zones/state/grants/{id}.json"), "\0\0");
+    each(2, "fault");
+    for (harness, _, turn_end) in EVENTS {
+        fire(&dev, harness, turn_end, "").ok();
+    }
+}
+
+#[test]
+fn a_machine_without_cycle_follows_on_failure() {
+    for (on_failure, code) in [("open", 0), ("closed", 2)] {
+        let dev = set_up(on_failure).with_env("PATH", "/nonexistent");
+        for (harness, before, turn_end) in EVENTS {
+            let run = fire(&dev, harness, before, &edit(&dev, harness)).exits(code).says("cargo install");
+            assert!(run.stdout.is_empty() || run.json().is_object());
+            fire(&dev, harness, turn_end, "{}").ok();
+        }
+    }
+}
+
+#[test]
+fn a_hook_that_is_killed_blocks_a_call_and_never_the_end_of_a_turn() {
+    let dev = set_up("closed");
+    dev.write("../bin/cycle", "#!/bin/sh\nkill -KILL $$\n");
+    fs::set_permissions(dev.world.path("bin/cycle"), fs::Permissions::from_mode(0o755)).unwrap();
+    let dev = dev.with_env("PATH", dev.world.path("bin"));
+    for (harness, before, turn_end) in EVENTS {
+        match harness {
+            Harness::ClaudeCode | Harness::Codex => assert_eq!(entry(&dev, harness, before)["onFailure"], "block"),
+            Harness::Cursor => assert_eq!(entry(&dev, harness, before)["failClosed"], true),
+            Harness::Gemini | Harness::Windsurf => _ = fire(&dev, harness, before, "{}").exits(2).says("Needs cycle"),
+            Harness::Copilot => assert_ne!(fire(&dev, harness, before, "{}").code, Some(0)),
+        }
+        fire(&dev, harness, turn_end, "{}").ok();
+    }
+}
