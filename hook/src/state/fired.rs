@@ -5,6 +5,16 @@ use std::{fs, path::PathBuf, time::SystemTime};
 use cycle_core::{Time, setup::Harness};
 use cycle_refs::Repo;
 
+use crate::call::{Action, Call};
+
+/// The file that `doctor` asks to write, from the root of a work tree. That is always denied, and never recorded.
+pub const PROBE: &str = ".zones/state/doctor-probe";
+
+/// Whether the call only tests the hook, and so proves nothing about a harness.
+pub(crate) fn is_probe(call: &Call) -> bool {
+    matches!(&call.action, Action::Files(touches) if matches!(&touches[..], [only] if only.path.ends_with(PROBE)))
+}
+
 fn marker(repo: &Repo, harness: Harness) -> PathBuf {
     repo.local_dir().join(format!("fired-{harness}"))
 }
