@@ -4,6 +4,7 @@ use std::path::Path;
 
 use cycle_core::{
     Failure, Time,
+    access::Maps,
     guard::{self, Reserved, Ruling, Standing},
     text,
     zones::Access,
@@ -12,6 +13,7 @@ use cycle_refs::keys::Keys;
 
 use crate::{
     call::{Call, Touch},
+    contain,
     ignored::is_ignored,
     secrets::is_key,
     state::{
@@ -35,6 +37,8 @@ struct Site {
     outlook: Outlook,
     /// The paths that the call writes there, should it pass.
     written: Vec<String>,
+    /// Those in a closed zone that it may write because they are in conflict.
+    resolved: Vec<String>,
     blocked: Option<String>,
 }
 
@@ -78,6 +82,33 @@ impl Judge {
         Ok(())
     }
 
+    /// For a call that takes a symlink itself, as `rm` does, and not the file that it leads to.
+    pub fn touch_name(&mut self, path: &Path, access: Access) -> Result<(), Denied> {
+        let Some(target) = Target::of_name(path) else { return Ok(()) };
+        if is_key(&self.keys, &target) {
+            return self.reserved(Reserved::Key, &target.real, access);
+        }
+        self.place(target.real.parent().unwrap_or(&target.real), &target.real, access, true)
+    }
+
+    /// `path` from the root of its work tree, and the zones there.
+    pub fn maps_at(&mut self, path: &Path) -> Option<(String, Maps<'_>)> {
+        let real = Target::all(path).ok()?.into_iter().next()?.real;
+        let tree = Tree::around(&real).ok()??;
+        let (root, path) = (tree.repo.work_tree()?.to_owned(), tree.relative(&real)?);
+        let at = self.site(tree, &root);
+        let site = &self.sites[at];
+        Some((path, site.outlook.guard(&site.tree.repo, self.now).maps))
+    }
+
+    fn site(&mut self, tree: Tree, root: &Path) -> usize {
+        self.sites.iter().position(|site| site.tree.repo == tree.repo).unwrap_or_else(|| {
+            let outlook = Outlook::of(&tree, root, &self.keys);
+            self.sites.push(Site { tree, outlook, written: Vec::new(), resolved: Vec::new(), blocked: None });
+            self.sites.len() - 1
+        })
+    }
+
     fn reserved(&mut self, reserved: Reserved, path: &Path, access: Access) -> Result<(), Denied> {
         let path = path.to_string_lossy();
         self.trace.push(format!("{path}: it is {reserved}"));
@@ -100,27 +131,31 @@ impl Judge {
         if path == Seal::path(&tree.repo) {
             return self.reserved(Reserved::Key, path, access);
         }
+        if contain::is_copy(&tree.repo, path) {
+            return self.reserved(Reserved::Copy, path, access);
+        }
         if path.starts_with(tree.repo.common_dir()) {
             return self.reserved(Reserved::Git, path, access);
         }
         let Some((root, path)) = tree.repo.work_tree().map(Path::to_owned).zip(tree.relative(path)) else {
             return Ok(());
         };
-        let at = self.sites.iter().position(|site| site.tree.repo == tree.repo).unwrap_or_else(|| {
-            let outlook = Outlook::of(&tree, &root, &self.keys);
-            self.sites.push(Site { tree, outlook, written: Vec::new(), blocked: None });
-            self.sites.len() - 1
-        });
+        let at = self.site(tree, &root);
         let site = &mut self.sites[at];
         let guard = site.outlook.guard(&site.tree.repo, self.now);
         let Ruling { verdict, trace } = guard.decide(&path, access, || !is_real || is_ignored(&site.tree.repo, &path));
         self.trace.extend(trace.iter().map(|reason| format!("{path}: {reason}")));
         if let Err(failure) = verdict {
+            if guard.may_resolve(&path, access) && contain::conflicts(&site.tree.repo).contains(&path) {
+                self.trace.push(format!("{path}: it is in conflict, so it may be resolved, on the record"));
+                site.resolved.push(path);
+                return Ok(());
+            }
             let denied = Denied::new(access, &path, failure);
             site.blocked = Some(path);
             return Err(denied);
         }
-        if is_real && access == Access::Write && guard.permit().is_ok() {
+        if is_real && access == Access::Write && guard.permit().is_ok() && !site.written.contains(&path) {
             site.written.push(path);
         }
         Ok(())
@@ -133,7 +168,8 @@ impl Judge {
             let (Standing::Running(permit), Some(root)) = (site.outlook.standing(), site.tree.repo.work_tree()) else {
                 continue;
             };
-            let mutations = site.written.iter().filter(|_| passed).map(|path| (Kind::Mutation, path));
+            let mutations = site.written.iter().map(|path| (Kind::Mutation, path));
+            let mutations = mutations.chain(site.resolved.iter().map(|path| (Kind::Resolution, path))).filter(|_| passed);
             for (kind, path) in mutations.chain(site.blocked.iter().map(|path| (Kind::Block, path))) {
                 let entry = Entry { at: self.now, task: permit.subject, call: call.id, kind, path: path.clone() };
                 _ = journal::append(root, &permit.task, &entry);

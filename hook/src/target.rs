@@ -24,7 +24,7 @@ pub(crate) struct Alias {
 }
 
 /// `path` with each `..` taking away the name before it.
-fn lexical(path: &Path) -> PathBuf {
+pub(crate) fn lexical(path: &Path) -> PathBuf {
     let mut out = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir { _ = out.pop() } else { out.push(part) }
@@ -43,6 +43,12 @@ impl Target {
             targets.dedup();
         }
         Ok(targets)
+    }
+
+    /// The last name of an absolute path, in the folder that the rest leads to.
+    pub fn of_name(path: &Path) -> Option<Self> {
+        let real = Self::follow(path.parent()?).ok()?.real.join(path.file_name()?);
+        Some(Self { real, aliases: Vec::new() })
     }
 
     /// Not `canonicalize`, which fails on a missing file, and on a dangling link that a write would follow.

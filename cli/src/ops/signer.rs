@@ -4,6 +4,7 @@ use cycle_core::{
     EventId, Failure,
     event::{Body, Sign},
     fold::Standing,
+    guard::commands::person_only,
     zones::Email,
 };
 use cycle_refs::{Author, Repo};
@@ -29,11 +30,7 @@ pub fn git_email(repo: &Repo) -> Option<Email> {
 
 /// Fails for an agent. `action` ends the sentence "only a person may".
 pub fn require_person(door: &dyn super::Door, action: &str) -> Result<(), Failure> {
-    if !door.is_agent() {
-        return Ok(());
-    }
-    let message = format!("only a person may {action}, and this is an agent's shell");
-    Err(Failure::new("person", message).fix("ask a person to run this command in a terminal of their own"))
+    if door.is_agent() { Err(person_only(action)) } else { Ok(()) }
 }
 
 impl Session<'_> {
