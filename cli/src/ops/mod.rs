@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod check;
+pub mod doctor;
 mod door;
 pub mod export;
 mod git;
@@ -10,6 +11,7 @@ pub mod members;
 pub mod news;
 pub mod policy;
 pub mod records;
+mod reverted;
 mod session;
 pub mod setup;
 pub mod share;

@@ -19,6 +19,8 @@ const WATCHED: usize = 64;
 pub enum Projection {
     /// What changed since this work tree's last sync, where git does not track it.
     Sync,
+    /// Every view that git does not track, changed or not. Nothing is staged.
+    Restore,
     /// Every view that is here, tracked or not. With `write_missing` the others too, staged.
     Pull { write_missing: bool },
 }
@@ -38,7 +40,7 @@ impl Session<'_> {
     /// Writes nothing in a bare repository, on a branch from before the board, or from a part of the history.
     pub fn project(&self, projection: Projection) -> Result<Projected> {
         let reach = match projection {
-            Projection::Sync => Reach::Untracked,
+            Projection::Sync | Projection::Restore => Reach::Untracked,
             Projection::Pull { write_missing: false } => Reach::Present,
             Projection::Pull { write_missing: true } => Reach::All,
         };
@@ -48,6 +50,7 @@ impl Session<'_> {
         };
         match projection {
             Projection::Sync => self.project_changes(&mut shelf)?,
+            Projection::Restore => self.project_all(&mut shelf, true)?,
             Projection::Pull { write_missing } => self.project_all(&mut shelf, write_missing)?,
         }
         shelf.close()

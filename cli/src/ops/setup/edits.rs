@@ -18,8 +18,11 @@ const LINKS: usize = 40;
 pub struct Edits {
     root: PathBuf,
     /// Before and after, by where the bytes really are: two names for one file share an entry.
-    files: BTreeMap<PathBuf, (Option<Vec<u8>>, Vec<u8>)>,
+    files: BTreeMap<PathBuf, (Content, Content)>,
 }
+
+/// `None` for no file.
+type Content = Option<Vec<u8>>;
 
 /// `path` without symlinks, though it or a link's target may not exist yet.
 pub fn resolved(path: &Path) -> PathBuf {
@@ -45,13 +48,26 @@ impl Edits {
 
     /// `change` gets the bytes as earlier changes left them, or `None` for a missing file.
     pub fn bytes(&mut self, path: &str, change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>, Failure>) -> Result<()> {
+        self.edit(path, |bytes| change(bytes).map(Some))
+    }
+
+    /// Takes something out of a file, or deletes it if `change` leaves nothing. A missing file, or one outside the
+    /// work tree, was never added to.
+    pub fn reduce(&mut self, path: &str, change: impl FnOnce(&[u8]) -> Result<Content, Failure>) -> Result<()> {
+        if !self.is_inside(path) || !self.root.join(path).is_file() {
+            return Ok(());
+        }
+        self.edit(path, |bytes| bytes.map_or(Ok(None), change))
+    }
+
+    fn edit(&mut self, path: &str, change: impl FnOnce(Option<&[u8]>) -> Result<Content, Failure>) -> Result<()> {
         if !self.is_inside(path) {
             let message = format!("{path} is a link to a place outside the work tree");
             return Err(Failure::new("setup_file", message).fix("replace the link with a file").into());
         }
         let real = resolved(&self.root.join(path));
         if let Some((_, after)) = self.files.get_mut(&real) {
-            *after = change(Some(after))?;
+            *after = change(after.as_deref())?;
             return Ok(());
         }
         let before = match fs::read(&real) {
@@ -70,11 +86,20 @@ impl Edits {
 
     /// Writes the files that differ, and returns their paths from the root.
     pub fn write(self) -> Result<Vec<String>> {
-        let changed = self.files.into_iter().filter(|(_, (before, after))| before.as_ref() != Some(after));
-        let write = |(path, (_, after)): (PathBuf, (_, Vec<u8>))| {
-            write_atomic(&path, after)?;
-            Ok(path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into())
+        let changed = self.files.into_iter().filter(|(_, (before, after))| before != after);
+        let write = |(path, (_, after)): (PathBuf, (_, Content))| {
+            after.map_or_else(|| Self::delete(&self.root, &path), |bytes| write_atomic(&path, bytes))?;
+            let path = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned();
+            cycle_hook::vouch(&self.root, &path);
+            Ok(path)
         };
         changed.map(write).collect()
+    }
+
+    /// Deletes a file, and the folders under `root` that it was alone in.
+    pub(super) fn delete(root: &Path, file: &Path) -> Result<()> {
+        fs::remove_file(file).map_err(Error::io(file))?;
+        _ = file.ancestors().skip(1).take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
+        Ok(())
     }
 }

@@ -19,6 +19,13 @@ pub fn upstream_anchor(repo: &Repo) -> Option<Anchor> {
     ["HEAD", "main", "master"].into_iter().find_map(at)
 }
 
+/// The last anchor that a commit of this branch took away, as that of an uninstall does.
+pub fn removed_anchor(repo: &Repo) -> Option<Anchor> {
+    let commit = repo.git(["rev-list", "--max-count=1", "HEAD", "--", paths::ANCHOR]).ok().ok()??;
+    let is_gone = !commit.is_empty() && repo.anchor_at(&commit).ok()?.is_none();
+    is_gone.then(|| repo.anchor_at(&format!("{commit}^")).ok()?)?
+}
+
 /// The anchor of the board that this clone or its remote has, if either has one.
 pub fn board(repo: &Repo) -> Result<Option<Anchor>> {
     if let Some(anchor) = repo.anchor()? {
@@ -31,9 +38,11 @@ pub fn board(repo: &Repo) -> Result<Option<Anchor>> {
     }
 }
 
-/// The trunk's anchor if it is this board's. Else a new one, which keeps what another tool left in `board.json`.
+/// The trunk's anchor, or the one from before an uninstall, if it is this board's. Else a new one, which keeps what
+/// another tool left in `board.json`.
 pub fn anchor_of(repo: &Repo, founding: RawEvent) -> Result<Anchor> {
-    if let Some(anchor) = upstream_anchor(repo).filter(|anchor| anchor.board == founding.id()) {
+    let is_ours = |anchor: &Anchor| anchor.board == founding.id();
+    if let Some(anchor) = upstream_anchor(repo).filter(is_ours).or_else(|| removed_anchor(repo).filter(is_ours)) {
         return Ok(anchor);
     }
     let text = repo.work_tree().map(|root| read_text(&root.join(paths::ANCHOR))).transpose()?.flatten();

@@ -90,8 +90,11 @@ pub fn init(dir: &Path, door: &dyn Door, options: &InitOptions) -> Result<Initia
             (Session::connect(dir, repo.clone(), anchor, remote.as_deref(), door)?, None)
         }
     };
-    let behind =
-        !founded && on_disk.is_none() && repo.anchor_at("HEAD")?.is_none() && find::upstream_anchor(&repo).is_some();
+    let behind = !founded
+        && on_disk.is_none()
+        && repo.anchor_at("HEAD")?.is_none()
+        && find::upstream_anchor(&repo).is_some()
+        && find::removed_anchor(&repo).is_none();
     let switch = options.mode.filter(|mode| *mode != session.roster().mode());
     if switch.is_some() {
         session.require_admin("set the mode")?;

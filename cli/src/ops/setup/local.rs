@@ -82,10 +82,28 @@ impl Local {
         })
     }
 
+    /// What the user must do to install it, if its file is their own.
+    pub fn by_hand(&self, repo: &Repo) -> Result<Option<String>> {
+        let Self::PrePush = self else { return Ok(None) };
+        let hook = hook_file(repo)?;
+        let is_theirs = hook != own_hook(repo) || hook.symlink_metadata().is_ok();
+        let (file, line) = (hook.display(), pre_push::LINE);
+        Ok(is_theirs.then(|| format!("so that `git push` shares events, add this at the top of {file}:\n{line}")))
+    }
+
+    /// What the user added by hand, and must take away the same way. To be asked after [`Local::remove`].
+    pub(super) fn left_by_hand(repo: &Repo) -> Result<Option<String>> {
+        let step = format!("remove the line that runs `cycle sync` from {}", hook_file(repo)?.display());
+        Ok(Self::PrePush.is_installed(repo)?.then_some(step))
+    }
+
     /// Where the file is the user's own, this touches nothing and returns what they should do.
     pub fn install(&self, repo: &Repo) -> Result<Option<String>> {
         if self.is_installed(repo)? {
             return Ok(None);
+        }
+        if let Some(step) = self.by_hand(repo)? {
+            return Ok(Some(step));
         }
         match self {
             Self::Refspec(remote) => _ = sync::install_refspec(repo, remote)?,
@@ -93,18 +111,13 @@ impl Local {
                 _ = repo.git(["config", "--local", "--replace-all", DRIVER_KEY, MERGE_DRIVER]).run()?
             }
             Self::Excludes => {
-                let theirs = without_excludes(repo)?;
-                let gap = if theirs.is_empty() || theirs.ends_with('\n') { "" } else { "\n" };
-                write_atomic(exclude_file(repo), format!("{theirs}{gap}{}\n", exclude_lines().join("\n")))?;
+                let (theirs, ours) = (without_excludes(repo)?, exclude_lines().join("\n") + "\n");
+                // Ahead of a last line with no newline, which then needs none.
+                let (first, last) = theirs.split_at(theirs.rfind('\n').map_or(0, |end| end + 1));
+                write_atomic(exclude_file(repo), [first, &ours, last].concat())?;
             }
             Self::PrePush => {
-                let hook = hook_file(repo)?;
-                if hook != own_hook(repo) || hook.symlink_metadata().is_ok() {
-                    let (file, line) = (hook.display(), pre_push::LINE);
-                    return Ok(Some(format!(
-                        "so that `git push` shares events, add this at the top of {file}:\n{line}"
-                    )));
-                }
+                let hook = own_hook(repo);
                 write_atomic(&hook, pre_push::SCRIPT)?;
                 #[cfg(unix)]
                 fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))

@@ -6,9 +6,11 @@ mod find;
 mod init;
 mod local;
 mod pair;
+mod uninstall;
 
 pub use edits::{Edits, resolved};
 pub use init::{InitOptions, Initialised, init};
 pub use local::Local;
 pub use pair::{Membership, PairOptions, Paired, pair};
 pub(super) use pair::{person_key, required_email};
+pub use uninstall::uninstall;

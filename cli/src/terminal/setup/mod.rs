@@ -3,6 +3,7 @@
 mod board;
 mod members;
 mod policy;
+mod upkeep;
 
 use clap::Subcommand;
 use cycle_core::{
@@ -72,6 +73,24 @@ pub enum Command {
         /// A pattern, from the root of the repository
         glob: String,
     },
+    /// Check that the hooks run and that this clone is in order
+    ///
+    /// Runs each installed hook on a write that it must deny. Exits 1 if a check fails, but not for a warning.
+    #[command(after_help = "Example:\n  cycle doctor\n  cycle doctor --fix")]
+    Doctor {
+        /// Make the repairs that are safe; none of them reaches a remote
+        #[arg(long)]
+        fix: bool,
+    },
+    /// Remove what init added, and stage the records
+    ///
+    /// Events and keys are kept, so `cycle init` brings the same board back. It commits nothing and pushes nothing.
+    #[command(after_help = "Example:\n  cycle uninstall\n  cycle uninstall --local")]
+    Uninstall {
+        /// Only this clone's git settings, pre-push hook and local state; no committed file
+        #[arg(long)]
+        local: bool,
+    },
     /// Print a script that completes cycle's commands
     #[command(after_help = "Example:\n  source <(cycle completions bash)")]
     Completions {
@@ -108,6 +127,8 @@ impl Command {
                 policy::map(&context.session()?.protect(&glob, &zone, risk, owner)?, true)
             }
             Self::Dismiss { glob } => policy::map(&context.session()?.dismiss(&glob)?, true),
+            Self::Doctor { fix } => upkeep::doctor(context, fix)?,
+            Self::Uninstall { local } => upkeep::uninstall(context, local)?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut super::command(), "cycle", &mut script);
