@@ -25,7 +25,11 @@ pub use answer::Answer;
 use call::{Action, Call, Phase};
 use cycle_core::{limits, setup::Harness, text};
 use files::Judge;
-pub use state::{fired::last_fired, grants::refresh, journal::observed};
+pub use state::{
+    fired::{PROBE, last_fired},
+    grants::refresh,
+    journal::observed,
+};
 use tree::Tree;
 pub use tree::case;
 
@@ -79,6 +83,9 @@ fn decide(harness: Harness, call: &Call, explain: bool) -> Answer {
     if explain {
         let last = if verdict.is_ok() { "passed" } else { "denied" };
         answer.stdout = judge.trace.iter().map(String::as_str).chain([last]).map(|it| text::line(it) + "\n").collect();
+        return answer;
+    }
+    if state::fired::is_probe(call) {
         return answer;
     }
     judge.record(call, verdict.is_ok());

@@ -11,7 +11,6 @@ pub mod members;
 pub mod news;
 pub mod policy;
 pub mod records;
-mod reverted;
 mod session;
 pub mod setup;
 pub mod share;
