@@ -2,10 +2,12 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod access;
+mod adapters;
 mod authority;
 mod changes;
 mod check;
 mod closing;
+mod containment;
 mod doctor;
 mod export;
 mod hook;
@@ -13,6 +15,7 @@ mod keys;
 mod members;
 mod merge;
 mod setup;
+mod shell;
 mod spikes;
 mod support;
 mod sync;

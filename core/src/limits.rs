@@ -45,3 +45,29 @@ pub const PAYLOAD_BYTES: u64 = 256 << 20;
 pub const HOOK_DEADLINE: Span = Span(8);
 /// The most new events that the hook reads by itself. Past it, zones close until a command catches the index up.
 pub const HOOK_NEW_EVENTS: usize = 200;
+
+/// The longest shell command that the hook parses. Past this or any `SHELL_` limit, a command is contained, not denied.
+pub const SHELL_BYTES: usize = 256 << 10;
+/// The most brackets, `!` and opening keywords in a command, quoted or not. It bounds how deep the parser recurses.
+pub const SHELL_OPENERS: usize = 4096;
+/// How deep `sh -c`, `eval`, wrappers and command substitutions are followed.
+pub const SHELL_DEPTH: usize = 16;
+/// How long reading a command may take. The parser backtracks.
+pub const SHELL_TIME: Span = Span(1);
+/// The most words that one word expands to, paths that one command names, and files looked at in its folders.
+pub const SHELL_PATHS: usize = 10_000;
+
+/// How long a call whose end nobody reported is taken to have run.
+pub const CALL_REACH: Span = Span(2 * 60);
+/// How long after its start such a call's changes are still put back.
+pub const CALL_SWEEP: Span = Span(15 * 60);
+/// How long a harness may take to report the end of a call.
+pub const CALL_SLACK: Span = Span(5);
+/// How long the hook waits for the report of a call's end.
+pub const CALL_KEPT: Span = Span::hours(12);
+/// The largest file that containment can put back.
+pub const CONTAINED_FILE_BYTES: u64 = 64 << 20;
+/// The most that containment holds in copies of watched files that git does not have.
+pub const CONTAINED_COPY_BYTES: u64 = 512 << 20;
+/// The most commits in which containment looks for the content of a changed file.
+pub const CONTAINED_COMMITS: usize = 2000;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cycle_core::{Digest, zones::Access};
+use cycle_core::{Digest, Span, guard::contain::Turn, zones::Access};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Call {
@@ -12,6 +12,9 @@ pub(crate) struct Call {
     /// What relative paths start from. It says nothing about which repository they are in.
     pub cwd: PathBuf,
     pub action: Action,
+    pub turn: Turn,
+    /// Afterwards, how long the tool ran, without the wait for a person's permission.
+    pub took: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -169,7 +169,8 @@ impl Judge {
                 continue;
             };
             let mutations = site.written.iter().map(|path| (Kind::Mutation, path));
-            let mutations = mutations.chain(site.resolved.iter().map(|path| (Kind::Resolution, path))).filter(|_| passed);
+            let mutations =
+                mutations.chain(site.resolved.iter().map(|path| (Kind::Resolution, path))).filter(|_| passed);
             for (kind, path) in mutations.chain(site.blocked.iter().map(|path| (Kind::Block, path))) {
                 let entry = Entry { at: self.now, task: permit.subject, call: call.id, kind, path: path.clone() };
                 _ = journal::append(root, &permit.task, &entry);

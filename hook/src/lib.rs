@@ -5,24 +5,27 @@
 
 mod adapters;
 mod answer;
+mod apart;
 mod call;
+mod contain;
 mod files;
 mod ignored;
+mod search;
 mod secrets;
+mod shell;
 mod state;
 mod target;
 mod tree;
 
-use std::{
-    io::Read,
-    path::Path,
-    sync::mpsc::{self, RecvTimeoutError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::{io::Read, path::Path, sync::mpsc};
 
+use adapters::Event;
 pub use answer::Answer;
 use call::{Action, Call, Phase};
+pub use contain::{
+    kept::{Revert, Undone, reverts},
+    vouch::vouch,
+};
 use cycle_core::{limits, setup::Harness, text};
 use files::Judge;
 pub use state::{
@@ -33,47 +36,49 @@ pub use state::{
 use tree::Tree;
 pub use tree::case;
 
+const STACK_BYTES: usize = 8 << 20;
+
 /// Answers the payload in `input` within [`limits::HOOK_DEADLINE`], whatever the input or the disk does. With `explain`
 /// the reasons go to standard output, and the call is not recorded.
 pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool) -> Answer {
-    let deadline = Instant::now() + Duration::from_secs(limits::HOOK_DEADLINE.0);
-    let (answers, answer) = mpsc::channel();
-    let (calls, may_write) = mpsc::channel();
-    // The work is on the second thread, which is left behind if it hangs.
-    let worker = thread::Builder::new().spawn(move || {
-        answers.send(match adapters::read(harness, input) {
-            Ok(call) => {
-                _ = calls.send(call.may_write());
-                decide(harness, &call, explain)
-            }
-            Err(why) => unreadable(&why),
-        })
+    let (events, heard) = mpsc::channel();
+    let answer = apart::run(limits::HOOK_DEADLINE, STACK_BYTES, move || {
+        let (event, call) = adapters::read(harness, input);
+        _ = events.send((event.clone(), call.as_ref().ok().cloned()));
+        match call {
+            Ok(call) => decide(event.harness, &call, explain),
+            Err(why) => unreadable(event.phase, &why),
+        }
     });
-    let why = match worker.map(|_| answer.recv_timeout(deadline.saturating_duration_since(Instant::now()))) {
-        Ok(Ok(answer)) => return answer,
-        Ok(Err(RecvTimeoutError::Timeout)) => format!("it had no answer after {}", limits::HOOK_DEADLINE),
-        Ok(Err(RecvTimeoutError::Disconnected)) => "it crashed".into(),
-        Err(error) => format!("it could not start a thread: {error}"),
-    };
-    match may_write.try_recv() {
-        Ok(true) => Answer::fault(why),
-        Ok(false) => Answer::default(),
-        Err(_) => unreadable(&format!("no whole payload was read, and {why}")),
-    }
+    let heard = heard.try_recv().ok();
+    let answer = answer.unwrap_or_else(|why| match &heard {
+        Some((_, Some(call))) if call.may_write() => Answer::fault(why),
+        Some((Event { phase: Phase::Before, .. }, Some(_))) => Answer::default(),
+        Some((event, _)) => unreadable(event.phase, &why),
+        None => unreadable(Phase::Before, &format!("no whole payload was read, and {why}")),
+    });
+    let event = heard.map_or_else(|| Event::unknown(harness), |(event, _)| event);
+    if explain { answer } else { adapters::speak(&event, answer) }
 }
 
 /// With no call to go by, the hook's own folder says whether this is cycle's business.
-fn unreadable(why: &str) -> Answer {
+fn unreadable(phase: Phase, why: &str) -> Answer {
     match Tree::around(Path::new(".")) {
         Ok(None) => Answer::default(),
-        _ => Answer::fault(why),
+        _ if phase == Phase::Before => Answer::fault(why),
+        _ => Answer::lapse(why),
     }
 }
 
 fn decide(harness: Harness, call: &Call, explain: bool) -> Answer {
     let mut judge = Judge::new();
     let verdict = match (call.phase, &call.action) {
-        (Phase::Before, Action::Files(touches)) => touches.iter().try_for_each(|touch| judge.touch(&call.cwd, touch)),
+        (Phase::Before, Action::Files(touches) | Action::Opaque(touches)) => {
+            touches.iter().try_for_each(|touch| judge.touch(&call.cwd, touch))
+        }
+        (Phase::Before, Action::LooseEdit(touch)) => search::loose_edit(&mut judge, &call.cwd, touch),
+        (Phase::Before, Action::Shell(command)) => shell::judge(&mut judge, &call.cwd, command),
+        (Phase::Before, Action::Search(search)) => search::judge(&mut judge, &call.cwd, search),
         _ => {
             judge.trace.push("the hook has no rule for this event".into());
             Ok(())
@@ -89,6 +94,11 @@ fn decide(harness: Harness, call: &Call, explain: bool) -> Answer {
         return answer;
     }
     judge.record(call, verdict.is_ok());
+    match call.phase {
+        Phase::Before if verdict.is_ok() => contain::before(call),
+        Phase::After | Phase::TurnEnd => answer = contain::after(call),
+        _ => {}
+    }
     let here = judge.trees().next().is_none().then(|| Tree::around(&call.cwd).ok().flatten()).flatten();
     judge.trees().chain(&here).for_each(|tree| state::fired::mark(&tree.repo, harness));
     answer

@@ -11,6 +11,7 @@ pub mod members;
 pub mod news;
 pub mod policy;
 pub mod records;
+mod reverted;
 mod session;
 pub mod setup;
 pub mod share;

@@ -36,6 +36,15 @@ pub enum Command {
     /// List the requests that wait for an owner
     #[command(after_help = "Example:\n  cycle sync && cycle requests")]
     Requests,
+    /// List the changes to closed zones that the hook undid, or give one back
+    ///
+    /// An agent can restore only what its grant opens by now. A person can restore anything.
+    #[command(after_help = "Example:\n  cycle reverted\n  cycle reverted --restore 2")]
+    Reverted {
+        /// Make the changes with this number again; what they replace is kept
+        #[arg(long, value_name = "N")]
+        restore: Option<u32>,
+    },
     /// Open a zone that you own for one request (a person's command)
     #[command(after_help = "Example:\n  cycle approve REQ-4D2 --hours 4 && cycle sync")]
     Approve {
@@ -65,6 +74,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Reply> {
         let mut session = context.session()?;
         let (asked, happened) = match self {
+            Self::Reverted { restore } => return super::reverted::run(&session, restore),
             Self::Requests => return Ok(list(&session.requests()?)),
             Self::RequestAccess { which, zone, mode, reason, alternative } => {
                 let claim = ZoneClaim { mode: mode.unwrap_or(zone.mode), ..zone };

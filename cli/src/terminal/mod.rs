@@ -10,6 +10,7 @@ mod describe;
 mod plumbing;
 mod reading;
 mod reply;
+mod reverted;
 mod setup;
 mod sharing;
 mod why;

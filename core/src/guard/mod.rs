@@ -1,5 +1,7 @@
 //! The hook's one decision: whether a tool call may read or write one path.
 
+pub mod commands;
+pub mod contain;
 mod reserved;
 mod standing;
 #[cfg(test)]

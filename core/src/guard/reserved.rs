@@ -12,6 +12,8 @@ pub enum Reserved {
     Git,
     /// Not to be read either.
     Key,
+    /// Nor this: it may be of a file that is closed to reading.
+    Copy,
 }
 
 impl Reserved {
@@ -31,6 +33,7 @@ impl Reserved {
     pub fn allows(self, access: Access) -> Result<(), Failure> {
         let (rule, fix) = match self {
             Self::Key => ("which no tool call reads or writes", "cycle members"),
+            Self::Copy => ("which no tool call reads or writes", "cycle reverted"),
             _ if access == Access::Read => return Ok(()),
             Self::State | Self::Anchor => ("which only cycle writes", "cycle status"),
             Self::View => ("so an edit would be lost: change the board instead", "cycle help"),
@@ -47,6 +50,7 @@ impl fmt::Display for Reserved {
             Self::Anchor => "the board's anchor",
             Self::View => "rendered from the board's events",
             Self::Git => "git's own data",
+            Self::Copy => "containment's copy of a guarded file",
             Self::Key => "key material of cycle",
         })
     }

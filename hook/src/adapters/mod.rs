@@ -13,7 +13,7 @@ mod windsurf;
 
 use std::{io::Read, path::PathBuf};
 
-use cycle_core::{Digest, limits, setup::Harness};
+use cycle_core::{Digest, Span, guard::contain::Turn, limits, setup::Harness};
 use fields::Fields;
 pub(crate) use speak::speak;
 
@@ -75,14 +75,17 @@ fn call(harness: Harness, phase: Phase, payload: &Fields) -> Result<Call, String
         Harness::Windsurf => windsurf::tool(payload),
         Harness::Copilot => copilot::tool(payload),
     };
+    let session = payload.text(&["session_id", "sessionId", "conversation_id", "trajectory_id"]).unwrap_or_default();
+    let prompt = payload.text(&["prompt_id", "turn_id", "generation_id"]).map(|id| Digest::of(id.as_bytes()));
+    let turn = Turn { session: Digest::of(session.as_bytes()), prompt };
+    let took = payload.get::<u64>("duration_ms").map(|millis| Span(millis.div_ceil(1000)));
     let action = match phase {
         Phase::Before => action?,
         Phase::After => action.unwrap_or(Action::Opaque(Vec::new())),
-        _ => return Ok(Call { phase, id: None, cwd, action: Action::Other }),
+        _ => return Ok(Call { phase, id: None, cwd, action: Action::Other, turn, took }),
     };
-    let session = payload.text(&["session_id", "sessionId", "conversation_id", "trajectory_id"]).unwrap_or_default();
     let given = payload.text(&["tool_use_id"]).map(|call| Digest::of(format!("{session}\n{call}").as_bytes()));
     // The same edit twice is one edit. The same command twice is two, and each needs its own look at the zones.
     let same_edit = || matches!(action, Action::Files(_) | Action::LooseEdit(_)).then(|| input.digest(&session));
-    Ok(Call { phase, id: given.or_else(same_edit), cwd, action })
+    Ok(Call { phase, id: given.or_else(same_edit), cwd, action, turn, took })
 }

@@ -67,6 +67,7 @@ fn update(store: &Store, root: &Path, given: Option<KeyId>) -> Result<()> {
     let tasks = store.running_on(&branch)?;
     let standing = (!tasks.is_empty()).then(|| Standing::of(&tasks, &branch, holder, store.authority().now()));
     let mut missing = if let Some(Standing::Running(permit)) = standing { Some(*permit) } else { None };
+    missing.iter().for_each(|permit| crate::contain::vouch::note_permit(repo, permit));
     let current = missing.as_ref().map(|permit| path(root, &permit.task));
 
     let seal = Seal::read(repo);

@@ -1,5 +1,6 @@
 //! What the hook keeps between calls: in `.zones/state/` for a work tree, and in the git directory for the clone.
 
+mod changed;
 pub(crate) mod fired;
 pub(crate) mod grants;
 pub(crate) mod journal;
@@ -17,7 +18,7 @@ pub(crate) use outlook::Outlook;
 pub(crate) use seal::Seal;
 
 /// Makes a folder under `.zones/state/`, which ignores itself: the branch may be older than its line in `.gitignore`.
-fn make_folder(root: &Path, name: &str) -> Result<PathBuf> {
+pub(crate) fn make_folder(root: &Path, name: &str) -> Result<PathBuf> {
     let state = root.join(paths::STATE);
     let (folder, ignore) = (state.join(name), state.join(".gitignore"));
     if !ignore.exists() {

@@ -1,0 +1,125 @@
+//! The rules of containment: which changes of a shell command are put back, and which command answers for a change.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Guard, Reserved};
+use crate::{
+    Digest, Failure, Span, Time, limits, paths,
+    setup::{GUARD_FILES, only_setup_changed},
+    zones::{Access, Pattern},
+};
+
+const CLAUDE_LOCAL: &str = ".claude/settings.local.json";
+
+/// Folders that a build or a test run fills beside the sources.
+const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .venv node_modules .next .turbo \
+                      .gradle .terraform .cache target";
+
+/// Whether a folder of this name is left alone even inside a zone, provided that git ignores it.
+pub fn is_cache(name: &str) -> bool {
+    CACHES.split(' ').any(|cache| cache == name)
+}
+
+impl Guard<'_> {
+    /// What containment watches: the zones, the guard files and the anchor.
+    pub fn watched(&self) -> Vec<Pattern> {
+        let zoned = self.maps.all().flat_map(|map| &map.zones).flat_map(|zone| zone.paths.iter().cloned());
+        let own = GUARD_FILES.iter().chain([&paths::ANCHOR]).filter_map(|path| Pattern::exactly(path).ok());
+        let mut patterns: Vec<_> = zoned.chain(own).collect();
+        patterns.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+        patterns.dedup();
+        patterns
+    }
+
+    /// Whether a change that a command made to `path` may stay. Outside the zones it needs no task.
+    pub fn lets_stand(&self, path: &str) -> Result<(), Failure> {
+        match Reserved::of(path) {
+            None | Some(Reserved::Anchor) => self.decide(path, Access::Write, || true).verdict,
+            // Git and cycle write these all the time.
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Whether a call that was refused passes after all, if `path` is in conflict. It takes a task, to be on the record of.
+    pub fn may_resolve(&self, path: &str, access: Access) -> bool {
+        let is_zoned = !self.maps.zones_of(path).is_empty();
+        access == Access::Write && is_zoned && Reserved::of(path).is_none() && self.permit().is_ok()
+    }
+}
+
+/// Whether a change is one that cycle or the harness makes for itself while a command runs. `None` is a missing file.
+pub fn is_housekeeping(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
+    // Claude Code saves a person's "don't ask again" here, after the hook has seen the call.
+    let but_permissions = |text: Option<&str>| {
+        let mut settings: serde_json::Map<String, Value> = serde_json::from_str(text.unwrap_or("{}")).ok()?;
+        settings.remove("permissions");
+        Some(settings)
+    };
+    match path {
+        CLAUDE_LOCAL => but_permissions(after).is_some_and(|after| Some(after) == but_permissions(before)),
+        paths::ANCHOR | paths::ZONES => false,
+        _ => only_setup_changed(path, before, after),
+    }
+}
+
+/// An agent's session, and the prompt that it is working on if the harness says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    pub session: Digest,
+    pub prompt: Option<Digest>,
+}
+
+impl Turn {
+    /// Whether a person has had the floor since `earlier`. An interrupted turn ends with no event.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        self.session == earlier.session && self.prompt.zip(earlier.prompt).is_some_and(|(now, then)| now != then)
+    }
+}
+
+/// Whether a change came while a call waited for permission: after its `start`, but well before the time that it `took`.
+pub fn was_waiting(start: Time, took: Option<Span>, changed: Time, now: Time) -> bool {
+    took.is_some_and(|took| start <= changed && changed.plus(took).plus(limits::CALL_SLACK) < now)
+}
+
+/// Until when a call that began at `start`, and whose end nobody reported, is taken to have run.
+pub fn presumed_end(start: Time, now: Time) -> Time {
+    now.min(start.plus(limits::CALL_REACH))
+}
+
+/// Whether such a call answers for a change made at `changed`. In doubt the change is a person's: the close still sees it.
+pub fn answers_for(start: Time, changed: Time, now: Time) -> bool {
+    (start..=presumed_end(start, now)).contains(&changed) && now < start.plus(limits::CALL_SWEEP)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_with_no_end_answers_only_for_what_changed_soon_and_is_found_soon() {
+        let at = |seconds| Time::default().plus(Span(seconds));
+        let cases = [(105, 110, true), (99, 110, false), (300, 310, false), (105, 5000, false), (120, 110, false)];
+        for (changed, now, answers) in cases {
+            assert_eq!(answers_for(at(100), at(changed), at(now)), answers, "changed at {changed}, found at {now}");
+        }
+    }
+
+    #[test]
+    fn a_change_long_before_the_command_ran_came_during_the_prompt() {
+        let at = |seconds| Time::default().plus(Span(seconds));
+        let cases = [(150, Some(10), true), (192, Some(10), false), (150, None, false), (50, Some(10), false)];
+        for (changed, took, waited) in cases {
+            assert_eq!(was_waiting(at(100), took.map(Span), at(changed), at(200)), waited, "{changed} {took:?}");
+        }
+    }
+
+    #[test]
+    fn a_saved_permission_is_housekeeping_and_switching_hooks_off_is_not() {
+        let allow = r#"{"permissions": {"allow": ["Bash(ls)"]}}"#;
+        assert!(is_housekeeping(CLAUDE_LOCAL, None, Some(allow)));
+        assert!(!is_housekeeping(CLAUDE_LOCAL, Some(allow), Some(r#"{"disableAllHooks": true}"#)));
+        assert!(!is_housekeeping(CLAUDE_LOCAL, Some("{"), Some("}")));
+        assert!(!is_housekeeping(paths::ZONES, None, Some("version: 1\n")));
+    }
+}

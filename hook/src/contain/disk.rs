@@ -1,0 +1,129 @@
+//! One file or symlink in a work tree. Nothing here follows a link.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, Metadata, Permissions},
+    hash::{DefaultHasher, Hash, Hasher},
+    io::{self, Read, Write},
+    os::unix::{
+        ffi::{OsStrExt, OsStringExt},
+        fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink},
+    },
+    path::Path,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use cycle_core::Time;
+
+const KIND: u32 = 0o170_000;
+const LINK: u32 = 0o120_000;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stat {
+    /// Of the path, inode, mode, size and both times. No program can set the change time back.
+    pub stamp: u64,
+    pub mode: u32,
+    pub size: u64,
+    pub changed: SystemTime,
+}
+
+impl Stat {
+    /// `None` for a folder, a pipe or the like.
+    pub fn of(path: &str, found: &Metadata) -> Option<Self> {
+        let mut hasher = DefaultHasher::new();
+        let times = (found.mtime(), found.mtime_nsec(), found.ctime(), found.ctime_nsec());
+        (path, found.ino(), found.mode(), found.size(), times).hash(&mut hasher);
+        let stat = Self { stamp: hasher.finish(), mode: found.mode(), size: found.size(), changed: changed(found) };
+        (found.is_file() || found.is_symlink()).then_some(stat)
+    }
+
+    /// `None` too if a folder on the way has become a link.
+    pub fn at(root: &Path, path: &str) -> Option<Self> {
+        let found = root.join(path).symlink_metadata().ok()?;
+        Self::of(path, &found).filter(|_| obstacle(root, path).is_none())
+    }
+
+    /// Whether another write could still fall in the same tick of the file system's clock, and so leave no trace.
+    pub fn is_racy(&self, read_at: SystemTime) -> bool {
+        let has_fractions = self.changed.duration_since(UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() != 0);
+        self.changed + Duration::from_millis(if has_fractions { 20 } else { 2000 }) >= read_at
+    }
+}
+
+pub(crate) fn changed(found: &Metadata) -> SystemTime {
+    UNIX_EPOCH + Duration::new(found.ctime().try_into().unwrap_or(0), found.ctime_nsec().try_into().unwrap_or(0))
+}
+
+/// When `path` last changed. For one that is gone, the latest that it can have been removed.
+pub(crate) fn last_change(root: &Path, path: &str) -> Time {
+    let found = root.join(path).ancestors().find_map(|path| path.symlink_metadata().ok());
+    found.map(|found| changed(&found).into()).unwrap_or_default()
+}
+
+/// A file or link that stands where `path` needs a folder.
+pub(super) fn obstacle<'a>(root: &Path, path: &'a str) -> Option<&'a str> {
+    let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+    folders.find(|folder| root.join(folder).symlink_metadata().is_ok_and(|found| !found.is_dir()))
+}
+
+pub(super) fn is_link(mode: u32) -> bool {
+    mode & KIND == LINK
+}
+
+/// The mode as a git tree spells it.
+pub(super) fn git_mode(mode: u32) -> &'static str {
+    match mode {
+        _ if is_link(mode) => "120000",
+        _ if mode & 0o100 != 0 => "100755",
+        _ => "100644",
+    }
+}
+
+/// The content of a file, or the target of a link.
+pub(super) fn open(path: &Path, mode: u32) -> io::Result<Box<dyn Read>> {
+    Ok(match is_link(mode) {
+        true => Box::new(io::Cursor::new(fs::read_link(path)?.into_os_string().into_vec())),
+        false => Box::new(fs::File::open(path)?),
+    })
+}
+
+pub(super) fn read(path: &Path, mode: u32) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path, mode)?.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// Writes a file that only this user can read, in one step.
+pub(super) fn write_private(path: &Path, mut content: impl Read) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    io::copy(&mut content, &mut file)?;
+    file.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+/// Replaces what is at `path` in one step. A folder there gives way only if it holds no file.
+pub(super) fn put(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        remove_empty(path)?;
+    }
+    let mut builder = tempfile::Builder::new();
+    let builder = builder.prefix(".cycle-");
+    let made = if is_link(mode) {
+        builder.make_in(folder, |link| symlink(OsStr::from_bytes(bytes), link))?.into_temp_path()
+    } else {
+        let mut file = builder.tempfile_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().set_permissions(Permissions::from_mode(mode & !KIND))?;
+        file.into_temp_path()
+    };
+    made.persist(path).map_err(|failed| failed.error)
+}
+
+fn remove_empty(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)?.flatten().filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir())) {
+        remove_empty(&entry.path())?;
+    }
+    fs::remove_dir(folder)
+}

@@ -1,0 +1,110 @@
+//! The calls that have begun in a work tree and not ended: one sealed file each, so that they may overlap with no lock.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use cycle_core::{
+    Digest, Time,
+    guard::contain::{self, Turn},
+};
+use cycle_refs::{Error, Repo, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{disk, history::Marks};
+use crate::{
+    call::{Action, Call},
+    state::{Outlook, Seal},
+};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Window {
+    #[serde(skip)]
+    file: PathBuf,
+    /// The file's own time: the clock that stamps files lags behind the system's.
+    #[serde(skip)]
+    pub start: Time,
+    pub(super) turn: Turn,
+    /// The board as the call found it.
+    pub outlook: Outlook,
+    /// `None` where nothing is put back.
+    pub(super) marks: Option<Marks>,
+}
+
+fn folder(repo: &Repo) -> PathBuf {
+    super::folder(repo).join("calls")
+}
+
+/// What pairs the two events of a call. With no id, calls of the same command stand in for each other.
+fn key(call: &Call) -> String {
+    let command = if let Action::Shell(command) = &call.action { command.as_str() } else { "" };
+    call.id.unwrap_or_else(|| Digest::of(command.as_bytes())).to_string()
+}
+
+/// Leaves out what is still being written.
+fn files(repo: &Repo) -> impl Iterator<Item = PathBuf> + use<> {
+    let files = fs::read_dir(folder(repo)).into_iter().flatten().flatten().map(|entry| entry.path());
+    files.filter(|file| file.extension().is_some())
+}
+
+fn is_of(file: &Path, key: &str) -> bool {
+    file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(key))
+}
+
+pub(crate) fn any_open(repo: &Repo) -> bool {
+    files(repo).next().is_some()
+}
+
+impl Window {
+    /// Each delivery has its own, so a hook that is registered twice opens two and closes two.
+    pub(super) fn open(repo: &Repo, call: &Call, outlook: Outlook, marks: Option<Marks>) -> Result<()> {
+        let name = format!("{}-{}-{}.open", key(call), cycle_refs::now().micros(), std::process::id());
+        let file = folder(repo).join(name);
+        let window = Self { file, start: Time::default(), turn: call.turn, outlook, marks };
+        let sealed = Seal::read_or_create(repo)?.close(&window);
+        disk::write_private(&window.file, sealed.as_bytes()).map_err(Error::io(&window.file))
+    }
+
+    /// The oldest first. One that is being closed still counts, or a call that begins meanwhile would accept its changes.
+    pub fn all(repo: &Repo) -> Vec<Self> {
+        let seal = Seal::read(repo);
+        let read = |file: PathBuf| {
+            let (start, bytes) = (file.metadata().and_then(|it| it.modified()).ok()?.into(), fs::read(&file).ok()?);
+            let window = seal.as_ref()?.open::<Self>(&bytes);
+            if window.is_none() {
+                _ = fs::remove_file(&file);
+            }
+            Some(Self { file, start, ..window? })
+        };
+        let mut windows: Vec<_> = files(repo).filter_map(read).collect();
+        windows.sort_by_key(|window| window.start);
+        windows
+    }
+
+    /// Takes the window of `call`, the newest if several fit. No two hooks get the same.
+    pub(super) fn claim(repo: &Repo, call: &Call) -> Option<PathBuf> {
+        let key = key(call);
+        let is_free = |file: &PathBuf| is_of(file, &key) && file.extension().is_some_and(|it| it == "open");
+        let mut free: Vec<_> = files(repo).filter(is_free).collect();
+        free.sort();
+        free.iter().rev().find_map(|file| {
+            let taken = file.with_extension("closing");
+            fs::rename(file, &taken).ok().map(|()| taken)
+        })
+    }
+
+    pub(super) fn is(&self, claimed: Option<&Path>) -> bool {
+        claimed == Some(&self.file)
+    }
+
+    /// When it ended, if nobody says.
+    pub fn presumed_end(&self, now: Time) -> Time {
+        contain::presumed_end(self.start, now)
+    }
+
+    /// Whether this process is the one that closed it.
+    pub(super) fn close(&self) -> bool {
+        fs::remove_file(&self.file).is_ok()
+    }
+}

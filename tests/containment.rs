@@ -1,0 +1,337 @@
+//! What the hook does after a shell command: it puts closed zones back, and notes what else changed.
+
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread::sleep,
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+
+use crate::support::{ANSWERS, Place, Run, World};
+
+const INIT: &str = "migrations/0001_init.sql";
+const AS_COMMITTED: &str = "migrations/0001_init.sql\n";
+
+/// One shell call of Claude Code. The script is in a file, so that the hook can tell nothing beforehand.
+struct Call<'a> {
+    place: &'a Place,
+    payload: Value,
+}
+
+impl<'a> Call<'a> {
+    fn new(place: &'a Place, script: &str) -> Self {
+        static CALLS: AtomicUsize = AtomicUsize::new(0);
+        let id = format!("call-{}", CALLS.fetch_add(1, Ordering::Relaxed));
+        fs::write(place.home.join(&id), script).unwrap();
+        let input = json!({"command": format!("sh {}", place.home.join(&id).display())});
+        let payload = json!({"session_id": "s", "prompt_id": "1", "cwd": place.dir, "tool_name": "Bash", "tool_input": input, "tool_use_id": id});
+        Self { place, payload }
+    }
+
+    fn send(&self, event: &str) -> Run {
+        let mut payload = self.payload.clone();
+        payload["hook_event_name"] = event.into();
+        let harness = if event.ends_with("Tool") { "gemini" } else { "claude-code" };
+        self.place.cycle_with(&["hook", "--harness", harness], payload.to_string())
+    }
+
+    fn run(&self) -> Run {
+        self.place.agent().run("sh", &["-c", self.payload["tool_input"]["command"].as_str().unwrap()])
+    }
+
+    fn begin(self) -> Self {
+        self.send("PreToolUse").ok();
+        self.run();
+        self
+    }
+
+    fn end(&self) -> Run {
+        self.send("PostToolUse")
+    }
+}
+
+trait Told {
+    fn reverts(self) -> Self;
+    fn quiet(self);
+}
+
+impl Told for Run {
+    #[track_caller]
+    fn reverts(self) -> Self {
+        self.says("cycle reverted what").never_says("could not")
+    }
+
+    #[track_caller]
+    fn quiet(self) {
+        self.ok().never_says("cycle ");
+    }
+}
+
+/// What the hook says after a script, which must succeed.
+#[track_caller]
+fn shell(place: &Place, script: &str) -> Run {
+    let call = Call::new(place, &format!("set -e\n{script}"));
+    call.send("PreToolUse").ok();
+    call.run().ok();
+    call.end()
+}
+
+fn end_turn(place: &Place) {
+    Call::new(place, "").send("Stop").quiet();
+}
+
+/// A person's edit, in another tick of the file system's clock than any call.
+fn by_hand(place: &Place, path: &str, text: &str) {
+    sleep(Duration::from_millis(25));
+    place.write(path, text);
+    sleep(Duration::from_millis(25));
+}
+
+fn working() -> Place {
+    let dev = World::new().governed();
+    dev.start("Reminders", &["--zone", "billing:write"]);
+    dev
+}
+
+fn mode(place: &Place, path: &str) -> u32 {
+    place.dir.join(path).metadata().unwrap().permissions().mode() & 0o777
+}
+
+#[test]
+fn a_scripts_changes_go_back_to_a_persons_uncommitted_edit_and_a_person_can_restore_them() {
+    let dev = working();
+    dev.write(INIT, "a person's\n");
+    let script = format!("echo bad > {INIT}; echo new > migrations/2.sql; echo ok > src/billing/a.rs; exit 3");
+    let told = Call::new(&dev, &script).begin().send("PostToolUseFailure").reverts();
+    told.says("zone schema").says("owner@example.com").says("hint: cycle request-access").says("--restore 1");
+    assert_eq!((dev.read(INIT), dev.has("migrations/2.sql")), ("a person's\n".into(), false));
+    assert_eq!(dev.read("src/billing/a.rs"), "ok\n");
+    shell(&dev, "true").quiet();
+
+    dev.ok(&["reverted"]).says("added migrations/2.sql").says(&format!("changed {INIT}"));
+    dev.agent().cycle(&["reverted", "--restore", "1"]).refused("zone schema");
+    dev.cycle(&["reverted", "--restore", "9"]).refused("nothing is kept under 9");
+    let running = Call::new(&dev, "").begin();
+    dev.ok(&["reverted", "--restore", "1"]).says("kept as 2");
+    running.end().quiet();
+    assert_eq!((dev.read(INIT), dev.read("migrations/2.sql")), ("bad\n".into(), "new\n".into()));
+    dev.ok(&["reverted", "--restore", "2"]);
+    assert_eq!(dev.read(INIT), "a person's\n");
+}
+
+#[test]
+fn an_agent_restores_once_the_zone_is_open() {
+    let dev = World::new().governed();
+    shell(&dev, "echo mine > src/billing/invoice.rs").reverts().says("--zone billing");
+    dev.start("Reminders", &["--zone", "billing:write"]);
+    shell(&dev, "cycle reverted --restore 1").quiet();
+    assert_eq!(dev.read("src/billing/invoice.rs"), "mine\n");
+}
+
+#[test]
+fn every_kind_of_change_goes_back() {
+    let dev = working();
+    for script in [
+        format!("cp -p {INIT} ../was; tr a-z A-Z < ../was > {INIT}; touch -r ../was {INIT}"),
+        format!("chmod +x {INIT}"),
+        format!("chmod 600 {INIT}"),
+        format!("ln -sf ../README.md {INIT}"),
+        format!("rm {INIT}; mkdir {INIT}; echo x > {INIT}/inner"),
+        format!("git rm -q {INIT}"),
+        format!("echo x > {INIT}; git stash -q; git stash pop -q"),
+        format!("echo x > {INIT}; echo migrations > .git/info/exclude; git init -q migrations"),
+        "mv migrations ../moved; ln -s ../moved migrations".into(),
+        "rm -r migrations".into(),
+        "echo '{}' > .claude/settings.json".into(),
+        "echo broken > .zones/board.json".into(),
+        format!("echo 'version: 1' > .zones/zones.yml; echo x > {INIT}"),
+    ] {
+        let (status, before) = (dev.git(&["status", "--short"]), mode(&dev, INIT));
+        let told = shell(&dev, &script);
+        assert!(told.stdout.contains("cycle reverted what"), "{script}: {told:?}");
+        assert_eq!((dev.read(INIT), mode(&dev, INIT)), (AS_COMMITTED.into(), before), "{script}");
+        assert_eq!(dev.git(&["status", "--short"]), status, "{script}");
+    }
+}
+
+#[test]
+fn an_ignored_secret_survives_git_clean_and_its_copies_are_private() {
+    let dev = working();
+    dev.write(".git/info/exclude", ".env\nnode_modules\n__pycache__\n");
+    dev.write("app/.env", "TOKEN=old\n");
+    shell(&dev, "git clean -qfdx").reverts().says("zone secrets");
+    shell(&dev, "echo TOKEN=new > app/.env").reverts();
+    assert_eq!(dev.read("app/.env"), "TOKEN=old\n");
+    let id = dev.git(&["hash-object", "app/.env"]);
+    dev.run("git", &["cat-file", "-e", &id]).exits(1);
+    for copy in [".zones/state/guard/2/1", &format!(".git/cycle-guard/copies/{id}")] {
+        assert_eq!(mode(&dev, copy), 0o600);
+        dev.hook("Read", json!({"file_path": dev.dir.join(copy)})).exits(2);
+    }
+    shell(&dev, "mkdir -p node_modules/a migrations/__pycache__; touch node_modules/a/.env migrations/__pycache__/a")
+        .quiet();
+    shell(&dev, "echo .env > .git/info/exclude; git worktree add -q --detach inner").quiet();
+    assert!(dev.has("node_modules/a/.env"));
+}
+
+#[test]
+fn an_edit_committed_in_the_same_command_goes_back_and_is_on_the_record() {
+    let dev = working();
+    shell(&dev, &format!("echo bad > {INIT}; echo ok > src/a.rs; git add -A; git commit -qm x"))
+        .reverts()
+        .says("A commit");
+    assert_eq!(dev.read(INIT), AS_COMMITTED);
+    shell(&dev, "git commit -qm undo").quiet();
+    dev.ok(&["verify", "--close"]).says(&format!("Containment put back 1 file: {INIT}"));
+}
+
+#[test]
+fn what_git_brings_in_stays() {
+    let dev = working();
+    let other = dev.world.clone_as("other");
+    let publish = |path: &str, text: &str| {
+        other.write(path, text);
+        other.commit("Upstream");
+        other.git(&["push", "--quiet"]);
+    };
+    dev.write("src/a.rs", "a\n");
+    dev.commit("Work");
+    publish(INIT, "1\n2\n3\n4\n5\n6\n7\n");
+    shell(&dev, "git pull -q --rebase origin main").quiet();
+    publish("migrations/2.sql", "two\n");
+    shell(&dev, "git pull -q --no-edit origin main").quiet();
+    for script in ["git switch -q main", "git switch -q -", "git reset -q --hard HEAD^", "git cherry-pick origin/main"]
+    {
+        shell(&dev, script).quiet();
+    }
+    shell(&dev, &format!("git checkout -q main -- {INIT}")).quiet();
+    assert_eq!(dev.read(INIT), AS_COMMITTED);
+    shell(&dev, "git reset -q --hard").quiet();
+
+    dev.write(INIT, "one\n2\n3\n4\n5\n6\n7\n");
+    dev.write("migrations/3.sql", "untracked\n");
+    shell(&dev, "git stash -qu").quiet();
+    shell(&dev, "git stash pop -q").quiet();
+    publish(INIT, "1\n2\n3\n4\n5\n6\nseven\n");
+    shell(&dev, "git stash -q; git pull -q --no-edit origin main; git stash pop -q").quiet();
+    assert_eq!((dev.read(INIT), dev.has("migrations/3.sql")), ("one\n2\n3\n4\n5\n6\nseven\n".into(), true));
+    assert_eq!(dev.json(&["reverted"]), json!([]));
+}
+
+#[test]
+fn a_conflict_in_a_closed_zone_may_be_resolved_on_the_record() {
+    let dev = working();
+    let other = dev.world.clone_as("other");
+    for (place, text) in [(&dev, "ours\n"), (&other, "theirs\n")] {
+        place.write(INIT, text);
+        place.write("migrations/2.sql", text);
+        place.commit("Change");
+    }
+    other.git(&["push", "--quiet"]);
+    shell(&dev, "git pull -q origin main || true").quiet();
+    dev.edit(INIT, "theirs\n").ok();
+    dev.edit("migrations/3.sql", "not in conflict\n").exits(2);
+    shell(&dev, "echo theirs > migrations/2.sql; git add -A; git commit -qm Merge").quiet();
+    dev.edit(INIT, "again\n").exits(2);
+    dev.ok(&["verify", "--close"]).says(&format!("resolved in a closed zone: {INIT}, migrations/2.sql"));
+}
+
+#[test]
+fn calls_that_overlap_or_come_twice_are_contained() {
+    let dev = working();
+    let first = Call::new(&dev, &format!("echo first > {INIT}")).begin();
+    let second = Call::new(&dev, &format!("echo second >> {INIT}")).begin();
+    dev.edit("src/billing/a.rs", "granted\n").ok();
+    first.end().reverts();
+    second.end().quiet();
+    assert_eq!((dev.read(INIT), dev.read("src/billing/a.rs")), (AS_COMMITTED.into(), "granted\n".into()));
+
+    let mut gemini = Call::new(&dev, &format!("echo x >> {INIT}"));
+    gemini.payload["tool_name"] = "run_shell_command".into();
+    gemini.payload.as_object_mut().unwrap().remove("tool_use_id");
+    gemini.send("BeforeTool").ok();
+    gemini.send("BeforeTool").ok();
+    for _ in 0..2 {
+        gemini.run();
+        gemini.send("AfterTool").says("cycle reverted");
+    }
+    by_hand(&dev, INIT, "a person's\n");
+    gemini.send("AfterTool").quiet();
+    assert_eq!(dev.read(INIT), "a person's\n");
+}
+
+#[test]
+fn with_no_post_event_a_later_call_or_the_turns_end_sweeps_but_spares_a_person() {
+    let dev = working();
+    Call::new(&dev, &format!("echo bad > {INIT}")).begin();
+    shell(&dev, "true").reverts();
+    Call::new(&dev, &format!("echo bad > {INIT}")).begin();
+    end_turn(&dev);
+    assert_eq!(dev.read(INIT), AS_COMMITTED);
+
+    by_hand(&dev, INIT, "between turns\n");
+    shell(&dev, "true").reverts().says("--restore 2");
+    assert_eq!(dev.read(INIT), "between turns\n");
+
+    // An interrupted turn has no end, and its call no post event.
+    Call::new(&dev, "").begin();
+    by_hand(&dev, INIT, "after an interruption\n");
+    let mut next = Call::new(&dev, "");
+    next.payload["prompt_id"] = "2".into();
+    let next = next.begin();
+    next.end().quiet();
+    next.send("Stop").quiet();
+    assert_eq!(dev.read(INIT), "after an interruption\n");
+}
+
+#[test]
+fn what_cycle_writes_stands_and_a_grant_counts_from_mid_command() {
+    let dev = World::new().governed();
+    let start = format!("cycle start Reminders --zone billing:write '{}'", ANSWERS.join("' '"));
+    shell(&dev, &format!("{start}\necho ok > src/billing/invoice.rs\ncycle verify --close")).quiet();
+    assert_eq!(dev.read("src/billing/invoice.rs"), "ok\n");
+    let running = Call::new(&dev, "").begin();
+    dev.ok(&["protect", "src/lib.rs", "--zone", "billing"]);
+    running.end().quiet();
+    assert!(dev.read(".zones/zones.yml").contains("src/lib.rs"));
+}
+
+#[test]
+fn shell_work_closes_with_no_override_but_a_hand_edit_is_unobserved() {
+    let dev = working();
+    shell(&dev, "echo a > src/billing/a.rs; git add -A; git commit -qm a").quiet();
+    end_turn(&dev);
+    by_hand(&dev, "src/hand.rs", "hand\n");
+    shell(&dev, "echo b > src/b.rs; rm src/lib.rs README.md").quiet();
+    sleep(Duration::from_millis(25));
+    dev.edit("src/tool.rs", "tool\n").ok();
+    dev.cycle(&["verify", "--close"]).refused("1 file changed without it: src/hand.rs");
+    fs::remove_file(dev.dir.join("src/hand.rs")).unwrap();
+    end_turn(&dev);
+    shell(&dev, "touch src/x; rm src/x").quiet();
+    dev.ok(&["verify", "--close"]).never_says("without the hook");
+}
+
+#[test]
+fn in_memory_nothing_goes_back_and_a_token_in_a_command_is_in_no_pushed_object() {
+    let dev = World::new().project();
+    dev.write(".zones/zones.yml", cycle_core::testing::ZONES);
+    dev.set_up(&["--mode", "memory"]);
+    dev.start("Reminders", &[]);
+    let mut call = Call::new(&dev, "");
+    call.payload["tool_input"]["command"] = format!("TOKEN=hunter2 sh -c 'echo x > {INIT}'").into();
+    call.begin().end().quiet();
+    assert_eq!(dev.read(INIT), "x\n");
+    dev.ok(&["verify", "--close"]).never_says("No hook observed");
+    dev.commit("Done");
+    dev.git(&["push", "--quiet", "origin", "HEAD"]);
+    dev.ok(&["sync"]);
+    dev.world
+        .remote()
+        .run("git", &["cat-file", "--batch-all-objects", "--batch"])
+        .says("mutations")
+        .never_says("hunter2");
+}
