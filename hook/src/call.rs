@@ -63,6 +63,8 @@ pub(crate) struct Search {
     pub extensions: Option<&'static str>,
     /// The names of the files whose patterns the tool skips, weakest first.
     pub ignore_files: &'static [&'static str],
+    /// Whether the tool shows all that ripgrep finds, which includes some ignored files.
+    pub is_ripgrep: bool,
 }
 
 impl Call {

@@ -38,8 +38,9 @@ struct Ignores {
 /// Goes where ripgrep would, but only into folders that can hold a closed file.
 struct Walk<'a> {
     search: &'a Search,
-    /// What a glob with a slash may start from.
-    bases: [&'a Path; 2],
+    root: &'a Path,
+    /// A glob with a slash may start from here, or from the root.
+    cwd: &'a Path,
     /// Each with whether it picks files or leaves them out.
     globs: Vec<(Pattern, bool)>,
     closed: Vec<Closed>,
@@ -57,7 +58,7 @@ pub(crate) fn judge(judge: &mut Judge, cwd: &Path, search: &Search) -> Result<()
             continue;
         }
         let globs = search.globs.iter().filter_map(|glob| parse(glob)).collect();
-        let mut walk = Walk { search, bases: [&cwd, &real], globs, closed: closed(&real, &cwd), ignores: Vec::new() };
+        let mut walk = Walk { search, root: &real, cwd: &cwd, globs, closed: closed(&real, &cwd), ignores: Vec::new() };
         if !walk.closed.is_empty() {
             // The ignore files above the root count, up to the top of its repository.
             let top = real.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
@@ -181,14 +182,15 @@ impl Walk<'_> {
             return Ok(());
         };
         let is_of_type = |list: &str| list.split(' ').any(|extension| file.extension() == Some(extension.as_ref()));
-        // Git knows of ignore files beyond the work tree.
-        let git_ignores = || !self.search.ignore_files.is_empty() && is_ignored(&closed.tree.repo, &path);
-        // In ripgrep a glob that matches outranks every ignore file.
-        let is_read = self.picked(file).unwrap_or_else(|| {
-            self.globs.iter().all(|(_, picks)| !picks)
-                && self.search.extensions.is_none_or(is_of_type)
-                && !self.ignored(file, false).unwrap_or_else(git_ignores)
-        });
+        let is_read = match self.picked(file) {
+            // In ripgrep a glob that matches outranks every ignore file.
+            Some(picks) => picks && (self.search.is_ripgrep || !self.skips(&closed.tree, file)),
+            None => {
+                self.globs.iter().all(|(_, picks)| !picks)
+                    && self.search.extensions.is_none_or(is_of_type)
+                    && !self.skips(&closed.tree, file)
+            }
+        };
         if !is_read {
             return Ok(());
         }
@@ -204,12 +206,32 @@ impl Walk<'_> {
 
     /// What the last glob that matches says, if any does.
     fn picked(&self, path: &Path) -> Option<bool> {
-        let paths = || self.bases.iter().filter_map(|base| inside(path, base));
+        let paths = || [self.cwd, self.root].into_iter().filter_map(|base| inside(path, base));
         let last = self.globs.iter().rfind(|(glob, _)| paths().any(|path| glob.matches(&path, Case::Sensitive)));
         last.map(|(_, picks)| *picks)
     }
 
+    /// Whether the tool takes `file` for ignored. Git knows of ignore files beyond the work tree.
+    fn skips(&self, tree: &Tree, file: &Path) -> bool {
+        let git_ignores = |path, end: &str| {
+            tree.relative(path).is_some_and(|path| !path.is_empty() && is_ignored(&tree.repo, &(path + end)))
+        };
+        let heeds_git = !self.search.ignore_files.is_empty() && !self.slips_through(file);
+        // Ripgrep does search an ignored folder that it is given.
+        let is_asked_for = || self.search.is_ripgrep && git_ignores(self.root, "/");
+        self.ignored(file, false).unwrap_or_else(|| heeds_git && git_ignores(file, "") && !is_asked_for())
+    }
+
+    /// Given a subfolder, the ripgrep in Claude Code holds no ignore file from above against a dotfile directly in it.
+    fn slips_through(&self, path: &Path) -> bool {
+        self.search.is_ripgrep
+            && path.parent() == Some(self.root)
+            && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            && !self.root.join(".git").exists()
+    }
+
     fn ignored(&self, path: &Path, is_folder: bool) -> Option<bool> {
-        self.ignores.iter().rev().find_map(|ignores| ignores.ignores(path, is_folder))
+        let levels = if self.slips_through(path) { 1 } else { self.ignores.len() };
+        self.ignores.iter().rev().take(levels).find_map(|ignores| ignores.ignores(path, is_folder))
     }
 }

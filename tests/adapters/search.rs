@@ -34,8 +34,13 @@ fn an_ignored_file_is_read_only_by_a_search_that_asks_for_it() {
     dev.write(".gitignore", ".env\nvendor/\n");
     [".env", "src/.env", "vendor/a/.env"].iter().for_each(|path| dev.write(path, "TOKEN=1\n"));
     silent(grep(&dev, json!({})));
-    silent(grep(&dev, json!({"path": "src"})));
-    silent(gemini(&dev, "grep_search", json!({"pattern": "TOKEN"})));
+    for input in [json!({}), json!({"dir_path": "src"}), json!({"dir_path": "vendor"}), json!({"include_pattern": "*"})]
+    {
+        silent(gemini(&dev, "grep_search", input));
+    }
+    grep(&dev, json!({"path": "src"})).exits(2).says("src/.env");
+    dev.write("web/deep/.env", "TOKEN=1\n");
+    silent(grep(&dev, json!({"path": "web"})));
     grep(&dev, json!({"path": ".env"})).exits(2).says("reading .env");
     grep(&dev, json!({"glob": ".env*"})).exits(2).never_says("vendor");
     gemini(&dev, "grep_search", json!({"dir_path": "vendor", "no_ignore": true})).exits(2).says("vendor/a/.env");
@@ -46,6 +51,8 @@ fn an_ignored_file_is_read_only_by_a_search_that_asks_for_it() {
     dev.write("src/.gitignore", "");
     dev.write(".git/info/exclude", ".env\n");
     silent(grep(&dev, json!({})));
+    dev.write(".git/info/exclude", "");
+    grep(&dev, json!({"path": "vendor"})).exits(2).says("vendor/a/.env");
 }
 
 #[test]

@@ -44,6 +44,7 @@ pub(super) fn tool(payload: &Fields) -> Tool {
             roots: folder.into_iter().collect(),
             globs: input.texts(&["include_pattern", "include"]),
             extensions: None,
+            is_ripgrep: false,
             ignore_files: if input.get("no_ignore") == Some(true) { &[] } else { &[".gitignore", ".geminiignore"] },
         })),
         "glob" | "list_directory" | "write_todos" | "ask_user" | "google_web_search" | "web_fetch" | "invoke_agent"

@@ -66,6 +66,7 @@ pub(super) fn grep(input: &Fields) -> Action {
         globs: globs.filter(|glob| !glob.is_empty()).map(str::to_owned).collect(),
         extensions: kind.map(|(_, extensions)| *extensions),
         ignore_files: &[".gitignore", ".ignore", ".rgignore"],
+        is_ripgrep: true,
     })
 }
 
