@@ -1,0 +1,73 @@
+"""Drives the real Claude Code, Codex and Gemini CLI against a scripted model, in repositories set up by `cycle init`.
+
+Needs Linux, git, node, npm, ip, unshare, and either root or unprivileged user namespaces.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from agents import AGENTS, Agent
+from sandbox import TOOLS, Incomplete, Sandbox
+from scenarios import SCENARIOS, Check
+
+TARGET = Path(__file__).resolve().parents[2] / "target"
+CACHE = TARGET / "clients"
+
+
+def install() -> Path:
+    """The `node_modules` that holds the pinned clients."""
+    packages = [agent.package for agent in AGENTS]
+    stamp, wanted = CACHE / "installed", "\n".join(packages)
+    if not stamp.exists() or stamp.read_text(encoding="utf-8") != wanted:
+        CACHE.mkdir(parents=True, exist_ok=True)
+        options = ["--ignore-scripts", "--no-audit", "--no-fund", "--save-exact", "--prefix", str(CACHE)]
+        subprocess.run(["npm", "install", *options, *packages], check=True)
+        stamp.write_text(wanted, encoding="utf-8")
+    return CACHE / "node_modules"
+
+
+def checks_of(agent: Agent, scratch: Path, binary: Path, modules: Path) -> list[Check]:
+    checks: list[Check] = []
+    for scenario in SCENARIOS:
+        sandbox = Sandbox(scratch / f"{agent.name}-{scenario.__name__}", agent, binary, modules)
+        try:
+            checks.extend(scenario(sandbox))
+        except Incomplete as error:
+            checks.append(Check(f"{scenario.__name__} runs to its end", False, str(error)))
+    return checks
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bin", type=Path, default=TARGET / "debug" / "cycle", help="default: the debug build")
+    parser.add_argument("--only", choices=[agent.name for agent in AGENTS], help="drive one client")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the repositories and logs in this new folder")
+    options = parser.parse_args()
+    if not options.bin.is_file():
+        parser.error(f"{options.bin} is missing: run cargo build")
+    if missing := [tool for tool in [*TOOLS, "npm"] if not shutil.which(tool)]:
+        parser.error(f"not on PATH: {', '.join(missing)}")
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists: name a new folder")
+
+    began, modules = time.monotonic(), install()
+    results: list[bool] = []
+    with tempfile.TemporaryDirectory(prefix="cycle-clients-") as temporary:
+        scratch = Path(options.keep or temporary).resolve()
+        for agent in (agent for agent in AGENTS if options.only in (None, agent.name)):
+            for check in checks_of(agent, scratch, options.bin.resolve(), modules):
+                print(f"{'ok  ' if check.passed else 'FAIL'} {agent.name}: {check.claim}", flush=True)
+                if not check.passed:
+                    print(check.evidence)
+                results.append(check.passed)
+    print(f"{sum(results)} of {len(results)} checks passed in {time.monotonic() - began:.0f} s")
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
