@@ -182,7 +182,7 @@ impl<'a> History<'a> {
             is_known && !is_rewrite && !committed.contains(path) && change.gives(version, filtered)
         };
         let rest: Vec<_> = changes.iter().copied().filter(|change| !is_in_head(change, &filtered)).collect();
-        if rest.is_empty() {
+        if rest.is_empty() && self.marks.conflicts.is_empty() {
             return Ok(vec![Origin::Git; changes.len()]);
         }
 
