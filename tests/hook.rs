@@ -91,7 +91,7 @@ fn an_edit_needs_a_task_and_the_denial_starts_one() {
     for name in edits {
         send(&dev, name).exits(2).says("no task is active on branch main");
     }
-    for name in ["read", "read.post", "edit.post", "session_start", "stop", "mcp"] {
+    for name in ["read", "read.post", "edit.post", "stop", "mcp"] {
         silent(send(&dev, name));
     }
     follow(&dev, dev.hook("MultiEdit", json!({"file_path": "src/lib.rs", "edits": []})));

@@ -193,6 +193,7 @@ fn of_eight_that_start_one_task_in_one_clone_one_wins() {
 #[test]
 fn the_demo_runs_even_in_an_agents_shell() {
     let user = World::new().user("visitor");
-    user.agent().ok(&["demo"]).says("Closed").says("Approved").says("zones_amended").says("0003_drop.sql");
+    let demo = user.agent().ok(&["demo"]).says("Closed").says("Approved").says("zones_amended").says("0003_drop.sql");
+    demo.says("## Playbook: billing\n    - Amounts are whole cents");
     assert!(!user.home.join(".config").exists());
 }

@@ -43,6 +43,8 @@ pub const PATTERN_BRACES: usize = 16;
 pub const PAYLOAD_BYTES: u64 = 256 << 20;
 /// How long the hook takes at most. Harnesses let a call through once their own timeout passes.
 pub const HOOK_DEADLINE: Span = Span(8);
+/// How long an agent's session waits for its context. Past it, the session begins without.
+pub const CONTEXT_DEADLINE: Span = Span(2);
 /// The most new events that the hook reads by itself. Past it, zones close until a command catches the index up.
 pub const HOOK_NEW_EVENTS: usize = 200;
 

@@ -38,14 +38,23 @@ pub use tree::case;
 
 const STACK_BYTES: usize = 8 << 20;
 
+/// What to tell an agent whose session begins in a folder. It is abandoned after [`limits::CONTEXT_DEADLINE`], so it
+/// must hold no lock and write nothing.
+pub type Briefer = fn(&Path) -> Option<String>;
+
 /// Answers the payload in `input` within [`limits::HOOK_DEADLINE`], whatever the input or the disk does. With `explain`
 /// the reasons go to standard output, and the call is not recorded.
-pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool) -> Answer {
+pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, briefer: Briefer) -> Answer {
     let (events, heard) = mpsc::channel();
     let answer = apart::run(limits::HOOK_DEADLINE, STACK_BYTES, move || {
         let (event, call) = adapters::read(harness, input);
         _ = events.send((event.clone(), call.as_ref().ok().cloned()));
         match call {
+            Ok(call) if call.phase == Phase::SessionStart && !explain => {
+                decide(event.harness, &call, explain);
+                let told = apart::run(limits::CONTEXT_DEADLINE, STACK_BYTES, move || briefer(&call.cwd));
+                Answer { stderr: told.ok().flatten().unwrap_or_default(), ..Answer::default() }
+            }
             Ok(call) => decide(event.harness, &call, explain),
             Err(why) => unreadable(event.phase, &why),
         }

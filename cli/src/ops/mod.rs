@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod check;
+pub mod context;
 pub mod doctor;
 mod door;
 pub mod export;
@@ -12,6 +13,7 @@ pub mod news;
 pub mod policy;
 pub mod records;
 mod reverted;
+mod search;
 mod session;
 pub mod setup;
 pub mod share;

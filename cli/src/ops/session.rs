@@ -165,7 +165,12 @@ impl<'a> Session<'a> {
             let running = task.running().any(|grant| grant.branch == branch);
             std::cmp::Reverse((ours && task.state.is_open(), task.state.is_open(), running, ours))
         };
-        Ok(self.store.running_on(&branch)?.into_iter().chain(self.store.latest_on_branch(&branch, 4)?).min_by_key(rank))
+        let mut tasks = self.store.running_on(&branch)?;
+        // Nothing outranks our own running task, and each other one costs a fold.
+        if !tasks.iter().any(|task| rank(task).0 == (true, true, true, true)) {
+            tasks.extend(self.store.latest_on_branch(&branch, 4)?);
+        }
+        Ok(tasks.into_iter().min_by_key(rank))
     }
 
     /// Brings the hook's files up to date. The events are safe by now, so a failure here only warns.

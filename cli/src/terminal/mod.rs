@@ -2,6 +2,7 @@
 
 mod access;
 mod answers;
+mod briefing;
 mod ci;
 mod closing;
 mod context;
@@ -70,6 +71,7 @@ groups! {
     Closing(closing) "Closing",
     Access(access) "Access to zones",
     Reading(reading) "Reading",
+    Briefing(briefing) "Search and context",
     Sharing(sharing) "Sharing",
     Ci(ci) "CI",
     Plumbing(plumbing) "Run by agents and git",

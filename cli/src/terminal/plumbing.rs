@@ -8,7 +8,7 @@ use cycle_hook::Answer;
 use serde_json::json;
 
 use super::{Context, Reply};
-use crate::ops::{Error, Result};
+use crate::ops::{Error, Result, context::at_session_start};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -63,7 +63,7 @@ pub fn plain_hook_call(arguments: &[OsString]) -> Option<Harness> {
 pub fn hook(harness: Harness, explain: bool) -> u8 {
     // A release build aborts on a panic, and a harness takes that for a pass.
     std::panic::set_hook(Box::new(|panic| std::process::exit(say(&Answer::fault(panic)).into())));
-    say(&cycle_hook::run(harness, std::io::stdin(), explain))
+    say(&cycle_hook::run(harness, std::io::stdin(), explain, at_session_start))
 }
 
 fn say(answer: &Answer) -> u8 {

@@ -5,6 +5,7 @@
 
 mod audit;
 mod block;
+pub mod context;
 mod earlier;
 pub mod export;
 pub mod json;

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cycle_core::{
-    Digest, EventId, Name, State, Topic,
+    Actor, Digest, EventId, Name, State, Topic,
     fold::{Folded, Subject},
     playbook::Fed,
     task::{Summary, Task},
+    text,
 };
 use rusqlite::params;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Index, Stamp, event_id, from_json, names, to_json};
+use super::{HitKind, Index, Stamp, event_id, from_json, names, search::Document, to_json};
 use crate::Result;
 
 /// The ways to look a subject up. Each goes with a value, which may be empty.
@@ -48,16 +49,15 @@ pub(crate) struct Entry {
     summary: Option<Summary>,
     /// A task's summary, or the whole of any other subject, as JSON.
     data: Option<String>,
-    title: String,
-    text: String,
+    document: Document,
     tags: BTreeMap<(Tag, String), Option<String>>,
 }
 
 impl Entry {
     pub fn new(subject: EventId, folded: &Folded) -> Self {
         let waiting = folded.problems.iter().any(|problem| problem.waiting);
-        let (title, text, tags) = Default::default();
-        let mut entry = Self { subject, waiting, summary: None, data: None, title, text, tags };
+        let (document, tags) = Default::default();
+        let mut entry = Self { subject, waiting, summary: None, data: None, document, tags };
         match &folded.state {
             Some(Subject::Task(task)) => entry.describe(task),
             Some(Subject::Playbook(fed)) => {
@@ -65,12 +65,26 @@ impl Entry {
                     Fed { topic: fed.topic.clone(), always: fed.always.clone(), bullets: vec![], imported: vec![] };
                 entry.tags.insert((Tag::Playbook, fed.topic.to_string()), Some(to_json(&head)));
                 let parts = fed.bullets.iter().map(|bullet| &bullet.text).chain(&fed.imported);
-                entry.text = parts.map(String::as_str).collect::<Vec<_>>().join("\n");
-                (entry.title, entry.data) = (fed.topic.to_string(), Some(to_json(fed)));
+                let cites = fed.bullets.iter().map(|bullet| text::list(&bullet.cites));
+                entry.document = Document {
+                    kind: Some(HitKind::Playbook),
+                    title: fed.topic.to_string(),
+                    about: String::new(),
+                    text: parts.cloned().chain(cites).collect::<Vec<_>>().join("\n"),
+                    guests: guests(fed.bullets.iter().map(|bullet| &bullet.by)),
+                };
+                entry.data = Some(to_json(fed));
             }
             Some(Subject::Decision(decision)) => {
                 entry.tag(Tag::Decision, [""]);
-                (entry.title, entry.text) = (decision.proposal.title.clone(), decision.search_text());
+                let about = decision.search_text();
+                entry.document = Document {
+                    kind: Some(HitKind::Decision),
+                    title: decision.proposal.title.clone(),
+                    text: format!("{about}\n{}", decision.id),
+                    about,
+                    guests: guests([&decision.by]),
+                };
                 entry.data = Some(to_json(decision));
             }
             Some(Subject::Join(join)) => {
@@ -101,17 +115,30 @@ impl Entry {
         self.tag(Tag::Request, task.requests.iter().map(|request| request.id.code()));
         self.tag(Tag::Key, task.key);
         self.tag(Tag::Path, task.touched());
-        self.text = task.search_text();
+        let zones = text::list(summary.affected_zones.iter().map(|claim| &claim.id));
+        self.document = Document {
+            kind: Some(HitKind::Task),
+            title: summary.title.clone(),
+            about: format!("{} {zones}", text::list(&summary.topics)),
+            text: task.search_text(),
+            guests: guests(task.history.iter().flat_map(|step| &step.by).chain(task.requests.iter().map(|it| &it.by))),
+        };
         let mut lessons: BTreeMap<&Topic, Vec<_>> = BTreeMap::new();
         for lesson in &task.lessons {
             lessons.entry(&lesson.topic).or_default().push(lesson);
-            self.text.extend(["\n", &lesson.text]);
+            self.document.text.extend(["\n", &lesson.text]);
         }
         self.tags
             .extend(lessons.iter().map(|(topic, lessons)| ((Tag::Lesson, topic.to_string()), Some(to_json(lessons)))));
-        (self.title, self.data) = (summary.title.clone(), Some(to_json(&summary)));
+        self.data = Some(to_json(&summary));
         self.summary = Some(summary);
     }
+}
+
+/// Each of `authors` who was a guest, once.
+fn guests<'a>(authors: impl IntoIterator<Item = &'a Actor>) -> Vec<Actor> {
+    let by_key: BTreeMap<_, _> = authors.into_iter().filter(|by| by.guest).map(|by| (by.key, by)).collect();
+    by_key.into_values().cloned().collect()
 }
 
 pub(super) fn title_tag(title: &str) -> String {
@@ -151,9 +178,10 @@ impl Index {
         let code = task.map(names::code);
         let name = if code == before.code { before.name.as_deref() } else { task.map(|task| task.id.as_str()) };
         let text_hash = *blake3::Hasher::new()
-            .update(entry.title.as_bytes())
+            .update(entry.document.title.as_bytes())
             .update(&[0])
-            .update(entry.text.as_bytes())
+            .update(entry.document.text.as_bytes())
+            .update(to_json(&entry.document.guests).as_bytes())
             .finalize()
             .as_bytes();
         self.run(
@@ -169,7 +197,7 @@ impl Index {
                 task.map(|task| task.priority as u8),
                 task.map(|task| task.created.micros().cast_signed()),
                 task.map(|task| task.updated.micros().cast_signed()),
-                entry.title,
+                entry.document.title,
                 text_hash,
                 entry.data,
                 to_json(&entry.tags.keys().collect::<Vec<_>>()),
@@ -184,7 +212,7 @@ impl Index {
         }
         task.iter().for_each(|task| *stamp.counts.entry(task.state).or_default() += 1);
         if before.text_hash != Some(text_hash) {
-            self.run("REPLACE INTO search (rowid, title, body) VALUES (?, ?, ?)", (n, &entry.title, &entry.text))?;
+            self.put_document(n, &entry.document)?;
         }
         for (tag, value) in before.tags.iter().filter(|key| !entry.tags.contains_key(key)) {
             self.run("DELETE FROM tags WHERE tag = ? AND value = ? AND n = ?", (*tag as u8, value, n))?;

@@ -6,6 +6,7 @@ mod list;
 mod names;
 mod search;
 mod stamp;
+mod words;
 
 use std::{
     fs,
@@ -16,6 +17,7 @@ use std::{
 pub(crate) use entry::{Entry, Tag};
 pub use list::{Order, Query};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, config::DbConfig, types::Type};
+pub(crate) use search::Found;
 pub use search::{Hit, HitKind};
 use serde::{Serialize, de::DeserializeOwned};
 pub(crate) use stamp::Stamp;

@@ -24,4 +24,8 @@ CREATE INDEX by_age ON subjects (state, created);
 CREATE INDEX by_update ON subjects (state, updated);
 
 CREATE TABLE tags (tag INTEGER, value TEXT, n INTEGER, data TEXT, PRIMARY KEY (tag, value, n)) WITHOUT ROWID;
-CREATE VIRTUAL TABLE search USING fts5 (title, body, tokenize = 'unicode61 remove_diacritics 2');
+
+-- Each subject's text as it was written, and its row of `titles` with what that holds. The other two hold folded words.
+CREATE TABLE texts (n INTEGER PRIMARY KEY, title_row INTEGER, label TEXT, guests TEXT, text TEXT);
+CREATE VIRTUAL TABLE titles USING fts5 (title, about, content = '', contentless_delete = 1, tokenize = ascii);
+CREATE VIRTUAL TABLE search USING fts5 (text, content = '', contentless_delete = 1, tokenize = ascii);

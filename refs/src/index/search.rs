@@ -1,14 +1,19 @@
 //! Full-text search over tasks, playbooks and decisions.
+//!
+//! BM25 costs a look-up for each match, which is too slow for a word in thousands of tasks. So titles have a table of
+//! their own, whose row ids hold all that ranking needs, and every title on the board is ranked. Only what matches in no
+//! title goes to BM25.
 
-use cycle_core::{EventId, State};
+use std::{cmp::Reverse, collections::HashMap};
+
+use cycle_core::{Actor, DecisionStatus, EventId, SHORT, State, TASK_PREFIX, typed_code};
 use serde::Serialize;
 
-use super::{Index, event_id, to_json};
+use super::{Index, event_id, from_json, to_json, words};
 use crate::Result;
 
-/// Only this many of the newest matches are ranked, so that a common word is as quick as a rare one.
-const RANKED: usize = 500;
-const WORDS: usize = 64;
+/// Of the matches with no word in their title, this many of the newest are ranked.
+const RANKED: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,59 +31,189 @@ pub struct Hit {
     pub title: String,
     /// A task's state.
     pub state: Option<State>,
+    /// A decision's status.
+    pub status: Option<DecisionStatus>,
     pub subject: EventId,
     /// The words around the match.
     pub snippet: String,
+    /// Whether a guest wrote any of its text.
+    pub guest: bool,
+    /// Whether any of it came from another tool's records, which nobody verified.
+    pub imported: bool,
 }
 
-/// Each word becomes a quoted string, so that nothing in it is read as query syntax.
-fn expression(text: &str, any_word: bool, suffix: &str) -> String {
-    let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
-    let words = words.filter(|word| word.chars().any(char::is_alphanumeric)).take(WORDS);
-    let quoted: Vec<_> = words.map(|word| format!("\"{}\"{suffix}", word.replace('"', "\"\""))).collect();
-    quoted.join(if any_word { " OR " } else { " AND " })
+/// A hit, and those who wrote in it as guests. Whether they still are is the roster's to say.
+pub(crate) type Found = (Hit, Vec<Actor>);
+
+/// What search knows of a subject.
+#[derive(Default)]
+pub(super) struct Document {
+    pub kind: Option<HitKind>,
+    pub title: String,
+    /// What relates it to a task, beside its title: a task's topics and zones, or a decision's text.
+    pub about: String,
+    pub text: String,
+    pub guests: Vec<Actor>,
+}
+
+/// A row id of `titles`: the subject's `n`, then 2 bits of kind, then 8 of the title's length in words. They rise with
+/// `n`, since FTS5 starts a segment whenever one does not.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct TitleRow(i64);
+
+impl TitleRow {
+    fn new(n: i64, kind: HitKind, words: usize) -> Self {
+        Self(n << 10 | (kind as i64) << 8 | i64::from(u8::try_from(words).unwrap_or(u8::MAX)))
+    }
+
+    fn n(self) -> i64 {
+        self.0 >> 10
+    }
+
+    fn is(self, kind: HitKind) -> bool {
+        self.0 >> 8 & 3 == kind as i64
+    }
+
+    fn words(self) -> i64 {
+        self.0 & 0xff
+    }
+}
+
+/// Each term as an FTS5 phrase, the last `open` of them as prefixes. A folded term holds no quote, so none is syntax.
+fn phrases(terms: &[String], open: usize) -> Vec<String> {
+    let phrase = |(at, term)| format!("\"{term}\"{}", if at + open >= terms.len() { "*" } else { "" });
+    terms.iter().enumerate().map(phrase).collect()
+}
+
+/// Adds to `best` what it lacks of `more`, up to `limit`.
+fn fill(best: &mut Vec<i64>, more: impl IntoIterator<Item = i64>, limit: usize) {
+    let known: std::collections::HashSet<_> = best.iter().copied().collect();
+    best.extend(more.into_iter().filter(|n| !known.contains(n)).take(limit.saturating_sub(best.len())));
+}
+
+/// A title that has some of the terms.
+#[derive(Default)]
+struct Score {
+    terms: usize,
+    /// The sum of their rarities, in thousandths.
+    weight: i64,
 }
 
 impl Index {
-    /// Matches of whole words come first. If there are too few, so do words that only begin with what was typed.
-    pub fn search(&self, text: &str, any_word: bool, limit: usize) -> Result<Vec<Hit>> {
-        let mut hits = self.matches(&expression(text, any_word, ""), limit)?;
-        if hits.len() < limit && !any_word {
-            let whole: std::collections::HashSet<_> = hits.iter().map(|hit| hit.subject).collect();
-            let more = self.matches(&expression(text, any_word, "*"), limit)?;
-            hits.extend(more.into_iter().filter(|hit| !whole.contains(&hit.subject)));
-            hits.truncate(limit);
+    pub(super) fn put_document(&self, n: i64, document: &Document) -> Result<()> {
+        let (title, about) = (words::folded(&document.title), words::folded(&document.about));
+        let row = TitleRow::new(n, document.kind.unwrap_or(HitKind::Task), title.split(' ').count());
+        let label = format!("{title}\n{about}");
+        let before = self.row("SELECT title_row, label FROM texts WHERE n = ?", [n], |row| {
+            Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?))
+        })?;
+        if before.as_ref().is_none_or(|(_, before)| *before != label) {
+            before.map(|(row, _)| self.run("DELETE FROM titles WHERE rowid = ?", [row])).transpose()?;
+            self.run("INSERT INTO titles (rowid, title, about) VALUES (?, ?, ?)", (row.0, &title, &about))?;
         }
-        Ok(hits)
+        let guests = to_json(&document.guests);
+        self.run("REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", (n, row.0, label, guests, &document.text))?;
+        let text = format!("{title} {}", words::folded(&document.text));
+        self.run("REPLACE INTO search (rowid, text) VALUES (?, ?)", (n, text)).map(drop)
     }
 
-    fn matches(&self, expression: &str, limit: usize) -> Result<Vec<Hit>> {
-        if expression.is_empty() {
+    /// The task that `query` is the id of, then matches of whole words, then of words that only begin as typed.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Found>> {
+        let (terms, mut best) = (words::terms(query), Vec::new());
+        if terms.is_empty() {
             return Ok(Vec::new());
         }
-        let [ranked, limit] = [limit.max(RANKED), limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
-        let sql = "SELECT n FROM (SELECT rowid n, bm25(search, 8.0, 1.0) score FROM search WHERE search MATCH ?
-                   ORDER BY rowid DESC LIMIT ?) ORDER BY score, n DESC LIMIT ?";
-        let best: Vec<i64> = self.rows(sql, (expression, ranked, limit), |row| row.get(0))?;
-        let Some(first) = best.iter().min() else { return Ok(Vec::new()) };
-        // One more pass, since a snippet is too dear to make for every match that is ranked.
-        let sql =
-            "SELECT subject, n, name, json_extract(data, '$.id'), s.title, state, snippet(search, -1, '', '', '…', 16)
-                   FROM search CROSS JOIN subjects s ON n = search.rowid
-                   WHERE search MATCH ? AND search.rowid >= ? AND +search.rowid IN (SELECT value FROM json_each(?))";
-        let mut hits: std::collections::HashMap<i64, Hit> = self
-            .rows(sql, (expression, first, to_json(&best)), |row| {
-                let title: String = row.get(4)?;
-                let (kind, id) = match (row.get(2)?, row.get(3)?) {
-                    (Some(name), _) => (HitKind::Task, name),
-                    (None, Some(id)) => (HitKind::Decision, id),
-                    (None, None) => (HitKind::Playbook, title.clone()),
-                };
-                let state = row.get::<_, Option<u8>>(5)?.and_then(|state| State::ALL.get(usize::from(state)).copied());
-                Ok((row.get(1)?, Hit { kind, id, title, state, subject: event_id(row)?, snippet: row.get(6)? }))
-            })?
-            .into_iter()
-            .collect();
-        Ok(best.iter().filter_map(|n| hits.remove(n)).collect())
+        fill(&mut best, self.with_id(query.trim(), limit)?, limit);
+        self.rank(&phrases(&terms, 0), limit, &mut best)?;
+        self.rank(&phrases(&terms, 1), limit, &mut best)?;
+        if best.is_empty() && terms.len() > 1 {
+            self.rank(&phrases(&terms, terms.len()), limit, &mut best)?;
+        }
+        self.hits(best, &terms)
+    }
+
+    /// Up to `limit` decisions, and as many tasks, that share the rarest words with `text`.
+    pub fn related(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
+        let ranked = self.by_title("", &phrases(&words::keywords(text), 0))?;
+        let best = |kind| ranked.iter().filter(move |(row, _)| row.is(kind)).take(limit).map(|(row, _)| row.n());
+        self.hits(best(HitKind::Decision).chain(best(HitKind::Task)), &[])
+    }
+
+    /// Without `CC-`, a short word would too often begin some id.
+    fn with_id(&self, typed: &str, limit: usize) -> Result<Vec<i64>> {
+        let has_prefix = typed.get(..TASK_PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(TASK_PREFIX));
+        let code = typed_code(TASK_PREFIX, typed);
+        if code.is_empty() || (!has_prefix && code.len() < SHORT) {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT n FROM subjects WHERE code BETWEEN ?1 AND ?1 || '~' ORDER BY code LIMIT ?2";
+        self.rows(sql, (code, u32::try_from(limit).unwrap_or(u32::MAX)), |row| row.get(0))
+    }
+
+    /// Fills `best` with what has all of `phrases`: first by how much of them is in the title, then by BM25.
+    fn rank(&self, phrases: &[String], limit: usize, best: &mut Vec<i64>) -> Result<()> {
+        if best.len() >= limit {
+            return Ok(());
+        }
+        let (all, titled) = (phrases.join(" AND "), self.by_title("title: ", phrases)?);
+        let (whole, part) = titled.split_at(titled.partition_point(|(_, score)| score.terms == phrases.len()));
+        fill(best, whole.iter().map(|(row, _)| row.n()), limit);
+        if best.len() < limit && !part.is_empty() {
+            let sql = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid";
+            let matches: Vec<i64> = self.rows(sql, [&all], |row| row.get(0))?;
+            fill(best, part.iter().map(|(row, _)| row.n()).filter(|n| matches.binary_search(n).is_ok()), limit);
+            if matches.len() < 2 {
+                fill(best, matches, limit);
+                return Ok(());
+            }
+        }
+        if best.len() < limit {
+            let sql = "SELECT n FROM (SELECT rowid n, bm25(search) score FROM search WHERE search MATCH ?
+                       ORDER BY rowid DESC LIMIT ?) ORDER BY score, n DESC";
+            let ranked = u32::try_from(RANKED.saturating_add(limit)).unwrap_or(u32::MAX);
+            fill(best, self.rows(sql, (&all, ranked), |row| row.get(0))?, limit);
+        }
+        Ok(())
+    }
+
+    /// Every row of `titles` with any of `phrases`: the rarest words first, then the shortest title, then the newest.
+    fn by_title(&self, column: &str, phrases: &[String]) -> Result<Vec<(TitleRow, Score)>> {
+        let total = self.row("SELECT max(n) FROM subjects", [], |row| row.get::<_, Option<f64>>(0))?.flatten();
+        let mut scores: HashMap<TitleRow, Score> = HashMap::new();
+        for phrase in phrases {
+            let sql = "SELECT rowid FROM titles WHERE titles MATCH ?";
+            let rows = self.rows(sql, [format!("{column}{phrase}")], |row| row.get(0).map(TitleRow))?;
+            let rarity = (total.unwrap_or(0.0) / rows.len().max(1) as f64).ln_1p();
+            scores.reserve(rows.len());
+            for row in rows {
+                let score = scores.entry(row).or_default();
+                (score.terms, score.weight) = (score.terms + 1, score.weight + (rarity * 1000.0) as i64);
+            }
+        }
+        let mut ranked: Vec<_> = scores.into_iter().collect();
+        ranked.sort_unstable_by_key(|(row, score)| (Reverse(score.weight), row.words(), Reverse(row.0)));
+        Ok(ranked)
+    }
+
+    fn hits(&self, best: impl IntoIterator<Item = i64>, terms: &[String]) -> Result<Vec<Found>> {
+        let sql = "SELECT subject, name, title, state, guests, text, iif(name IS NULL, data ->> 'id', NULL),
+                   iif(name IS NULL, data ->> 'status', NULL),
+                   iif(name IS NULL, coalesce(data ->> 'imported', '[]') != '[]', imported)
+                   FROM subjects CROSS JOIN texts USING (n) WHERE n = ?";
+        let read = |row: &rusqlite::Row| {
+            let title: String = row.get(2)?;
+            let (kind, id) = match (row.get(1)?, row.get(6)?) {
+                (Some(name), _) => (HitKind::Task, name),
+                (None, Some(id)) => (HitKind::Decision, id),
+                (None, None) => (HitKind::Playbook, title.clone()),
+            };
+            let state = row.get::<_, Option<u8>>(3)?.and_then(|state| State::ALL.get(usize::from(state)).copied());
+            let status = row.get::<_, Option<String>>(7)?.and_then(|status| status.parse().ok());
+            let snippet = words::snippet(row.get_ref(5)?.as_str()?, terms);
+            let (subject, imported) = (event_id(row)?, row.get(8)?);
+            let hit = Hit { kind, id, title, state, status, subject, snippet, guest: false, imported };
+            Ok((hit, from_json(row, 4)?))
+        };
+        best.into_iter().filter_map(|n| self.row(sql, [n], read).transpose()).collect()
     }
 }

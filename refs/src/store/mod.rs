@@ -69,6 +69,20 @@ impl Store {
 
     /// As [`Store::open`]. `progress` hears of any job that is long enough to show, now or later.
     pub fn open_with(repo: Repo, anchor: Anchor, progress: impl Fn(Progress) + Send + 'static) -> Result<Self> {
+        Self::opened(repo, anchor, Box::new(progress), Self::catch_up_somehow)
+    }
+
+    /// Opens the board to read, with no lock and no write: a stale index is caught up in a private copy.
+    pub fn glance(repo: Repo, anchor: Anchor) -> Result<Self> {
+        Self::opened(repo, anchor, Box::new(|_| {}), |store| store.catch_up(None))
+    }
+
+    fn opened(
+        repo: Repo,
+        anchor: Anchor,
+        progress: Box<dyn Fn(Progress) + Send>,
+        catch_up: fn(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
         let (index, stamp) = match Index::open(&repo) {
             Some(found) => found,
             None => (Index::create(None)?, Stamp::empty(&anchor)),
@@ -78,7 +92,7 @@ impl Store {
             staged: Staged::default(),
             placed: Vec::new(),
             authority: OnceCell::new(),
-            progress: Box::new(progress),
+            progress,
             repo,
             anchor,
             index,
@@ -87,7 +101,7 @@ impl Store {
         if store.is_current(&Refs::read(&store.repo)?)? {
             store.load_authority()?;
         } else {
-            store.catch_up_somehow()?;
+            catch_up(&mut store)?;
         }
         Ok(store)
     }

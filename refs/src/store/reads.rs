@@ -13,7 +13,10 @@ use cycle_core::{
 };
 
 use super::Store;
-use crate::{Error, Hit, Order, Query, Result, index::Tag};
+use crate::{
+    Error, Hit, Order, Query, Result,
+    index::{Found, Tag},
+};
 
 /// Sorts after any text that a tag can hold.
 const LAST: &str = "\u{10FFFF}";
@@ -270,9 +273,20 @@ impl Store {
         Ok(topics.into_iter().collect())
     }
 
-    /// The best matches of all the words, or of any. Case and accents are ignored, and no character is special.
-    pub fn search(&self, text: &str, any_word: bool, limit: usize) -> Result<Vec<Hit>> {
-        self.index.search(text, any_word, limit)
+    /// The best matches of all the words. Case and accents are ignored, and no character is special.
+    pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Hit>> {
+        Ok(self.marked(self.index.search(text, limit)?))
+    }
+
+    /// Up to `limit` decisions, then as many tasks, that have the most in common with `text`.
+    pub fn related(&self, text: &str, limit: usize) -> Result<Vec<Hit>> {
+        Ok(self.marked(self.index.related(text, limit)?))
+    }
+
+    fn marked(&self, found: Vec<Found>) -> Vec<Hit> {
+        let mark =
+            |(hit, guests): Found| Hit { guest: guests.iter().any(|by| by.is_stranger(self.authority().now())), ..hit };
+        found.into_iter().map(mark).collect()
     }
 }
 

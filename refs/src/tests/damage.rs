@@ -15,7 +15,7 @@ fn a_truncated_index_is_built_again() {
         drop(store);
         fs::File::options().write(true).open(repo.local_dir().join("index.sqlite")).unwrap().set_len(keep).unwrap();
         let store = Store::open(repo, anchor).unwrap();
-        assert_eq!(store.search("kept", false, 1).unwrap().len(), 1);
+        assert_eq!(store.search("kept", 1).unwrap().len(), 1);
         assert_sound(&store);
     }
 }

@@ -137,14 +137,14 @@ fn search_ignores_case_and_accents_and_knows_no_syntax() {
     history.feed(&dev, "caching", "Invalidate on write", 0);
     history.propose(&dev, "Invalidate less");
     let store = holding(yard.init("a"), &history);
-    let found = |text, any| store.search(text, any, 10).unwrap().into_iter().map(|hit| hit.title).collect::<Vec<_>>();
+    let found = |text| store.search(text, 10).unwrap().into_iter().map(|hit| hit.title).collect::<Vec<_>>();
 
-    assert_eq!(found("CAFE", false), ["Café opening hours", "Tidy up"]);
-    assert_eq!(found("cafe open", false), ["Café opening hours"]);
-    assert_eq!(found("\"menu NOT (cached*", false), ["Tidy up"]);
-    assert_eq!((found("menu hours", false).len(), found("menu hours", true).len()), (0, 2));
-    assert!(found("title: - ^ \0", false).is_empty() && found(" ", true).is_empty());
-    let kinds: Vec<_> = store.search("invalidate", false, 10).unwrap().into_iter().map(|hit| hit.kind).collect();
+    assert_eq!(found("CAFE"), ["Café opening hours", "Tidy up"]);
+    assert_eq!(found("cafe open"), ["Café opening hours"]);
+    assert_eq!(found("\"menu NOT (cached*"), ["Tidy up"]);
+    assert_eq!((found("menu hours").len(), store.related("menu hours", 5).unwrap().len()), (0, 1));
+    assert!(found("title: - ^ \0").is_empty() && found(" ").is_empty());
+    let kinds: Vec<_> = store.search("invalidate", 10).unwrap().into_iter().map(|hit| hit.kind).collect();
     assert_eq!(kinds, [HitKind::Decision, HitKind::Playbook]);
 }
 

@@ -17,9 +17,14 @@ pub fn play(stage: &mut Stage) -> Result<()> {
 
 fn amended(stage: &mut Stage) -> Result<()> {
     let (path, sql) = ("migrations/0002_reminders.sql", "alter table invoices add reminded_at date;\n");
-    stage.say("The agent starts a task that declares no zone. Halfway, it reaches for a migration.");
+    stage.say("The agent starts a second task, which declares no zone.");
     let answers = "--goal 'One mail a week' --non-goals 'No late fees' --criteria 'A paid invoice gets none'";
     stage.run(AGENT, &[&format!("cycle start 'Send reminders' {answers} --topics billing")])?;
+    stage.say(
+        "It is about billing too, so the agent is handed what the first task learned. A new session gets the same.",
+    );
+    stage.run(AGENT, &["cycle context"])?;
+    stage.say("Halfway, the agent reaches for a migration.");
     stage.edit(AGENT, path, sql, false)?;
     let why = "--reason 'Reminders need a date' --alternative 'Keep the dates in a file'";
     stage.run(AGENT, &[&format!("cycle request-access --zone schema {why}")])?;

@@ -1,6 +1,7 @@
 //! The views, on histories with hostile text in every field.
 
 mod board;
+mod context;
 mod records;
 
 use pulldown_cmark::{Event, Options, Parser, Tag};

@@ -1,0 +1,119 @@
+//! Text as search sees it. What is stored, what is asked and what a snippet shows are all split here, so they agree.
+
+use cycle_core::text;
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+
+/// The most terms of a query that count.
+const TERMS: usize = 64;
+/// The most words of a task that others are compared on.
+const KEYWORDS: usize = 16;
+const SNIPPET_CHARS: usize = 120;
+const LEAD_CHARS: usize = 30;
+/// Words that relate nothing. On a large board their frequency would say so, but not on a small one. Folded.
+const FILLER: &str = "add all an and are as at be but by can do fix for from has if in into is it its make new no not \
+now of off on one only or our out that the thi to up use via was we when with";
+
+struct Word {
+    /// The byte of the text where it begins.
+    at: usize,
+    folded: String,
+    /// One letter of a script that does not mark where its words end.
+    is_letter: bool,
+}
+
+/// Marks that writers leave out: those of Latin, Greek and Cyrillic, Hebrew and Arabic vowels, and variation selectors.
+fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5c7}' | '\u{64b}'..='\u{670}' | '\u{fe00}'..='\u{fe0f}')
+        && is_combining_mark(c)
+}
+
+/// Thai to Tibetan, Burmese, Hangul (whose words carry their particles), Khmer, kana and Han.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{109f}' | '\u{1100}'..='\u{11ff}' | '\u{1780}'..='\u{17ff}' | '\u{3005}'..='\u{9fff}')
+        || matches!(c, '\u{20000}'..='\u{323af}')
+}
+
+fn split(text: &str) -> Vec<Word> {
+    let (mut words, mut is_open) = (Vec::<Word>::new(), false);
+    let mut take = |at, c: char| {
+        if is_accent(c) {
+            return;
+        }
+        if !c.is_alphanumeric() && (c.is_ascii() || !is_combining_mark(c)) {
+            is_open = false;
+            return;
+        }
+        let is_letter = is_unspaced(c);
+        if is_letter || !is_open {
+            words.push(Word { at, folded: String::new(), is_letter });
+        }
+        is_open = !is_letter;
+        let Some(Word { folded, .. }) = words.last_mut() else { return };
+        for c in c.to_lowercase() {
+            match c {
+                // ß, ø and ł have no accent to take off.
+                '\u{80}'..='\u{24f}' => folded.extend(
+                    deunicode::deunicode_char(c).unwrap_or_default().matches(|c: char| c.is_ascii_alphabetic()),
+                ),
+                'ς' => folded.push('σ'),
+                _ => folded.push(c),
+            }
+        }
+    };
+    text.char_indices().for_each(|(at, c)| decompose_compatible(c, |part| take(at, part)));
+    words.retain(|word| !word.folded.is_empty());
+    for Word { folded, .. } in &mut words {
+        if folded.len() > 3 && folded.ends_with('s') && !folded.ends_with("ss") {
+            folded.pop();
+        }
+    }
+    words
+}
+
+/// The words of `text` with spaces between: no case, accent, punctuation or plural `s`.
+pub(super) fn folded(text: &str) -> String {
+    split(text).into_iter().map(|word| word.folded).collect::<Vec<_>>().join(" ")
+}
+
+/// What a query asks for. The words of one term, such as a path, must be found side by side.
+pub(super) fn terms(query: &str) -> Vec<String> {
+    distinct(query.split_whitespace().map(folded).filter(|term| !term.is_empty()), TERMS)
+}
+
+/// The terms that say what `text` is about. Where a script has no spaces, each pair of letters is one.
+pub(super) fn keywords(text: &str) -> Vec<String> {
+    let words = split(text);
+    let keyword = |(at, word): (usize, &Word)| match word.is_letter {
+        true => words.get(at + 1).filter(|next| next.is_letter).map(|next| format!("{} {}", word.folded, next.folded)),
+        false => (word.folded.len() > 1 && FILLER.split(' ').all(|it| it != word.folded)).then(|| word.folded.clone()),
+    };
+    distinct(words.iter().enumerate().filter_map(keyword), KEYWORDS)
+}
+
+fn distinct(terms: impl Iterator<Item = String>, most: usize) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    terms.filter(|term| seen.insert(term.clone())).take(most).collect()
+}
+
+/// The part of `text` around a match, from the first line that holds the most of `terms`.
+pub(super) fn snippet(text: &str, terms: &[String]) -> String {
+    let terms: Vec<Vec<&str>> = terms.iter().map(|term| term.split(' ').collect()).collect();
+    let (mut most, mut line, mut at) = (0, text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default(), 0);
+    for next in text.lines() {
+        let words = split(next);
+        let place = |term: &Vec<&str>| {
+            let is_term = |run: &&[Word]| run.iter().zip(term).all(|(word, part)| word.folded.starts_with(part));
+            words.windows(term.len()).find(is_term).map(|run| run[0].at)
+        };
+        let places: Vec<_> = terms.iter().filter_map(place).collect();
+        if places.len() > most {
+            (most, line, at) = (places.len(), next, places.into_iter().min().unwrap_or(0));
+        }
+        if most == terms.len() {
+            break;
+        }
+    }
+    let lead = line[..at].char_indices().nth_back(LEAD_CHARS).filter(|_| line.chars().nth(SNIPPET_CHARS).is_some());
+    let start = lead.map_or(0, |(lead, _)| line[lead..at].find(' ').map_or(lead, |space| lead + space + 1));
+    format!("{}{}", if start > 0 { "…" } else { "" }, text::clipped(line[start..].trim(), SNIPPET_CHARS))
+}
