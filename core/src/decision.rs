@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, DECISION_PREFIX, DecisionStatus, EventId, Failure, Name, Refusal, Time,
-    event::{Body, ImportedDecision, Proposal},
+    Actor, DECISION_PREFIX, DecisionStatus, EventId, Failure, KeyId, Name, Refusal, Time,
+    event::{Body, ImportedDecision, Proposal, Ruling},
     fold::Signed,
     refusal::require,
     task::{check_title, fits},
+    text, typed_code,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +40,10 @@ impl Decision {
                 [&proposal.consequence, &proposal.suggestion]
                     .into_iter()
                     .try_for_each(|text| fits("proposal", text))?;
+                // A finding is raised only once, so whoever raises it first has the last word on its evidence.
+                if proposal.finding.is_some() {
+                    signed.require_member("raise a finding")?;
+                }
                 proposal.subject()
             }
             Body::DecisionImported(imported) => {
@@ -73,7 +78,7 @@ impl Decision {
             status: imported.as_ref().map_or(DecisionStatus::Proposed, |old| old.status),
             proposal,
             by: signed.actor.clone(),
-            at: signed.event.envelope.time,
+            at: imported.as_ref().and_then(|old| old.date).unwrap_or(signed.event.envelope.time),
             rulings: Vec::new(),
             imported,
         })
@@ -87,11 +92,69 @@ impl Decision {
         }
     }
 
+    /// Whether it has a file: once a person has ruled, or if it came as one.
+    pub fn is_recorded(&self) -> bool {
+        !self.rulings.is_empty() || self.imported.is_some()
+    }
+
+    /// Whether `ruling` says anything that the last one did not.
+    pub fn is_changed_by(&self, ruling: &Ruling) -> bool {
+        self.rulings.last().is_none_or(|last| {
+            (last.status == DecisionStatus::Accepted) != ruling.accepted
+                || !(ruling.grounds.is_empty() || ruling.grounds == last.grounds)
+        })
+    }
+
     /// Everything that a search should find it by, but for its title.
     pub fn search_text(&self) -> String {
         let Proposal { consequence, suggestion, evidence, .. } = &self.proposal;
         let grounds = self.rulings.iter().map(|ruling| &ruling.grounds);
         let parts = [consequence, suggestion].into_iter().chain(evidence).chain(grounds);
         parts.chain(self.imported.iter().map(|old| &old.record)).map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The subject of the same proposal by the same key, if there is one. Fails for the title of a rejected one.
+pub fn repeat_of(decisions: &[Decision], proposal: &Proposal, by: KeyId) -> Result<Option<EventId>, Failure> {
+    let title = |proposal: &Proposal| proposal.title.trim().to_lowercase();
+    let namesakes = || decisions.iter().filter(|known| title(&known.proposal) == title(proposal));
+    if let Some(Decision { id, rulings, .. }) = namesakes().find(|known| known.status == DecisionStatus::Rejected) {
+        let grounds = rulings.last().map(|ruling| text::clipped(&ruling.grounds, 300)).filter(|it| !it.is_empty());
+        let message = format!("this was rejected as {id}{}", grounds.map(|it| format!(": {it}")).unwrap_or_default());
+        let fix = format!("say in the title what has changed; or a person reverses it: cycle challenge accept {id}");
+        return Err(Failure::new("rejected", message).fix(fix));
+    }
+    Ok(namesakes().find(|known| known.proposal == *proposal && known.by.key == by).map(|known| known.subject))
+}
+
+/// The decision that someone means by any unique beginning of its id, or by the name of its imported file.
+pub fn find<'a>(decisions: &'a [Decision], typed: &str) -> Result<&'a Decision, Failure> {
+    let code = |text: &str| typed_code(DECISION_PREFIX, text);
+    let (wanted, shown) = (code(typed), text::clipped(typed, 80));
+    let is_exact = |it: &&Decision| {
+        it.imported.iter().flat_map(|old| [&old.id, &old.file]).any(|name| code(name.as_str()) == wanted)
+    };
+    let begins = |it: &&Decision| {
+        let whole = if it.imported.is_some() { code(it.id.as_str()) } else { it.subject.code() };
+        !wanted.is_empty() && whole.starts_with(&wanted)
+    };
+    let mut found: Vec<_> = decisions.iter().filter(is_exact).collect();
+    if found.is_empty() {
+        found.extend(decisions.iter().filter(begins));
+    }
+    match found.as_slice() {
+        [one] => Ok(one),
+        [] => Err(Failure::new("unknown_id", format!("no decision here has the id {shown:?}"))
+            .fix("cycle challenge --all; `cycle pull` fetches what others have shared")),
+        several => {
+            let codes: Vec<_> = several.iter().map(|it| it.subject.code()).collect();
+            let name = |it: &&Decision| match &it.imported {
+                Some(old) => old.file.to_string(),
+                None => it.subject.short(DECISION_PREFIX, codes.iter().map(String::as_str)).to_string(),
+            };
+            let names = text::some_of(&several.iter().map(name).collect::<Vec<_>>());
+            let message = format!("{shown:?} begins the id of more than one decision: {names}");
+            Err(Failure::new("ambiguous_id", message).fix("type one of those"))
+        }
     }
 }

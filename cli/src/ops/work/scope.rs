@@ -1,7 +1,7 @@
 //! Setting a task's answers, and writing notes on it.
 
 use cycle_core::{
-    EventId,
+    EventId, Failure,
     event::{Body, Filing, Note, Scoping},
     gate,
     task::{Fields, Task},
@@ -69,6 +69,22 @@ impl Session<'_> {
             self.settle();
         }
         Ok(task)
+    }
+
+    /// A loop is refused where it is typed, but two clones can each make half of one.
+    pub fn loop_of(&self, task: &Task) -> Result<Option<Failure>> {
+        let before =
+            |id| Ok(self.store.summary(id)?.filter(|it| it.state.is_open()).map(|it| it.after).unwrap_or_default());
+        match gate::start::require_no_loop::<Error>(task.subject, &task.scope.after, before) {
+            Err(Error::Refused(_)) => {
+                let message = format!("{} is in a loop of tasks that wait for each other, so none is ready", task.id);
+                Ok(task
+                    .state
+                    .is_open()
+                    .then(|| Failure::new("loop", message).fix(format!("cycle scope {} --no-after", task.id))))
+            }
+            other => other.map(|()| None),
+        }
     }
 
     pub(super) fn warn_of_unknown_zones(&self, task: &Task) {
