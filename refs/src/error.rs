@@ -53,10 +53,13 @@ impl Error {
     }
 
     pub fn refusal(self) -> Refusal {
+        let sandboxed = || ("read_only", "use cycle's MCP tools, or run this outside the sandbox".into());
         let (check, fix) = match &self {
             Self::Refused(refusal) => return refusal.clone(),
+            // A sandbox also keeps a first key from being made in the home folder.
+            Self::Io { source, .. } if source.kind() == io::ErrorKind::ReadOnlyFilesystem => sandboxed(),
             Self::Io { .. } => ("io", "check that path, its permissions and the free space, then try again".into()),
-            Self::ReadOnly(_) => ("read_only", "use cycle's MCP tools, or run this outside the sandbox".into()),
+            Self::ReadOnly(_) => sandboxed(),
             Self::NoGit(_) => ("git", "install git and put it on PATH".into()),
             Self::Git { .. } => ("git", "deal with what git reports, then try again".into()),
             Self::Locked(path) => {

@@ -1,8 +1,7 @@
 //! The commands that end a task's work: handing it in, closing it, or discarding a spike.
 
 use clap::{Args, Subcommand};
-use cycle_core::{State, task::Task, text, views::json};
-use serde_json::json;
+use cycle_core::{State, task::Task, text};
 
 use super::{
     Context, Reply,
@@ -107,7 +106,9 @@ impl Command {
     }
 }
 
-fn verdict(Verified { task, audit, refusal, records }: Verified) -> Reply {
+fn verdict(verified: Verified) -> Reply {
+    let json = Some(verified.json());
+    let Verified { task, audit, refusal, records } = verified;
     let (passed, closed) = (refusal.failures.is_empty(), task.state == State::Done);
     let happened = if closed {
         "Closed"
@@ -116,8 +117,7 @@ fn verdict(Verified { task, audit, refusal, records }: Verified) -> Reply {
     } else {
         "Not ready to close:"
     };
-    let mut reply = Reply::about(&task, happened).with("passed", passed).with("audit", json::audit(&task, &audit));
-    reply = reply.with("records", json!(records));
+    let mut reply = Reply { json, ..Reply::about(&task, happened) };
     reply.audit(&audit).field("staged", text::list(&records));
     if passed && !closed {
         reply.next(format_args!("cycle verify {} --close", task.id));

@@ -6,8 +6,10 @@ mod briefing;
 mod ci;
 mod closing;
 mod context;
+mod decisions;
 mod demo;
 mod describe;
+mod playbooks;
 mod plumbing;
 mod reading;
 mod reply;
@@ -72,6 +74,8 @@ groups! {
     Access(access) "Access to zones",
     Reading(reading) "Reading",
     Briefing(briefing) "Search and context",
+    Decisions(decisions) "Decisions",
+    Playbooks(playbooks) "Playbooks",
     Sharing(sharing) "Sharing",
     Ci(ci) "CI",
     Plumbing(plumbing) "Run by agents and git",
@@ -100,11 +104,12 @@ pub fn main() -> ExitCode {
     }
     let (reply, json) = match command()
         .try_get_matches_from(&arguments)
-        .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
+        .and_then(|mut matches| Ok((plumbing::sandbox_fix(&matches), Cli::from_arg_matches_mut(&mut matches)?)))
     {
-        Ok(Cli { json, dir, command }) => {
+        Ok((sandbox_fix, Cli { json, dir, command })) => {
             let context = Context::new(dir.unwrap_or_else(|| ".".into()), json);
-            (command.run(&context).unwrap_or_else(|error| error.refusal().into()), json)
+            let reply = command.run(&context).unwrap_or_else(|error| error.refusal().into());
+            (reply.with_fix("read_only", &sandbox_fix), json)
         }
         Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
             let failure = Failure::new("usage", error.render().to_string().trim_start_matches("error: ").trim_end());

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, io::Write, path::PathBuf};
 
-use clap::Subcommand;
+use clap::{ArgMatches, Subcommand};
 use cycle_core::setup::Harness;
 use cycle_hook::Answer;
 use serde_json::json;
@@ -24,6 +24,11 @@ pub enum Command {
         #[arg(long)]
         explain: bool,
     },
+    /// Offer the everyday commands as MCP tools, over standard input and output
+    ///
+    /// An agent starts this, from the entry that `cycle init` writes. No tool approves or sets policy.
+    #[command(after_help = "Example:\n  cycle -C ~/shop mcp")]
+    Mcp,
     /// Merge AGENTS.md or a record, for git
     #[command(after_help = "Example:\n  cycle merge-driver %O %A %B %P")]
     MergeDriver {
@@ -45,12 +50,26 @@ impl Command {
                 std::env::set_current_dir(&context.dir).map_err(Error::io(&context.dir))?;
                 Ok(Reply::default().with_code(hook(harness, explain)))
             }
+            // Its failure is never JSON, which would land among the protocol's messages.
+            Self::Mcp => Ok(crate::mcp::serve(&context.dir)
+                .map_or_else(|error| Reply { json: None, ..error.refusal().into() }, |()| Reply::default())),
             Self::MergeDriver { base, ours, theirs, path } => {
                 let [base, ours, theirs] = [base, ours, theirs].map(|file| context.dir.join(file));
                 let merged = cycle_merge_driver::run(&context.dir, &base, &ours, &theirs, path.as_deref())?;
                 Ok(Reply::new(json!({"clean": merged.clean})).with_code(u8::from(!merged.clean)))
             }
         }
+    }
+}
+
+/// What to do when this command line meets a `.git` that a sandbox has made read-only.
+pub fn sandbox_fix(matches: &ArgMatches) -> String {
+    let levels = || std::iter::successors(matches.subcommand(), |(_, matches)| matches.subcommand());
+    let closes = levels().any(|(_, matches)| matches!(matches.try_get_one("close"), Ok(Some(&true))));
+    let command = if closes { "verify".into() } else { levels().map(|(name, _)| name).collect::<Vec<_>>().join(" ") };
+    match crate::mcp::tool_for(&command) {
+        Some(tool) => format!("call the MCP tool {tool}, or run this outside the sandbox"),
+        None => "no MCP tool does this: ask a person to run it outside the sandbox".into(),
     }
 }
 

@@ -12,8 +12,8 @@ pub enum Command {
     /// Show the task of this branch, its grant, and what is not shared yet
     #[command(after_help = "Example:\n  cycle status")]
     Status,
-    /// Show a task
-    #[command(after_help = "Example:\n  cycle show 7k3")]
+    /// Show a task, or a decision
+    #[command(after_help = "Example:\n  cycle show 7k3\n  cycle show D-4D2")]
     Show(Which),
     /// Show a task's history
     #[command(after_help = "Example:\n  cycle log CC-7K3M9Q")]
@@ -37,7 +37,7 @@ pub struct Filters {
     /// triage, todo, in-progress, in-review, done or canceled; repeat for each
     #[arg(long, value_delimiter = ',')]
     state: Vec<State>,
-    /// Only tasks in Todo that wait for no other, by priority
+    /// Only tasks in Todo whose --after tasks are done or canceled, by priority
     #[arg(long, conflicts_with_all = ["state", "all"])]
     ready: bool,
     /// Only tasks that you hold, or filed and nobody holds
@@ -62,7 +62,12 @@ impl Command {
         let session = context.session()?;
         match self {
             Self::Status => status(&session),
-            Self::Show(which) => show(&session, &session.task(which.id.as_deref())?),
+            Self::Show(which) => match (session.task(which.id.as_deref()), which.id) {
+                (Err(_), Some(id)) if id.to_ascii_uppercase().starts_with(cycle_core::DECISION_PREFIX) => {
+                    Ok(super::decisions::show(&session.decision(&id)?))
+                }
+                (task, _) => show(&session, &task?),
+            },
             Self::Log(which) => {
                 let task = session.task(which.id.as_deref())?;
                 let mut reply = Reply::new(json::task(&task)["history"].take());
@@ -77,7 +82,7 @@ impl Command {
 
 fn status(session: &Session) -> Result<Reply> {
     let status = session.status()?;
-    let mut reply = Reply::new(&status).with("task", status.task.as_ref().map(json::task));
+    let mut reply = Reply::new(status.json());
     match (&status.task, &status.branch) {
         (Some(task), _) => reply.heading(format_args!("{} · {} ({})", task.id, task.scope.title, task.state.label())),
         (None, Some(branch)) => reply.heading(format_args!("No task on {branch}")),
@@ -134,6 +139,11 @@ fn show(session: &Session, task: &Task) -> Result<Reply> {
         .field("mode", unless(scope.mode == TaskMode::Standard, scope.mode.as_str()))
         .field("after", text::list(scope.after.iter().map(|earlier| &earlier.id)));
     session.grants(task)?.iter().fold(&mut reply, Reply::grant).unsettled(task);
+    reply.failures(
+        WARNING,
+        "warning:",
+        &cycle_core::Refusal { failures: session.loop_of(task)?.into_iter().collect() },
+    );
     for audit in &task.audits {
         reply
             .blank()
@@ -141,6 +151,9 @@ fn show(session: &Session, task: &Task) -> Result<Reply> {
             .audit(audit);
     }
     reply.blank().history(task);
+    if task.imported.is_some() {
+        reply.blank().next(format_args!("cycle export {}, for the files that it was imported from", task.id));
+    }
     Ok(reply)
 }
 
@@ -152,14 +165,20 @@ fn list(session: &Session, filters: Filters) -> Result<Reply> {
     let tasks = session.list(Query { states, ready, topic, zone, limit, order, ..Query::default() }, mine)?;
     let mut reply = Reply::new(&tasks);
     if tasks.is_empty() {
-        reply.line("No such tasks. `cycle intake TITLE` files one; --all shows finished ones.");
+        reply.line(match ready {
+            true => "No task is ready. `cycle list` shows the open ones, and `cycle show ID` what one comes after.",
+            false => "No such tasks. `cycle intake TITLE` files one; --all shows finished ones.",
+        });
         return Ok(reply);
     }
     reply.table(
         ["ID", "State", "Priority", "Owner", "Title"],
         tasks.iter().map(|task| {
-            let flags =
-                [(!task.conflicts.is_empty(), " [conflict]"), (task.filer.is_stranger(session.roster()), " [guest]")];
+            let flags = [
+                (!task.conflicts.is_empty(), " [conflict]"),
+                (task.filer.is_stranger(session.roster()), " [guest]"),
+                (task.imported, " [imported, not verified]"),
+            ];
             let flags: String = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
             let priority = if task.priority == Priority::None { "" } else { task.priority.as_str() };
             [

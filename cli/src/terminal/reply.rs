@@ -41,6 +41,16 @@ impl Reply {
         self
     }
 
+    /// Replaces the fix of a failed check with one that only the door knows.
+    pub(super) fn with_fix(mut self, check: &str, fix: &str) -> Self {
+        if self.refusal.failures.iter().all(|failure| failure.check != check) {
+            return self;
+        }
+        let failures = std::mem::take(&mut self.refusal).into_iter();
+        let failures = failures.map(|failure| if failure.check == check { failure.fix(fix) } else { failure });
+        self.refusing(Refusal { failures: failures.collect() })
+    }
+
     /// Adds a key to the JSON object.
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         if let Some(Value::Object(object)) = &mut self.json {

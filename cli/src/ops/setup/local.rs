@@ -105,6 +105,8 @@ impl Local {
         if let Some(step) = self.by_hand(repo)? {
             return Ok(Some(step));
         }
+        // From git, a sandbox's read-only `.git` would come back as prose, in the user's language.
+        tempfile::tempfile_in(repo.common_dir()).map_err(Error::writing(repo.common_dir()))?;
         match self {
             Self::Refspec(remote) => _ = sync::install_refspec(repo, remote)?,
             Self::MergeDriver => {

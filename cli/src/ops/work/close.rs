@@ -8,6 +8,7 @@ use cycle_core::{
     paths,
     task::{Audit, Grant, Task},
     text,
+    views::json,
 };
 use cycle_refs::{Query, Store};
 
@@ -41,6 +42,16 @@ pub struct Verified {
     /// What stops a close.
     pub refusal: Refusal,
     pub records: Vec<String>,
+}
+
+impl Verified {
+    pub fn json(&self) -> serde_json::Value {
+        let mut value = json::task(&self.task);
+        value["passed"] = self.refusal.failures.is_empty().into();
+        value["audit"] = json::audit(&self.task, &self.audit);
+        value["records"] = self.records.clone().into();
+        value
+    }
 }
 
 /// All that the gate needs from git and the disk, read before the lock is taken.

@@ -30,6 +30,14 @@ pub struct Status {
     pub problems: Vec<Failure>,
 }
 
+impl Status {
+    pub fn json(&self) -> serde_json::Value {
+        let mut value = serde_json::json!(self);
+        value["task"] = self.task.as_ref().map(cycle_core::views::json::task).into();
+        value
+    }
+}
+
 /// A running grant, as the hook would judge it now.
 #[derive(Serialize)]
 pub struct Active {
