@@ -1,4 +1,5 @@
 """Drives the real Claude Code, Codex and Gemini CLI against a scripted model, in repositories set up by `cycle init`.
+Then runs the MCP tools through the official TypeScript client.
 
 Needs Linux, git, node, npm, ip, unshare, and either root or unprivileged user namespaces.
 """
@@ -9,9 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from agents import AGENTS, Agent
+from context import at_session_start
+from mcp import MCP_SCENARIOS, SDK_PACKAGES, sdk_checks
 from sandbox import TOOLS, Incomplete, Sandbox
 from scenarios import SCENARIOS, Check
 
@@ -21,7 +25,7 @@ CACHE = TARGET / "clients"
 
 def install() -> Path:
     """The `node_modules` that holds the pinned clients."""
-    packages = [agent.package for agent in AGENTS]
+    packages = [agent.package for agent in AGENTS] + SDK_PACKAGES
     stamp, wanted = CACHE / "installed", "\n".join(packages)
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != wanted:
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -33,7 +37,7 @@ def install() -> Path:
 
 def checks_of(agent: Agent, scratch: Path, binary: Path, modules: Path) -> list[Check]:
     checks: list[Check] = []
-    for scenario in SCENARIOS:
+    for scenario in [*SCENARIOS, at_session_start, *MCP_SCENARIOS]:
         sandbox = Sandbox(scratch / f"{agent.name}-{scenario.__name__}", agent, binary, modules)
         try:
             checks.extend(scenario(sandbox))
@@ -45,7 +49,7 @@ def checks_of(agent: Agent, scratch: Path, binary: Path, modules: Path) -> list[
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=Path, default=TARGET / "debug" / "cycle", help="default: the debug build")
-    parser.add_argument("--only", choices=[agent.name for agent in AGENTS], help="drive one client")
+    parser.add_argument("--only", choices=[*(agent.name for agent in AGENTS), "sdk"], help="drive one client")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the repositories and logs in this new folder")
     options = parser.parse_args()
     if not options.bin.is_file():
@@ -59,9 +63,10 @@ def main() -> int:
     results: list[bool] = []
     with tempfile.TemporaryDirectory(prefix="cycle-clients-") as temporary:
         scratch = Path(options.keep or temporary).resolve()
-        for agent in (agent for agent in AGENTS if options.only in (None, agent.name)):
-            for check in checks_of(agent, scratch, options.bin.resolve(), modules):
-                print(f"{'ok  ' if check.passed else 'FAIL'} {agent.name}: {check.claim}", flush=True)
+        clients = {agent.name: partial(checks_of, agent) for agent in AGENTS} | {"sdk": partial(sdk_checks)}
+        for name in [options.only] if options.only else clients:
+            for check in clients[name](scratch, options.bin.resolve(), modules):
+                print(f"{'ok  ' if check.passed else 'FAIL'} {name}: {check.claim}", flush=True)
                 if not check.passed:
                     print(check.evidence)
                 results.append(check.passed)
