@@ -3,13 +3,16 @@
 pub mod access;
 pub mod check;
 pub mod context;
+pub mod decisions;
 pub mod doctor;
 mod door;
 pub mod export;
 mod git;
+pub mod import;
 pub mod ledger;
 pub mod members;
 pub mod news;
+pub mod playbooks;
 pub mod policy;
 pub mod records;
 mod reverted;

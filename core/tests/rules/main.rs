@@ -4,10 +4,12 @@
 mod access;
 mod authority;
 mod cast;
+mod challenge;
 mod check;
 mod close;
 mod envelope;
 mod flood;
 mod fold;
 mod properties;
+mod seed;
 mod text;

@@ -13,6 +13,6 @@ pub use merged::{find_merged, of_commits};
 pub use own::Work;
 
 /// The items of git's `-z` output.
-fn split(output: &[u8]) -> impl Iterator<Item = String> {
+pub fn split(output: &[u8]) -> impl Iterator<Item = String> {
     output.split(|byte| *byte == 0).filter(|item| !item.is_empty()).map(|item| String::from_utf8_lossy(item).into())
 }

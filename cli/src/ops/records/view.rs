@@ -45,7 +45,7 @@ impl View<'_> {
             Self::Task(task) => Some(views::task(task)),
             Self::Audit(task) => views::audit(task),
             Self::Playbook(playbook) => (!playbook.is_empty()).then(|| views::playbook(playbook)),
-            Self::Decision(decision) => Some(views::decision(decision)),
+            Self::Decision(decision) => decision.is_recorded().then(|| views::decision(decision)),
         }
     }
 
