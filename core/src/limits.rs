@@ -21,6 +21,9 @@ pub const LIST_ITEMS: usize = 1000;
 /// What one list of paths may take of an event. Files past it are counted and hashed, not named.
 pub const PATH_LIST_BYTES: usize = 3 << 20;
 
+/// One file of another tool's records. A task's two files and its fields must fit one body.
+pub const IMPORTED_FILE_BYTES: usize = 1 << 20;
+
 pub const DEFAULT_TTL: Span = Span::hours(8);
 pub const DEFAULT_MAX_TTL: Span = Span::days(7);
 /// The longest that an approval opens a zone for the hook.

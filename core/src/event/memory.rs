@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DecisionStatus, EventId, Name, Topic};
+use crate::{DecisionStatus, EventId, Name, Time, Topic};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -70,6 +70,8 @@ pub struct ImportedDecision {
     pub file: Name,
     pub title: String,
     pub status: DecisionStatus,
+    /// The day that its file gives.
+    pub date: Option<Time>,
     /// The whole text of the file.
     pub record: String,
 }

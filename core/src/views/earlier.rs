@@ -13,6 +13,21 @@ use crate::{
     task::Task,
 };
 
+/// Whether cycle rendered `text`, on any board, though it may have been edited since.
+pub fn is_rendered(text: &str) -> bool {
+    let is_decision = |line: &str| {
+        let code = line.strip_prefix("# D-").and_then(|rest| rest.split_once(" — "));
+        code.is_some_and(|(code, _)| code.len() == 8 && code.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    };
+    let is_marked = |line: &str| {
+        line.starts_with("Rendered from signed events. ")
+            || line.contains(". Rendered from signed events: ")
+            || line.starts_with("Imported, and not verified. No signed event")
+            || line.strip_prefix("event: ").is_some_and(|id| id.trim_matches('"').parse::<crate::EventId>().is_ok())
+    };
+    stamp_of(text).is_some() || text.lines().next().is_some_and(is_decision) || text.lines().any(is_marked)
+}
+
 /// Whether `text` is an intact task file whose every history row the task has.
 pub fn is_task_of(task: &Task, text: &str) -> bool {
     let (old, new) = (normalised(text), super::task(task));

@@ -19,7 +19,7 @@ pub mod why;
 
 pub use audit::audit;
 pub use block::block;
-pub use earlier::{is_audit_of, is_decision_of, is_playbook_of, is_task_of};
+pub use earlier::{is_audit_of, is_decision_of, is_playbook_of, is_rendered, is_task_of};
 pub use memory::{decision, decision_path, playbook};
 pub use stamp::stamp_of;
 pub use task::task;

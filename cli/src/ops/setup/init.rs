@@ -12,7 +12,7 @@ use cycle_core::{
 use cycle_refs::{Repo, Store, keys::Keys, read_text, salt};
 use serde::Serialize;
 
-use super::{Edits, Paired, find, local, person_key, required_email};
+use super::{Edits, Membership, Paired, find, local, person_key, required_email};
 use crate::ops::{Door, Error, Result, Session, find_repo, now, policy::listed_files, signer::require_person};
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub struct Initialised {
     pub written: Vec<String>,
     /// The set-up commit is on the remote's trunk and not here, so files written now would only stop the pull.
     pub behind: bool,
-    /// Another tool's records lie in `.zones/`.
+    /// Another tool's records lie in `.zones/`, and are not on the board.
     pub importable: bool,
     pub has_remote: bool,
     #[serde(flatten)]
@@ -118,7 +118,7 @@ pub fn init(dir: &Path, door: &dyn Door, options: &InitOptions) -> Result<Initia
         zones: session.roster().policies().flat_map(|policy| policy.zones.zones.clone()).collect(),
         written,
         behind,
-        importable: founded && paths::VIEWS.iter().any(|folder| root.join(folder).is_dir()),
+        importable: paired.membership != Membership::Waiting && session.has_records_to_import(),
         has_remote: !repo.remotes().is_empty(),
         paired: Paired { manual, unshared: session.store.unshared()?, ..paired },
     })

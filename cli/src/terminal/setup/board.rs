@@ -11,7 +11,8 @@ use cycle_core::{
 
 use crate::{
     ops::{
-        Result,
+        Door, Result,
+        import::Imported,
         setup::{self, InitOptions, Initialised, Membership, PairOptions, Paired},
     },
     terminal::{
@@ -81,12 +82,19 @@ impl Init {
         let Self { yes, mode, harness, records, on_failure, ci, key, offline } = self;
         let (harnesses, ci_github) = (harness.map(|list| list.0), ci.is_some());
         let options = InitOptions { yes, offline, key, mode, harnesses, records, on_failure, ci_github };
-        Ok(initialised(&setup::init(&context.dir, context, &options)?))
+        let done = setup::init(&context.dir, context, &options)?;
+        let question = "Import the CommitCycle records in .zones/? Their files stay as they are.";
+        let is_wanted = done.importable && !yes && context.confirm(question) == Some(true);
+        // The board stands whatever becomes of the import, so what init has to say is said either way.
+        Ok(match is_wanted.then(|| context.session()?.import(None)).transpose() {
+            Ok(imported) => initialised(&done, imported.as_ref()),
+            Err(error) => initialised(&done, None).refusing(error.refusal()),
+        })
     }
 }
 
-fn initialised(done: &Initialised) -> Reply {
-    let mut reply = Reply::new(done);
+fn initialised(done: &Initialised, imported: Option<&Imported>) -> Reply {
+    let mut reply = Reply::new(done).with("imported", imported);
     let verb = if done.founded { "Founded" } else { "Joined" };
     reply.tagged(GOOD, verb, format!("board {:.12}, in {} mode", done.paired.board, done.mode));
     identity(&mut reply, &done.paired);
@@ -109,7 +117,9 @@ fn initialised(done: &Initialised) -> Reply {
     if done.behind {
         reply.next("git pull, which brings cycle's files");
     }
-    if done.importable {
+    if let Some(imported) = imported {
+        super::import::report(&mut reply, imported);
+    } else if done.importable {
         reply.next("cycle import, to bring in the records that are in .zones/");
     }
     if !done.written.is_empty() {

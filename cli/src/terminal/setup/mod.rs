@@ -1,9 +1,12 @@
 //! The commands that set up a board, its members and its zones.
 
 mod board;
+mod import;
 mod members;
 mod policy;
 mod upkeep;
+
+use std::path::PathBuf;
 
 use clap::Subcommand;
 use cycle_core::{
@@ -73,6 +76,15 @@ pub enum Command {
         /// A pattern, from the root of the repository
         glob: String,
     },
+    /// Bring in the tasks, audit records, playbooks and decisions of a CommitCycle .zones/
+    ///
+    /// All or nothing, and safe to repeat. Each record is kept whole and marked as not verified. It rewrites no record's file.
+    #[command(after_help = "Example:\n  cycle import\n  cycle import ../old-checkout/.zones")]
+    Import {
+        /// A .zones folder, or the folder that holds one [default: this work tree's]
+        #[arg(value_name = "DIR")]
+        source: Option<PathBuf>,
+    },
     /// Check that the hooks run and that this clone is in order
     ///
     /// Runs each installed hook on a write that it must deny. Exits 1 if a check fails, but not for a warning.
@@ -127,6 +139,7 @@ impl Command {
                 policy::map(&context.session()?.protect(&glob, &zone, risk, owner)?, true)
             }
             Self::Dismiss { glob } => policy::map(&context.session()?.dismiss(&glob)?, true),
+            Self::Import { source } => import::run(context, source.as_deref())?,
             Self::Doctor { fix } => upkeep::doctor(context, fix)?,
             Self::Uninstall { local } => upkeep::uninstall(context, local)?,
             Self::Completions { shell } => {

@@ -1,0 +1,244 @@
+//! Reads the records of a CommitCycle `.zones/` into event bodies.
+//!
+//! Each body carries its file whole, so what is not understood is still kept. Only a file that cannot be placed at
+//! all is refused.
+
+mod document;
+mod memory;
+mod task;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, fmt::Display};
+
+use document::Document;
+
+use crate::{
+    EventId, Failure, Name, Refusal, Topic,
+    event::{Body, ImportedDecision, ImportedTask},
+    fold::Subject,
+    limits, text, views,
+    zones::ZoneId,
+};
+
+crate::words::words! {
+    /// The folders of `.zones/` that hold records.
+    Folder "a folder of records" {
+        Tasks = "tasks", Audit = "audit", Playbooks = "playbooks", Decisions = "decisions",
+    }
+}
+
+pub struct File {
+    folder: Folder,
+    /// As the user is to see it.
+    path: String,
+    text: String,
+}
+
+/// One event to be.
+#[derive(Debug, PartialEq)]
+pub struct Record {
+    pub subject: EventId,
+    pub body: Body,
+    /// The files that it was read from.
+    pub paths: Vec<String>,
+    /// What was not understood in them.
+    pub remarks: Vec<String>,
+    /// Its task file or its audit file is a view already, so some clone has imported both.
+    is_half: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Records {
+    pub records: Vec<Record>,
+    /// How many files cycle rendered itself.
+    pub views: usize,
+}
+
+/// How a record stands to the board.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Novelty {
+    New,
+    Known,
+    /// It was imported with other text than these files have now.
+    Changed(Vec<String>),
+}
+
+/// Whether a file of this name, in one of the folders, is meant as a record.
+pub fn is_record_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_aside = |stem: &str| stem.starts_with(['.', '_']) || ["readme", "template", "0000-template"].contains(&stem);
+    name.strip_suffix(".md").is_some_and(|stem| !is_aside(stem))
+}
+
+pub fn unreadable(path: &str, why: impl Display) -> Failure {
+    Failure::new("record", format!("{} cannot be imported: {why}", text::line(path)))
+        .fix("nothing was imported; mend or move each such file, then run the import again")
+}
+
+fn remark(path: &str, what: impl Display) -> String {
+    format!("{}: {what}", text::line(path))
+}
+
+impl File {
+    /// The same record whatever its BOM and ends of line.
+    pub fn new(folder: Folder, path: String, bytes: &[u8]) -> Result<Self, Failure> {
+        if bytes.len() > limits::IMPORTED_FILE_BYTES {
+            return Err(unreadable(
+                &path,
+                format!("it is over the limit of {} MiB", limits::IMPORTED_FILE_BYTES >> 20),
+            ));
+        }
+        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or_else(|| unreadable(&path, "it is not UTF-8 text"))?;
+        if text::without_bom(text).trim().is_empty() {
+            return Err(unreadable(&path, "it is empty"));
+        }
+        Ok(Self { folder, path, text: text::without_bom(text).lines().flat_map(|line| [line, "\n"]).collect() })
+    }
+}
+
+struct Source<'a> {
+    path: &'a str,
+    text: &'a str,
+    document: Document<'a>,
+}
+
+fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+impl Source<'_> {
+    fn stem(&self) -> &str {
+        stem(self.path)
+    }
+
+    fn unreadable(&self, why: impl Display) -> Failure {
+        unreadable(self.path, why)
+    }
+
+    /// The value of a key. One that `read` does not know counts as missing, with a remark.
+    fn value<T>(&self, key: &str, read: impl Fn(&str) -> Option<T>, remarks: &mut Vec<String>) -> Option<T> {
+        let word = self.document.word(key)?;
+        let value = read(&word);
+        if value.is_none() {
+            remarks.push(remark(self.path, format!("`{key}: {}` is kept as text only", text::clipped(&word, 80))));
+        }
+        value
+    }
+}
+
+fn title(text: &str) -> String {
+    text::clipped(text, limits::TITLE_CHARS - 1)
+}
+
+/// `API design` becomes `api-design`. What tries to be a path is refused.
+fn topic(name: &str) -> Result<Topic, String> {
+    let is_path = name.contains("..") || name.starts_with(['/', '\\']);
+    name.parse().or_else(|why: String| if is_path { Err(why) } else { text::slug(name).parse().map_err(|_| why) })
+}
+
+/// A task's id, and its task file and audit file.
+type Pair<'a> = (Name, [Option<Source<'a>>; 2]);
+
+/// Every record, or every file that cannot be read. `zones` tells a zone's bare id from prose.
+pub fn read(files: &[File], zones: &[ZoneId]) -> Result<Records, Refusal> {
+    let (ours, theirs): (Vec<_>, Vec<_>) = files.iter().partition(|file| views::is_rendered(&file.text));
+    let (mut records, mut failures) = (Vec::new(), Vec::new());
+    // Shorter ids first, so that CC-9 is listed before CC-10.
+    let mut tasks: BTreeMap<(usize, String), Pair> = BTreeMap::new();
+    for File { folder, path, text } in theirs {
+        let mut take = || {
+            let source = Source { path, text, document: Document::parse(text).map_err(|why| unreadable(path, why))? };
+            let mut remarks = Vec::new();
+            let (subject, body) = match folder {
+                Folder::Tasks => return pair(&mut tasks, task::id(&source, "id")?, 0, source),
+                Folder::Audit => return pair(&mut tasks, task::id(&source, "task")?, 1, source),
+                Folder::Playbooks => {
+                    memory::playbook(&source).map(|it| (it.topic.subject(), Body::PlaybookImported(it)))
+                }
+                Folder::Decisions => {
+                    memory::decision(&source, &mut remarks).map(|it| (it.subject(), Body::DecisionImported(it.into())))
+                }
+            }?;
+            records.push(Record { subject, body, paths: vec![path.clone()], remarks, is_half: false });
+            Ok(())
+        };
+        failures.extend(take().err());
+    }
+    tell_decisions_apart(&mut records);
+
+    let of_tasks = ours.iter().filter(|file| matches!(file.folder, Folder::Tasks | Folder::Audit));
+    let viewed: std::collections::HashSet<_> = of_tasks.map(|file| stem(&file.path).to_ascii_uppercase()).collect();
+    for ((_, key), (id, [task, audit])) in tasks {
+        let (subject, mut remarks) = (ImportedTask::subject(&id), Vec::new());
+        let paths = task.iter().chain(&audit).map(|source| source.path.to_owned()).collect();
+        match task::read(id, task.as_ref(), audit.as_ref(), zones, &mut remarks) {
+            Ok(task) => {
+                let (body, is_half) = (Body::TaskImported(task.into()), viewed.contains(&key));
+                records.push(Record { subject, body, paths, remarks, is_half });
+            }
+            Err(refusal) => failures.extend(refusal),
+        }
+    }
+    Refusal { failures }.into_result().map(|()| Records { records, views: ours.len() })
+}
+
+fn pair<'a>(
+    tasks: &mut BTreeMap<(usize, String), Pair<'a>>,
+    id: Name,
+    side: usize,
+    source: Source<'a>,
+) -> Result<(), Failure> {
+    let key = (id.as_str().len(), id.as_str().to_ascii_uppercase());
+    let (id, sources) = tasks.entry(key).or_insert((id, [None, None]));
+    if let Some(first) = &sources[side] {
+        return Err(source.unreadable(format!("{} has the id {id} too", text::line(first.path))));
+    }
+    sources[side] = Some(source);
+    Ok(())
+}
+
+/// Two branches may each have taken the next number. Such decisions go by their files' names.
+fn tell_decisions_apart(records: &mut [Record]) {
+    let mut by_id: BTreeMap<Name, Vec<&mut ImportedDecision>> = BTreeMap::new();
+    for record in records {
+        if let Body::DecisionImported(decision) = &mut record.body {
+            by_id.entry(decision.id.clone()).or_default().push(decision);
+        }
+    }
+    by_id.into_values().filter(|same| same.len() > 1).flatten().for_each(|it| it.id = it.file.clone());
+}
+
+impl Record {
+    /// `known` is the state of this record's subject on the board.
+    pub fn novelty(&self, known: Option<&Subject>) -> Result<Novelty, Failure> {
+        let same = |new: &String, old: Option<&String>| old.is_some_and(|old| old.trim_end() == new.trim_end());
+        let unchanged = match (&self.body, known) {
+            (Body::TaskImported(new), Some(Subject::Task(task))) => {
+                let old = task.imported.as_ref().map_or([None; 2], |old| [old.record.as_ref(), old.audit.as_ref()]);
+                let pairs = [&new.record, &new.audit].into_iter().zip(old);
+                pairs.filter_map(|(new, old)| Some(same(new.as_ref()?, old))).collect()
+            }
+            (Body::DecisionImported(new), Some(Subject::Decision(decision))) => {
+                vec![same(&new.record, decision.imported.as_ref().map(|old| &old.record))]
+            }
+            // A playbook holds any number of imported texts.
+            (Body::PlaybookImported(new), Some(Subject::Playbook(fed)))
+                if fed.imported.iter().any(|old| same(&new.record, Some(old))) =>
+            {
+                return Ok(Novelty::Known);
+            }
+            // This half could come first in the order, and hide the whole.
+            _ if self.is_half => {
+                let why = "the task's other file is a view of events that are not here";
+                return Err(unreadable(&self.paths.join(", "), why).fix("cycle sync, first in the clone that imported"));
+            }
+            _ => return Ok(Novelty::New),
+        };
+        let changed: Vec<_> =
+            self.paths.iter().zip(unchanged).filter(|(_, same)| !same).map(|(path, _)| path.clone()).collect();
+        Ok(if changed.is_empty() { Novelty::Known } else { Novelty::Changed(changed) })
+    }
+}
