@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, EventId, Failure, Refusal, Time, Topic,
+    Actor, EventId, Failure, KeyId, Refusal, Time, Topic,
     authority::Roster,
-    event::{Body, Citation},
+    event::{Body, Citation, Claim},
     fold::Signed,
     refusal::require,
     task::fits,
@@ -43,16 +43,19 @@ pub struct Playbook {
     pub waiting: Vec<Bullet>,
 }
 
+/// What the fold asks of a claim. Whether its citations exist, only a work tree can say.
+pub fn check(claim: &Claim) -> Result<(), Failure> {
+    require(!claim.text.trim().is_empty(), "claim", "the claim is empty")?;
+    fits("claim", &claim.text)?;
+    require(!claim.cites.is_empty(), "citation", "a claim cites a path or a task")
+}
+
 impl Fed {
     /// Judges an event of a playbook, and gives its topic.
     pub(crate) fn judge<'a>(signed: &Signed<'a>) -> Result<&'a Topic, Refusal> {
         let topic = match &signed.event.body {
             Body::Fed(feeding) => {
-                for claim in &feeding.claims {
-                    require(!claim.text.trim().is_empty(), "claim", "the claim is empty")?;
-                    fits("claim", &claim.text)?;
-                    require(!claim.cites.is_empty(), "citation", "a claim cites a path or a task")?;
-                }
+                feeding.claims.iter().try_for_each(check)?;
                 &feeding.topic
             }
             Body::PlaybookImported(imported) => {
@@ -117,6 +120,28 @@ impl Playbook {
     /// Whether there is nothing to write a file for.
     pub fn is_empty(&self) -> bool {
         self.bullets.is_empty() && self.imported.is_empty()
+    }
+
+    /// As it will be for a guest with this key, once admitted.
+    pub fn with_own(mut self, key: KeyId) -> Self {
+        self.bullets.extend(self.waiting.extract_if(.., |bullet| bullet.by.key == key));
+        self.bullets.sort_by_key(|bullet| (bullet.position, bullet.event));
+        self
+    }
+
+    /// Whether it has this claim already.
+    pub fn says(&self, text: &str, cites: &[Citation]) -> bool {
+        self.bullets.iter().any(|bullet| bullet.text == text && bullet.cites == cites)
+    }
+
+    /// Whether a bullet after the one `at` says what became of `cite`: it names it, and cites something else.
+    pub fn explains(&self, at: usize, cite: &Citation) -> bool {
+        let name = cite.to_string();
+        let names =
+            |word: &str| word.trim_start_matches(['`', '(']).trim_end_matches(['`', ')', '.', ',', ':', '/']) == name;
+        let is_named =
+            |text: &str| if name.contains(' ') { text.contains(&name) } else { text.split_whitespace().any(names) };
+        self.bullets.iter().skip(at + 1).any(|later| is_named(&later.text) && !later.cites.contains(cite))
     }
 
     /// The position that puts a new bullet last.

@@ -1,4 +1,4 @@
-//! Reading a CODEOWNERS file for the emails in it. A forge's `@handle` names nobody whom git knows, and is skipped.
+//! Reading a CODEOWNERS file. A forge's `@handle` names nobody whom git knows, so only emails can own a zone.
 
 use super::{Case, Email, Pattern};
 use crate::text;
@@ -8,7 +8,17 @@ pub const LOCATIONS: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODE
 
 #[derive(Clone, Debug, Default)]
 pub struct CodeOwners {
-    rules: Vec<(Pattern, Vec<Email>)>,
+    pub(crate) rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
+    /// As it was written.
+    pub glob: String,
+    pub pattern: Pattern,
+    /// Handles and emails.
+    pub names: Vec<String>,
+    emails: Vec<Email>,
 }
 
 impl CodeOwners {
@@ -18,12 +28,14 @@ impl CodeOwners {
         for line in text::without_bom(text).lines().map(str::trim) {
             if line.starts_with('[') || line.starts_with("^[") {
                 // A GitLab section, whose owners stand for those that its rules leave out.
-                section_owners = emails(line.rsplit(']').next().unwrap_or_default());
+                section_owners = names(line.rsplit(']').next().unwrap_or_default());
             } else if !line.is_empty() && !line.starts_with('#') {
                 let mut gaps = line.match_indices([' ', '\t']).map(|(at, _)| at);
                 let (glob, owners) = line.split_at(gaps.find(|at| !line[..*at].ends_with('\\')).unwrap_or(line.len()));
-                let owners = if owners.is_empty() { section_owners.clone() } else { emails(owners) };
-                rules.extend(pattern(glob).map(|pattern| (pattern, owners)));
+                let names = if owners.is_empty() { section_owners.clone() } else { names(owners) };
+                let emails =
+                    names.iter().filter(|name| !name.starts_with('@')).filter_map(|name| name.parse().ok()).collect();
+                rules.extend(pattern(glob).map(|pattern| Rule { glob: glob.into(), pattern, names, emails }));
             }
         }
         Self { rules }
@@ -31,8 +43,8 @@ impl CodeOwners {
 
     /// The emails of the last rule that matches `path`.
     pub fn owners_of(&self, path: &str) -> &[Email] {
-        let rule = self.rules.iter().rfind(|(pattern, _)| pattern.matches(path, Case::Sensitive));
-        rule.map_or(&[], |(_, owners)| owners)
+        let rule = self.rules.iter().rfind(|rule| rule.pattern.matches(path, Case::Sensitive));
+        rule.map_or(&[], |rule| &rule.emails)
     }
 }
 
@@ -42,7 +54,7 @@ fn pattern(glob: &str) -> Option<Pattern> {
     format!("{anywhere}{}", glob.replace("\\ ", " ")).parse().ok()
 }
 
-fn emails(owners: &str) -> Vec<Email> {
+fn names(owners: &str) -> Vec<String> {
     let words = owners.split_whitespace().take_while(|word| !word.starts_with('#'));
-    words.filter(|word| word.find('@').is_some_and(|at| at > 0)).filter_map(|word| word.parse().ok()).collect()
+    words.filter(|word| word.contains('@')).map(str::to_owned).collect()
 }

@@ -10,12 +10,13 @@ mod review;
 mod template;
 #[cfg(test)]
 mod tests;
-mod yaml;
+pub(crate) mod yaml;
 
 pub use edit::{dismiss, protect};
 pub use names::{Access, Email, ReadPolicy, Risk, ZoneClaim, ZoneId};
 pub use parse::{MapError, Parsed, parse};
 pub use pattern::{Case, Pattern};
+pub(crate) use propose::LOCK_FILES;
 pub use propose::propose;
 use serde::{Deserialize, Serialize};
 pub use template::template;

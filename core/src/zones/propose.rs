@@ -79,8 +79,8 @@ const DEPENDENCIES: Kind = Kind {
             build.gradle build.gradle.kts mix.exs pubspec.yaml Package.swift CMakeLists.txt *.csproj",
 };
 
-const LOCK_FILES: &str = "Cargo.lock package-lock.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb poetry.lock uv.lock \
-    Pipfile.lock go.sum Gemfile.lock composer.lock mix.lock pubspec.lock Package.resolved flake.lock";
+pub(crate) const LOCK_FILES: &str = "Cargo.lock package-lock.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb \
+    poetry.lock uv.lock Pipfile.lock go.sum Gemfile.lock composer.lock mix.lock pubspec.lock Package.resolved flake.lock";
 
 /// Folders in which a telling name is no sign of the real thing.
 const ASIDE: &str =

@@ -12,13 +12,13 @@ const EXPANDED_BYTES: usize = 2 * limits::ZONE_MAP_BYTES;
 /// The YAML scanner takes time quadratic in the depth of brackets, before any limit of its own applies.
 const BRACKET_DEPTH: usize = 100;
 
-pub(super) struct Node {
+pub(crate) struct Node {
     /// The offset of a scalar's text. Where that is not known, the offset of the nearest text before it.
     pub at: usize,
     pub value: Value,
 }
 
-pub(super) enum Value {
+pub(crate) enum Value {
     Null,
     Text(String),
     /// Its spelling is lost: `1.10` arrives as `1.1`.
@@ -41,6 +41,15 @@ impl Node {
         }
     }
 
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.entry(name).map(|(_, value)| value)
+    }
+
+    /// The items of the entry called `name`; none if there is no such entry.
+    pub fn list(&self, name: &str) -> &[Node] {
+        self.get(name).map_or(&[], Node::items)
+    }
+
     /// The key and the value of the entry called `name`, if this is a mapping that has one.
     pub fn entry(&self, name: &str) -> Option<&(Node, Node)> {
         let Value::Map(entries) = &self.value else { return None };
@@ -57,7 +66,7 @@ pub(super) fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
 
-pub(super) fn read(text: &str) -> Result<Node, MapError> {
+pub(crate) fn read(text: &str) -> Result<Node, MapError> {
     let mut depth = 0_usize;
     for (at, c) in text.char_indices() {
         match c {

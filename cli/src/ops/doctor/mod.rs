@@ -4,6 +4,7 @@ mod board;
 mod clone;
 mod codex;
 mod hooks;
+mod playbooks;
 mod probe;
 mod row;
 
@@ -31,6 +32,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("zones", board::zones),
     ("block", board::block),
     ("records", board::records),
+    ("citations", playbooks::citations),
     ("admins", board::admins),
     ("keys", board::keys),
 ];
