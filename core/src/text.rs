@@ -63,6 +63,38 @@ pub fn inline(text: &str) -> String {
     unmarked(&line(text))
 }
 
+/// As [`inline`], but code spans keep their `<`, `|` and `\`. Only for the whole text of a bullet: a backtick beside it
+/// could pair up differently and let the code out, and in a table `|` ends a cell even in code.
+pub fn bullet(text: &str) -> String {
+    let line = line(text);
+    let chunks = line.as_bytes().chunk_by(|a, b| (*a == b'`') == (*b == b'`'));
+    let ranges = chunks.scan(0, |end, chunk| Some(std::mem::replace(end, *end + chunk.len())..*end));
+    let runs: Vec<_> = ranges.filter(|run| line[run.clone()].starts_with('`')).collect();
+    let (mut out, mut done, mut is_needed) = (String::new(), 0, false);
+    let plain = |text: &str| escape(text).replace('`', "\\`");
+    for (position, open) in runs.iter().enumerate() {
+        // Only at the start of a word: GitHub takes a backtick that follows a bare URL as part of it.
+        let before = line[..open.start].trim_end_matches(['(', '*', '_', '"', '\'']);
+        if open.start < done || open.len() > 2 || !(before.is_empty() || before.ends_with(' ')) {
+            continue;
+        }
+        let Some(close) = runs[position + 1..].iter().find(|close| close.len() == open.len()) else { continue };
+        let span = &line[open.start..close.end];
+        // A link's definition is found before code is, and would swallow the line.
+        if span.contains("]:") {
+            continue;
+        }
+        is_needed |= escape(span) != span;
+        out += &(plain(&line[done..open.start]) + span);
+        done = close.end;
+    }
+    if !is_needed {
+        return unmarked(&line);
+    }
+    let mark = if out.trim_start().starts_with(['#', '>', '~']) { "\\" } else { "" };
+    format!("{mark}{}{}", out.trim_start(), plain(&line[done..]))
+}
+
 /// For the body of a Markdown section, which it cannot end.
 pub fn paragraphs(text: &str) -> String {
     terminal(text.trim()).lines().map(unmarked).collect::<Vec<_>>().join("\n")

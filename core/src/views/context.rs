@@ -223,8 +223,10 @@ impl Draft {
     /// The newest lesson first. A guest's wait for its author's admission, so they are only counted.
     fn playbook(&mut self, Playbook { topic, always, imported, bullets, waiting }: &Playbook) {
         self.section(format_args!("Playbook: {topic}{}", if *always { " (always on)" } else { "" }));
-        let learned = bullets.iter().rev().map(|it| inline(&format!("{} ({})", it.text.trim(), text::list(&it.cites))));
-        let imported = imported.iter().flat_map(|it| passages(it)).map(|it| format!("[imported] {}", inline(&it)));
+        let learned =
+            bullets.iter().rev().map(|it| text::bullet(&format!("{} ({})", it.text.trim(), text::list(&it.cites))));
+        let imported =
+            imported.iter().flat_map(|it| passages(it)).map(|it| format!("[imported] {}", text::bullet(&it)));
         self.add("lesson", Tier::Memory, learned.chain(imported));
         let held = format!("Not shown until its author is admitted: {}", text::count(waiting.len(), "guest lesson"));
         self.add("hint", Tier::Memory, (!waiting.is_empty()).then_some(held));

@@ -29,7 +29,7 @@ pub(super) fn write_playbook(page: &mut Page, playbook: &Playbook) {
         page.heading(2, "What an agent must know");
         let cited =
             playbook.bullets.iter().map(|bullet| format!("{} ({})", bullet.text.trim(), text::list(&bullet.cites)));
-        page.bullets(cited.map(|bullet| inline(&bullet)));
+        page.bullets(cited.map(|bullet| text::bullet(&bullet)));
     }
 }
 

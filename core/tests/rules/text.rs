@@ -63,7 +63,9 @@ fn markdown_opens_no_heading_html_link_fence_or_table() {
             || matches!(event, Event::Start(Tag::Heading { .. } | Tag::Link { .. } | Tag::Image { .. } | Tag::Table(_)))
     };
     for sample in samples() {
-        for safe in [text::inline(&sample), text::paragraphs(&sample), text::code(&sample)] {
+        let bullets =
+            [format!("{sample} `<b>` {sample}"), format!("`{sample}` `` {sample}<b>``")].map(|it| text::bullet(&it));
+        for safe in [text::inline(&sample), text::paragraphs(&sample), text::code(&sample)].into_iter().chain(bullets) {
             let page = format!("{safe}\n\n# Next\n");
             assert_eq!(
                 Parser::new_ext(&page, Options::ENABLE_TABLES).filter(is_markup).count(),
@@ -72,6 +74,12 @@ fn markdown_opens_no_heading_html_link_fence_or_table() {
             );
         }
     }
+}
+
+#[test]
+fn code_in_a_bullet_reads_as_it_was_typed() {
+    assert_eq!(text::bullet(r"Run `a | b < c\d` (`x|y`), not <b> | `"), r"Run `a | b < c\d` (`x|y`), not &lt;b> \| \`");
+    assert_eq!(text::bullet("`a|b` http://example.com/`<b>`"), r"`a|b` http://example.com/\`&lt;b>\`");
 }
 
 #[test]
