@@ -1,6 +1,6 @@
 //! Lists of tasks, from their stored summaries.
 
-use cycle_core::{EventId, State, Topic, task::Summary, zones::ZoneId};
+use cycle_core::{EventId, Priority, State, Topic, task::Summary, zones::ZoneId};
 use rusqlite::{Row, params_from_iter};
 
 use super::{Index, Tag, entry::title_tag, event_id, from_json, names};
@@ -24,6 +24,7 @@ pub struct Query {
     pub states: Vec<State>,
     pub topic: Option<Topic>,
     pub zone: Option<ZoneId>,
+    pub priority: Option<Priority>,
     /// The address of the owner, or of the holder of a running grant.
     pub owner: Option<String>,
     /// The branch of any grant or request.
@@ -60,7 +61,7 @@ impl Query {
             (self.states.is_empty() || self.states.contains(state)) && (!self.ready || **state == State::Todo)
         };
         let states: Vec<_> = State::ALL.iter().filter(wanted).map(|state| (*state as u8).to_string()).collect();
-        let mut filter = String::new();
+        let mut filter = self.priority.map(|it| format!(" AND priority = {}", it as u8)).unwrap_or_default();
         for (at, (tag, _)) in tags.iter().enumerate() {
             filter += &format!(
                 " AND EXISTS (SELECT 1 FROM tags WHERE tag = {} AND value = ?{} AND n = s.n)",
