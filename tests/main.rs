@@ -4,6 +4,7 @@
 mod access;
 mod adapters;
 mod authority;
+mod board;
 mod changes;
 mod check;
 mod closing;

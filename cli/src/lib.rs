@@ -6,5 +6,6 @@
 mod mcp;
 mod ops;
 mod terminal;
+mod web;
 
 pub use terminal::main;

@@ -24,6 +24,11 @@ pub const PATH_LIST_BYTES: usize = 3 << 20;
 /// One file of another tool's records. A task's two files and its fields must fit one body.
 pub const IMPORTED_FILE_BYTES: usize = 1 << 20;
 
+/// One form that is posted to the web board.
+pub const FORM_BYTES: usize = 8 << 20;
+/// One request of a bridge.
+pub const INTAKE_BYTES: usize = 512 << 10;
+
 pub const DEFAULT_TTL: Span = Span::hours(8);
 pub const DEFAULT_MAX_TTL: Span = Span::days(7);
 /// The longest that an approval opens a zone for the hook.

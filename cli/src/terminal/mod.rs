@@ -16,6 +16,7 @@ mod reply;
 mod reverted;
 mod setup;
 mod sharing;
+mod web;
 mod why;
 mod work;
 
@@ -73,6 +74,7 @@ groups! {
     Closing(closing) "Closing",
     Access(access) "Access to zones",
     Reading(reading) "Reading",
+    Web(web) "In a browser",
     Briefing(briefing) "Search and context",
     Decisions(decisions) "Decisions",
     Playbooks(playbooks) "Playbooks",
