@@ -130,7 +130,9 @@ pub fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Result<Mar
                 @else if canceled > 0 { a.quiet.push href=(filters.view(Some(State::Canceled), 1)) { "Canceled" } }
             }
         }
-        @if let Some((_, true)) = found { p.muted { "These are the best " (HITS) " matches. Add a word to narrow them." } }
+        @if let Some((_, true)) = found {
+            p.muted { "These are the best " (HITS) " matches. Add a word to narrow them." }
+        }
         @if counts.values().all(|count| *count == 0) && !viewer.exported {
             (parts::empty(Icon::Board, "No tasks yet", html! {
                 a href="/new" { "File the first one" } ", or have an agent run " code { "cycle intake 'a title'" } "."
@@ -173,14 +175,25 @@ fn filter_form(session: &Session, filters: &Filters, columns: &[Column]) -> Resu
         form #filters role="search" action="/" {
             label.search {
                 (Icon::Search)
-                input #search type="search" name="q" value=(filters.q) placeholder="Search tasks" aria-label="Search tasks"
+                input #search type="search" name="q" value=(filters.q) placeholder="Search tasks"
+                    aria-label="Search tasks"
                     aria-keyshortcuts="/" autocomplete="off";
                 kbd aria-hidden="true" { "/" }
             }
             (select("priority", "Priority", &filters.priority, Priority::ALL.iter().map(Priority::to_string).collect()))
-            (select("owner", "Owner", &filters.owner, sorted(members.chain(tasks().map(|task| task.owner.clone())).collect())))
+            (select(
+                "owner",
+                "Owner",
+                &filters.owner,
+                sorted(members.chain(tasks().map(|task| task.owner.clone())).collect()),
+            ))
             (select("topic", "Topic", &filters.topic, sorted(topics.map(ToString::to_string).collect())))
-            (select("zone", "Zone", &filters.zone, session.maps(&local).zones().iter().map(|it| it.id.to_string()).collect()))
+            (select(
+                "zone",
+                "Zone",
+                &filters.zone,
+                session.maps(&local).zones().iter().map(|it| it.id.to_string()).collect(),
+            ))
             @if !filters.state.is_empty() { input type="hidden" name="state" value=(filters.state); }
             noscript { button { "Filter" } }
         }
@@ -220,7 +233,9 @@ fn card(session: &Session, task: &Summary, viewer: &Viewer) -> Markup {
                     span.priority role="img" title={ (task.priority) " priority" } { (icons::priority(task.priority)) }
                 }
                 @if !task.conflicts.is_empty() { (parts::badge("bad", "conflict")) }
-                @if task.pending_requests > 0 { (parts::badge("accent", text::count(task.pending_requests, "request"))) }
+                @if task.pending_requests > 0 {
+                    (parts::badge("accent", text::count(task.pending_requests, "request")))
+                }
                 @if has_guest { (parts::badge("warn", "guest")) }
                 @if task.mode == TaskMode::Spike { (parts::badge("", "spike")) }
                 @if let Some(claim) = task.affected_zones.first() {

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::{Viewer, icons::Icon, markdown, parts, request, settings};
 use crate::ops::{Result, Session, members::KeyRow, now};
 
-/// Approvals are looked for in every running task, and in this many of the latest others. A task's page has all its own.
+/// Live approvals are looked for in every running task, and in this many of the latest others.
 const LATEST: usize = 50;
 
 fn is_proposed(decision: &Decision) -> bool {
@@ -60,7 +60,11 @@ pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
         (parts::heading("Inbox", "What waits for a person's answer."))
         (parts::person_only(viewer, "approve, deny, rule on a proposal or admit a key"))
         @if requests.is_empty() && proposals.is_empty() && keys.is_empty() {
-            (parts::empty(Icon::Inbox, "Nothing waits", "Requests for access, proposals and new keys arrive here. Sync to fetch what others have shared."))
+            (parts::empty(
+                Icon::Inbox,
+                "Nothing waits",
+                "Requests for access, proposals and new keys arrive here. Sync to fetch what others have shared.",
+            ))
         }
         (group("requests", "Access requests", &requests))
         (group("proposals", "Proposals", &proposals))
@@ -84,7 +88,10 @@ fn proposal(session: &Session, decision: &Decision, viewer: &Viewer) -> Markup {
             header.row {
                 h3.text { (it.title) }
                 @if !is_proposed(decision) {
-                    (parts::badge(if decision.status == DecisionStatus::Accepted { "good" } else { "bad" }, decision.status.as_str()))
+                    (parts::badge(
+                        if decision.status == DecisionStatus::Accepted { "good" } else { "bad" },
+                        decision.status.as_str(),
+                    ))
                 }
                 span.id.push { (decision.id) }
             }

@@ -78,7 +78,9 @@ fn sidebar(session: &Session, here: &Route, viewer: &Viewer) -> Result<Markup> {
     Ok(html! {
         header #sidebar {
             a.brand href="/" { (Icon::Logo) span { strong { (name) } small { (session.roster().mode()) " mode" } } }
-            a.button.new href="/new" aria-keyshortcuts="n" { (Icon::Plus) span { "New task" } kbd aria-hidden="true" { "N" } }
+            a.button.new href="/new" aria-keyshortcuts="n" {
+                (Icon::Plus) span { "New task" } kbd aria-hidden="true" { "N" }
+            }
             nav aria-label="Pages" {
                 @for (route, icon, name, waiting) in pages {
                     a href=(route.path()) aria-current=[(route.anchor() == here.anchor()).then_some("page")] {

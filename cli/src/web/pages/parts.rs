@@ -128,7 +128,9 @@ pub fn message(text: &str) -> Markup {
 
 /// A box that stands out. `tone` is as for [`badge`].
 pub fn callout(tone: &str, body: impl Render) -> Markup {
-    html! { div class={ "callout " (tone) } { (if tone == "good" { Icon::Check } else { Icon::Alert }) div { (body) } } }
+    html! {
+        div class={ "callout " (tone) } { (if tone == "good" { Icon::Check } else { Icon::Alert }) div { (body) } }
+    }
 }
 
 /// Each failed check, with its fix.
@@ -139,7 +141,9 @@ pub fn refusal(refusal: &Refusal) -> Markup {
                 li {
                     (message(&failure.message))
                     @if let Some(fix) = &failure.fix {
-                        span.fix { @if fix.starts_with("cycle ") && !fix.contains('`') { code { (fix) } } @else { (message(fix)) } }
+                        span.fix {
+                            @if fix.starts_with("cycle ") && !fix.contains('`') { code { (fix) } } @else { (message(fix)) }
+                        }
                     }
                 }
             }
@@ -176,7 +180,11 @@ pub fn textarea(viewer: &Viewer, name: &str, value: &str) -> Markup {
 }
 
 pub fn options(all: impl IntoIterator<Item = impl Display>, chosen: &str) -> Markup {
-    html! { @for it in all.into_iter().map(|it| it.to_string()) { option value=(it) selected[it == chosen] { (it.replace('_', " ")) } } }
+    html! {
+        @for it in all.into_iter().map(|it| it.to_string()) {
+            option value=(it) selected[it == chosen] { (it.replace('_', " ")) }
+        }
+    }
 }
 
 /// The field that unlocks the person key, if it is locked.

@@ -14,13 +14,18 @@ pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
     let topics = session.store.topics()?;
     let playbooks = topics.iter().map(|(topic, _)| session.store.playbook(topic)).collect::<Result<Vec<_>>>()?;
     Ok(html! {
-        (parts::heading("Playbooks", "Cited lessons by topic. A task is handed the playbooks of its topics when it starts."))
+        (parts::heading(
+            "Playbooks",
+            "Cited lessons by topic. A task is handed the playbooks of its topics when it starts.",
+        ))
         @if playbooks.is_empty() {
             (parts::empty(Icon::Book, "No playbooks yet", parts::message(
                 "Draft some from the repository with `cycle seed`, or write down a lesson when you close a task."
             )))
         } @else {
-            nav.row aria-label="Topics" { @for (topic, _) in &topics { a.badge href={ "#topic-" (topic) } { (topic) } } }
+            nav.row aria-label="Topics" {
+                @for (topic, _) in &topics { a.badge href={ "#topic-" (topic) } { (topic) } }
+            }
         }
         @for it in &playbooks { (playbook(it, viewer)) }
     })
@@ -31,7 +36,9 @@ fn playbook(playbook: &Playbook, viewer: &Viewer) -> Markup {
         section.stack id={ "topic-" (playbook.topic) } {
             h2.row { (playbook.topic) @if playbook.always { (parts::badge("accent", "every task gets it")) } }
             ul.panel.lessons {
-                @for text in &playbook.imported { li { (parts::badge("warn", "imported, not verified")) (markdown::render(text)) } }
+                @for text in &playbook.imported {
+                    li { (parts::badge("warn", "imported, not verified")) (markdown::render(text)) }
+                }
                 @for it in &playbook.bullets { (bullet(it, false, viewer)) }
                 @for it in &playbook.waiting { (bullet(it, true, viewer)) }
             }

@@ -32,7 +32,9 @@ pub fn card(
         article.panel.stack id=(request.name()) {
             header.row {
                 h3 { (ask.mode) " access to " (ask.zone) }
-                @if let Some(risk) = session.roster().zones(&ask.zone).map(|zone| zone.risk).max() { (parts::risk(risk)) }
+                @if let Some(risk) = session.roster().zones(&ask.zone).map(|zone| zone.risk).max() {
+                    (parts::risk(risk))
+                }
                 @if !introduce { (parts::badge(tone, status.as_str())) }
                 span.id.push { (request.name()) }
             }
@@ -70,21 +72,26 @@ fn answers(session: &Session, request: &Request, owners: &[Email], viewer: &View
     let [approve, deny] = ["approve", "deny"].map(|verb| format!("/requests/{}/{verb}", request.name()));
     let (is_pending, approver) = (request.decision() == RequestStatus::Pending, viewer.at(&approve));
     let hours = html! {
-        input type="number" name="hours" min="1" value=[approver.value("hours")] placeholder=(limits::APPROVAL.0 / 3600);
+        input type="number" name="hours" min="1" value=[approver.value("hours")]
+            placeholder=(limits::APPROVAL.0 / 3600);
     };
     let why = html! { input type="text" name="break_glass" value=[approver.value("break_glass")] required; };
     html! {
         footer.answers {
             @if is_pending {
                 (parts::form(viewer, &approve, html! {
-                    @if !is_owner { (parts::field("Break glass", &format!("why you answer for {}", text::list(owners)), why)) }
+                    @if !is_owner {
+                        (parts::field("Break glass", &format!("why you answer for {}", text::list(owners)), why))
+                    }
                     (parts::field("Hours", "", hours))
                     (parts::passphrase(session))
                     button.primary { "Approve" }
                 }))
             }
             (parts::form(viewer, &deny, html! {
-                (parts::field(if is_pending { "Reason to deny" } else { "Reason to withdraw" }, "", parts::input(&viewer.at(&deny), "reason", "")))
+                (parts::field(if is_pending { "Reason to deny" } else {
+                    "Reason to withdraw"
+                }, "", parts::input(&viewer.at(&deny), "reason", "")))
                 (parts::passphrase(session))
                 button.danger { @if is_pending { "Deny" } @else { "Withdraw" } }
             }))

@@ -25,7 +25,9 @@ impl Controls<'_> {
     fn was(&self, name: &str, value: &str) -> Markup {
         let is_disputed = self.conflicts.iter().any(|it| it.field.trim_start_matches("acceptance_") == name);
         let name = format!("was.{name}");
-        html! { @if !is_disputed { input type="hidden" name=(name) value=(self.viewer.value(&name).unwrap_or(value)); } }
+        html! {
+            @if !is_disputed { input type="hidden" name=(name) value=(self.viewer.value(&name).unwrap_or(value)); }
+        }
     }
 
     fn line(&self, name: &str, label: &str, hint: &str, value: &str) -> Markup {
@@ -64,7 +66,12 @@ impl Controls<'_> {
                     legend.label { "Zones " span.hint { "that the work will touch" } }
                     div.claims {
                         @for (id, risk) in zones {
-                            div.row { (id) (risk.map_or_else(|| parts::badge("bad", "not in the map"), parts::risk)) (select(id)) }
+                            div.row {
+                                (id) (risk.map_or_else(
+                                    || parts::badge("bad", "not in the map"),
+                                    parts::risk,
+                                )) (select(id))
+                            }
                         }
                     }
                 }
@@ -86,7 +93,12 @@ impl Controls<'_> {
             }
             div.fields {
                 (self.line("topics", "Topics", "separated by commas", &text::list(&scope.topics)))
-                (self.line("after", "After", "ids of tasks to finish first", &text::list(scope.after.iter().map(|it| &it.id))))
+                (self.line(
+                    "after",
+                    "After",
+                    "ids of tasks to finish first",
+                    &text::list(scope.after.iter().map(|it| &it.id)),
+                ))
             }
         }
     }
@@ -106,7 +118,10 @@ pub fn intake(session: &Session, viewer: &Viewer) -> Markup {
     };
     html! {
         div.page.narrow {
-            (parts::heading("New task", "A title is enough for Triage. A goal, non-goals and a criterion move it to Todo."))
+            (parts::heading(
+                "New task",
+                "A title is enough for Triage. A goal, non-goals and a criterion move it to Todo.",
+            ))
             div.panel { (parts::form(viewer, "/tasks", fields)) }
         }
     }
@@ -119,7 +134,9 @@ pub fn form(session: &Session, task: &Task, viewer: &Viewer) -> Markup {
     let fields = html! {
         (controls.line("title", "Title", "", &task.scope.title))
         (controls.answers(session, &task.scope))
-        @if !task.requests.is_empty() { p.muted { "Changing the goal or the non-goals voids this task's requests and approvals." } }
+        @if !task.requests.is_empty() {
+            p.muted { "Changing the goal or the non-goals voids this task's requests and approvals." }
+        }
         button.primary { "Save scope" }
     };
     html! {

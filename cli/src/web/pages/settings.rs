@@ -36,9 +36,15 @@ pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
         (parts::heading("Settings", "The policy and the members are signed events, shared with every clone."))
         section.stack {
             h2 { "Mode" }
-            @if may_set { (parts::form(viewer, "/mode", html! { (modes) (parts::passphrase(session)) button.primary { "Set mode" } })) }
+            @if may_set {
+                (parts::form(viewer, "/mode", html! {
+                    (modes) (parts::passphrase(session)) button.primary { "Set mode" }
+                }))
+            }
             @else { (modes) (parts::person_only(viewer, "set the mode")) }
-            p.muted { "Admins set the policy: " (text::list(roster.admins())) ". A grant lasts at most " (parts::span(roster.max_ttl())) "." }
+            p.muted {
+                "Admins set the policy: " (text::list(roster.admins())) ". A grant lasts at most " (parts::span(roster.max_ttl())) "."
+            }
         }
         section.stack {
             h2 { "Members" }
@@ -58,7 +64,11 @@ pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
                     } }
                 } } }
             } }
-            p.muted { (parts::message("A teammate asks to join with `cycle pair`. An admin removes one with `cycle members remove`.")) }
+            p.muted {
+                (parts::message(
+                    "A teammate asks to join with `cycle pair`. An admin removes one with `cycle members remove`.",
+                ))
+            }
         }
         section.stack {
             h2 { "Changes of members and policy" }

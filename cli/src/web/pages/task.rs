@@ -46,7 +46,11 @@ pub fn page(session: &Session, task: &Task, viewer: &Viewer) -> Result<Markup> {
                 section.stack.activity {
                     h2 { "History" }
                     @if earlier > 0 {
-                        p.muted { code { "cycle log " (task.id) } " also has the " (text::count(earlier, "row")) " before these." }
+                        p.muted {
+                            code {
+                                "cycle log " (task.id)
+                            } " also has the " (text::count(earlier, "row")) " before these."
+                        }
                     }
                     ol.history { @for it in task.history.iter().skip(earlier) { (step(it, viewer)) } }
                     (parts::form(viewer, &note, html! {
@@ -88,7 +92,9 @@ fn answers(task: &Task, is_editable: bool) -> Markup {
     let (scope, missing) = (&task.scope, task.scope.missing());
     html! {
         @if is_editable && !missing.is_empty() {
-            (parts::callout("accent", html! { "Before it can start, this task needs: " (text::list(missing.iter().map(|it| it.1))) "." }))
+            (parts::callout("accent", html! {
+                "Before it can start, this task needs: " (text::list(missing.iter().map(|it| it.1))) "."
+            }))
         }
         @for (name, text) in [("Goal", &scope.goal), ("Non-goals", &scope.non_goals)] {
             @if !text.trim().is_empty() { section.answer { h2 { (name) } (markdown::render(text)) } }
@@ -146,7 +152,9 @@ fn grant(task: &Task, grant: &Active) -> Markup {
                 p.row.muted[!zone.write] {
                     (if zone.write { Icon::Unlock } else { Icon::Lock }) (zone.id)
                     span.push {
-                        @if zone.write { (parts::badge("good", "open")) } @else if zone.read { "read only" } @else { "closed" }
+                        @if zone.write {
+                            (parts::badge("good", "open"))
+                        } @else if zone.read { "read only" } @else { "closed" }
                     }
                 }
             }
@@ -161,15 +169,21 @@ fn properties(task: &Task, viewer: &Viewer) -> Markup {
             dt { "Priority" } dd.state { (icons::priority(scope.priority)) (scope.priority) }
             dt { "Owner" } dd.actor { (parts::avatar(&task.owner())) (task.owner()) }
             @if let Some(branch) = task.branch() { dt { "Branch" } dd.state { (Icon::Branch) span.text { (branch) } } }
-            @if !scope.affected_zones.is_empty() { dt { "Zones" } dd.row { @for it in &scope.affected_zones { (parts::claim(it)) } } }
-            @if !scope.topics.is_empty() { dt { "Topics" } dd.row { @for topic in &scope.topics { span.topic { (topic) } } } }
+            @if !scope.affected_zones.is_empty() {
+                dt { "Zones" } dd.row { @for it in &scope.affected_zones { (parts::claim(it)) } }
+            }
+            @if !scope.topics.is_empty() {
+                dt { "Topics" } dd.row { @for topic in &scope.topics { span.topic { (topic) } } }
+            }
             @if scope.quality_gate != QualityGate::None { dt { "Gate" } dd { (scope.quality_gate) } }
             @if scope.mode == TaskMode::Spike { dt { "Mode" } dd { (scope.mode) } }
             @if !scope.after.is_empty() {
                 dt { "After" }
                 dd.row { @for it in &scope.after { a href=(viewer.link(&Route::Task(it.id.to_string()))) { (it.id) } } }
             }
-            dt { "Filed" } dd { (parts::time(task.created, viewer)) " " @if task.filer.guest { (parts::badge("warn", "by a guest")) } }
+            dt { "Filed" } dd {
+                (parts::time(task.created, viewer)) " " @if task.filer.guest { (parts::badge("warn", "by a guest")) }
+            }
             @if task.imported.is_some() { dt { "Source" } dd { (parts::badge("warn", "imported, not verified")) } }
         }
     }
@@ -181,5 +195,9 @@ fn cancel(task: &Task, viewer: &Viewer) -> Markup {
         (parts::field("Reason", "", parts::input(&viewer.at(&action), "reason", "")))
         button.danger { "Cancel for good" }
     };
-    html! { details.fold #cancel open[viewer.retries(&action)] { summary { "Cancel this task" } (parts::form(viewer, &action, fields)) } }
+    html! {
+        details.fold #cancel open[viewer.retries(&action)] {
+            summary { "Cancel this task" } (parts::form(viewer, &action, fields))
+        }
+    }
 }

@@ -21,12 +21,19 @@ pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
         (parts::heading("Zones", "The paths that an agent may change only under a grant, and who answers for them."))
         @if let Err(failure) = &local { (parts::callout("bad", parts::refusal(&failure.clone().into()))) }
         @if session.roster().mode() == Mode::Memory && !zones.is_empty() {
-            (parts::callout("accent", "This board is in memory mode, where zones do not bind a running task. An admin changes that in Settings."))
+            (parts::callout(
+                "accent",
+                "This board is in memory mode, where zones do not bind a running task. An admin changes that in Settings.",
+            ))
         }
         @if let Some(report) = &report {
             @if !report.published {
                 (parts::callout("warn", html! {
-                    p { (parts::message("`zones.yml` differs from the published map. An admin publishes it with `cycle zones publish`.")) }
+                    p {
+                        (parts::message(
+                            "`zones.yml` differs from the published map. An admin publishes it with `cycle zones publish`.",
+                        ))
+                    }
                     @for loosening in &report.loosenings { p.muted { "Waits until then: " (loosening) } }
                 }))
             }
@@ -35,7 +42,11 @@ pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
             }
         }
         @if zones.is_empty() {
-            (parts::empty(Icon::Shield, "No zones yet", parts::message("Guard a path with `cycle protect 'db/**' --zone schema`.")))
+            (parts::empty(
+                Icon::Shield,
+                "No zones yet",
+                parts::message("Guard a path with `cycle protect 'db/**' --zone schema`."),
+            ))
         }
         div.tiles { @for it in zones { (zone(it, &grants, viewer)) } }
     })
@@ -65,7 +76,9 @@ fn zone(zone: &Zone, grants: &[(&Task, Active)], viewer: &Viewer) -> Markup {
             }
             dl.facts {
                 dt { "Paths" } dd.row { @for path in &zone.paths { code { (path) } } }
-                dt { "Owners" } dd.row { @for owner in &zone.owners { span.actor { (parts::avatar(owner.as_str())) (owner) } } }
+                dt { "Owners" } dd.row {
+                    @for owner in &zone.owners { span.actor { (parts::avatar(owner.as_str())) (owner) } }
+                }
                 dt { "Guards" } dd { @if zone.closes_reads() { "reading and writing" } @else { "writing" } }
             }
             @for (task, grant, access) in holders {
