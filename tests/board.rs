@@ -2,6 +2,7 @@
 
 mod actions;
 mod client;
+mod pages;
 
 use client::{Board, encoded};
 use cycle_core::limits;

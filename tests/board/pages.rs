@@ -12,8 +12,9 @@ fn a_column_is_capped_and_its_pages_and_filters_reach_every_task() {
     board.get("/").is(200).says("No tasks yet");
     let chores = (0..130).map(|n| json!({"title": format!("Chore {n}"), "priority": "low"}));
     let outage = json!({"title": "Outage <b>", "priority": "urgent", "topics": ["ops"], "affected_zones": ["billing"]});
-    let lines: String = chores.chain([outage]).map(|task| format!("{task}\n")).collect();
-    admin.cycle_with(&["intake", "--from", "-"], lines).ok();
+    for lines in [chores.map(|task| format!("{task}\n")).collect(), outage.to_string()] {
+        admin.cycle_with(&["intake", "--from", "-"], lines).ok();
+    }
 
     board.get("/").says("Outage &lt;b&gt;").says(r#"href="/?state=triage""#);
     board.get("/?state=triage").says(r#"href="/?state=triage&amp;page=2""#);

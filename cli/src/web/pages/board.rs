@@ -105,7 +105,12 @@ pub fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Result<Mar
                 (all.clone().skip(offset).cloned().collect(), Some(all.count()))
             }
             None => {
-                let order = if state.is_open() { Order::Priority } else { Order::Updated };
+                let order = match state {
+                    // Or what was just filed would be hidden under the cap.
+                    State::Triage => Order::Newest,
+                    State::Done | State::Canceled => Order::Updated,
+                    _ => Order::Priority,
+                };
                 let page = Query { states: vec![state], limit: size.checked_add(1), offset, order, ..query.clone() };
                 (session.store.tasks(&page)?, counts.get(&state).copied().filter(|_| !is_filtered))
             }
