@@ -13,6 +13,7 @@ use serde_json::json;
 use crate::{
     ops::{Door, Error, Progress, Result, Session},
     terminal::{Context, Reply, reply::GOOD},
+    web::pages,
 };
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -20,13 +21,15 @@ enum Format {
     #[value(alias = "md")]
     Markdown,
     Json,
+    /// The board's pages, read-only, in one file that needs no network
+    Html,
 }
 
 #[derive(Args)]
 pub struct ExportArgs {
     /// One task, with its audit records in full [default: the whole board]
     id: Option<String>,
-    /// Give every audit record in full
+    /// Give every audit record in full, as HTML always does
     #[arg(long)]
     audits: bool,
     /// The document's format [default: markdown, or json with --json]
@@ -43,17 +46,18 @@ impl ExportArgs {
         let what = session.plan_export(self.id.as_deref(), self.audits)?;
         let out = self.out.filter(|out| out.as_os_str() != "-");
         // With `--json`, whatever goes to standard output is JSON.
-        let format = match (self.format, context.json) {
-            (Some(Format::Markdown), json) if !json || out.is_some() => export::Format::Markdown,
-            (None, false) => export::Format::Markdown,
-            _ => export::Format::Json,
-        };
+        let default = if context.json { Format::Json } else { Format::Markdown };
+        let format = self.format.filter(|_| !context.json || out.is_some()).unwrap_or(default);
         let is_on_screen = out.is_none() && stdout().is_terminal();
         let progress = if is_on_screen { Progress::hidden() } else { context.progress("exporting", 0) };
         let write_to = |sink: &mut dyn Write, name: &Path| {
             let mut sink = BufWriter::with_capacity(1 << 16, sink);
-            session
-                .export(&what, format, &progress, |piece| sink.write_all(piece.as_bytes()).map_err(Error::io(name)))?;
+            let write = |piece: &str| sink.write_all(piece.as_bytes()).map_err(Error::io(name));
+            match format {
+                Format::Markdown => session.export(&what, export::Format::Markdown, &progress, write),
+                Format::Json => session.export(&what, export::Format::Json, &progress, write),
+                Format::Html => pages::export::write(&session, &what, &progress, write),
+            }?;
             sink.flush().map_err(Error::io(name))
         };
         let Some(out) = out else {

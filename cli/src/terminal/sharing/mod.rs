@@ -26,7 +26,9 @@ pub enum Command {
     ///
     /// It is read from the event refs alone, so clones with the same events print the same bytes. It needs no key, and
     /// works in a bare repository.
-    #[command(after_help = "Example:\n  cycle export --audits --out board.md\n  cycle export CC-7K2M9Q --format json")]
+    #[command(
+        after_help = "Example:\n  cycle export --audits --out board.md\n  cycle export --format html --out board.html\n  cycle export CC-7K2M9Q --format json"
+    )]
     Export(export::ExportArgs),
     /// Verify every event, and report damage and events that have no effect
     ///
