@@ -74,7 +74,8 @@ fn every_captured_payload_passes_under_a_task() {
         assert!(names.len() > 20);
         for name in names {
             let run = ask(&dev, harness, captured(&dev, &format!("{harness}/{name}")));
-            assert_eq!((run.code, &*run.stderr, &*run.stdout), (Some(0), "", ""), "{harness}/{name}");
+            assert_eq!((run.code, &*run.stderr), (Some(0), ""), "{harness}/{name}");
+            assert_eq!(run.stdout.is_empty(), name != "session_start", "{harness}/{name}: only a start gets context");
         }
     }
 }
