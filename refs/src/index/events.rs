@@ -53,14 +53,6 @@ impl Index {
         Ok(count.unwrap_or(0) as usize)
     }
 
-    pub fn add_loose(&self, ids: &[Oid]) -> Result<()> {
-        ids.iter().try_for_each(|id| self.run("INSERT INTO loose VALUES (?)", [id]).map(drop))
-    }
-
-    pub fn take_loose(&self) -> Result<Vec<Oid>> {
-        self.rows("DELETE FROM loose RETURNING oid", [], |row| row.get(0))
-    }
-
     /// Whether the event is new.
     pub fn add_event(&self, event: &Event, commit: Oid) -> Result<bool> {
         let values = (event.subject().0, event.id.0, commit, &event.envelope.author.0[..8]);

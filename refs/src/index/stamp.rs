@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Raise this with any change to the schema, to what is stored in it, or to the fold.
-const LAYOUT: u32 = 2;
+const LAYOUT: u32 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Stamp {
@@ -36,6 +36,7 @@ pub(crate) struct Stamp {
     pub counts: BTreeMap<State, usize>,
     pub events: usize,
     pub unshared: usize,
+    /// Commits that were written or fetched since the loose ones were last packed.
     pub loose: usize,
     /// Sources that hold another board, and which.
     pub foreign: BTreeMap<String, EventId>,

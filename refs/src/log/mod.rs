@@ -3,12 +3,14 @@
 mod lock;
 mod objects;
 mod staged;
+mod tidy;
 mod tips;
 mod walk;
 
 pub(crate) use lock::{Lock, Move, lock_file};
 pub(crate) use objects::{Commit, JOIN, Objects};
-pub(crate) use staged::{LOOSE, Staged, pack_loose};
+pub(crate) use staged::Staged;
+pub(crate) use tidy::{merge_packs, pack_loose};
 pub use tips::Tips;
 pub(crate) use tips::{LOCAL, Oid, Refs, TRACKING, local_ref, tracking_ref};
 pub(crate) use walk::{Walk, foreign_board, founding, shallow_commits};

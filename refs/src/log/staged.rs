@@ -13,7 +13,7 @@ use super::{Commit, Objects, Oid};
 use crate::{Error, Repo, Result, files};
 
 /// The most commits that are written as loose files. Git unpacks a fetch up to the same size.
-pub(crate) const LOOSE: usize = 100;
+const LOOSE: usize = 100;
 
 #[derive(Default)]
 pub(crate) struct Staged {
@@ -48,21 +48,17 @@ impl Staged {
         self.commits.len()
     }
 
-    /// Objects go before refs: dying in between leaves garbage, never a ref to nothing. Returns the loose ones.
-    pub fn flush(self, repo: &Repo) -> Result<Vec<Oid>> {
+    /// Objects go before refs: dying in between leaves garbage, never a ref to nothing.
+    pub fn flush(self, repo: &Repo) -> Result<()> {
         if self.has_root {
             write_loose(repo, Oid(repo.hash.empty_tree()), Kind::Tree, &[])?;
         }
         if self.commits.len() > LOOSE {
             let git = repo.git(["-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin"]);
             git.input(self.pack(repo)?).run()?;
-            files::flush_name(&repo.common_dir().join("objects/pack/pack"))?;
-            return Ok(Vec::new());
+            return files::flush_name(&repo.common_dir().join("objects/pack/pack"));
         }
-        self.commits
-            .iter()
-            .map(|commit| write_loose(repo, commit.id, Kind::Commit, &commit.data).map(|()| commit.id))
-            .collect()
+        self.commits.iter().try_for_each(|commit| write_loose(repo, commit.id, Kind::Commit, &commit.data))
     }
 
     /// Newest first, as git orders a pack, since that is how a history is read.
@@ -105,13 +101,4 @@ fn write_loose(repo: &Repo, id: Oid, kind: Kind, data: &[u8]) -> Result<()> {
     };
     write().map_err(Error::writing(&path))?;
     files::flush_name(&path)
-}
-
-/// Moves those of these commits that are loose into one pack.
-pub(crate) fn pack_loose(repo: &Repo, commits: &[Oid]) -> Result<()> {
-    let git = repo.git(["-c", "core.fsync=pack,pack-metadata", "pack-objects", "-q", "--incremental", "--non-empty"]);
-    let base = repo.common_dir().join("objects/pack/pack");
-    git.arg("--window=0").arg(&base).input(commits.iter().map(|id| format!("{id}\n")).collect::<String>()).run()?;
-    files::flush_name(&base)?;
-    repo.git(["prune-packed", "-q"]).run().map(drop)
 }

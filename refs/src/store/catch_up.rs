@@ -11,7 +11,7 @@ use super::{Progress, Store, pipeline, refold::Dirty};
 use crate::{
     Error, Result,
     index::{Index, Stamp},
-    log::{self, LOOSE, Lock, Move, Objects, Oid, Refs, Staged, Walk, local_ref, tracking_ref},
+    log::{self, Lock, Move, Objects, Oid, Refs, Staged, Walk, local_ref, tracking_ref},
 };
 
 /// What one pass over the refs has found so far.
@@ -19,8 +19,6 @@ use crate::{
 struct Arrivals {
     dirty: Dirty,
     commits: usize,
-    /// The first of them. So few came as loose files.
-    few: Vec<Oid>,
 }
 
 impl Store {
@@ -116,9 +114,9 @@ impl Store {
             store.stamp.unshared = store.index.count_unshared()?;
             store.refold(arrivals.dirty)?;
             if let Some(lock) = lock {
-                store.note_loose(if arrivals.commits <= LOOSE { &arrivals.few } else { &[] })?;
                 store.join_heads()?;
                 store.publish(lock)?;
+                store.tidy_after(arrivals.commits);
                 store.repo.remember_anchor(&store.anchor)?;
             }
             Ok(Some(()))
@@ -194,7 +192,6 @@ impl Store {
             |commit| (commit.id, commit.verify().ok()),
             |(commit, event)| {
                 arrivals.commits += 1;
-                arrivals.few.extend((arrivals.commits <= LOOSE).then_some(commit));
                 if arrivals.commits.is_multiple_of(1024) {
                     progress(Progress { stage: "verifying events", done: arrivals.commits, total: None });
                 }
@@ -243,8 +240,8 @@ impl Store {
 
     /// Writes the staged commits, then moves each local ref to its head.
     pub(super) fn publish(&mut self, lock: &Lock) -> Result<()> {
-        let loose = std::mem::take(&mut self.staged).flush(&self.repo)?;
-        self.note_loose(&loose)?;
+        let written = self.staged.len();
+        std::mem::take(&mut self.staged).flush(&self.repo)?;
         let moved = |lane: &Lane| {
             let from = self.stamp.refs.local(*lane);
             self.head(*lane).filter(|to| from != Some(*to)).map(|to| Move { name: local_ref(*lane), from, to })
@@ -252,18 +249,7 @@ impl Store {
         let moves: Vec<_> = Lane::ALL.iter().filter_map(moved).collect();
         lock.move_refs(&moves)?;
         self.stamp.refs.0.extend(moves.into_iter().map(|step| (step.name, step.to)));
+        self.tidy_after(written);
         Ok(())
-    }
-
-    /// Packs the loose commits once there are enough.
-    fn note_loose(&mut self, commits: &[Oid]) -> Result<()> {
-        const PACK_EVERY: usize = 1000;
-        if self.stamp.loose >= PACK_EVERY {
-            // If git cannot pack them now they stay loose, and `git gc` will.
-            log::pack_loose(&self.repo, &self.index.take_loose()?).ok();
-            self.stamp.loose = 0;
-        }
-        self.stamp.loose += commits.len();
-        self.index.add_loose(commits)
     }
 }

@@ -6,6 +6,7 @@ mod peek;
 mod pipeline;
 mod reads;
 mod refold;
+mod tidy;
 mod writer;
 
 use std::cell::OnceCell;

@@ -4,6 +4,7 @@ mod damage;
 mod index;
 mod repo;
 mod sync;
+mod tidy;
 mod writes;
 
 use std::{path::PathBuf, process::Command};

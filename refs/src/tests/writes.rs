@@ -80,28 +80,6 @@ fn nothing_is_written_to_a_board_of_a_newer_format() {
 }
 
 #[test]
-fn a_bulk_write_is_one_pack_and_loose_commits_do_not_pile_up() {
-    let yard = Yard::new();
-    let (mut store, dev) = (board(&yard), user("dev").machine);
-    let mut file_many = |count| {
-        store
-            .write(|tx| {
-                (0..count).try_for_each(|n| tx.append(&author(&dev), None, filing(&format!("Task {n}"))).map(drop))
-            })
-            .unwrap();
-        let counts = git(store.repo(), "count-objects -v");
-        ["count: ", "packs: "]
-            .map(|name| counts.lines().find_map(|line| line.strip_prefix(name)?.parse::<u32>().ok()).unwrap())
-    };
-    let [loose, _] = file_many(0);
-    assert_eq!(file_many(300), [loose, 1]);
-    let [loose, packs] = (0..11).map(|_| file_many(100)).last().unwrap();
-    assert!(loose < 200 && packs == 2, "{loose} loose objects, {packs} packs");
-    assert_eq!(store.counts().unwrap()[&State::Triage], 1400);
-    assert_sound(&store);
-}
-
-#[test]
 fn writers_beside_git_gc_lose_nothing() {
     let yard = Yard::new();
     let mut store = board(&yard);

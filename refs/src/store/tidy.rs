@@ -1,0 +1,27 @@
+//! When the object database is tidied.
+
+use cycle_core::Lane;
+
+use super::Store;
+use crate::log;
+
+/// How many commits are written or fetched between two packings. No more than these are loose.
+const PACK_EVERY: usize = 1000;
+
+impl Store {
+    /// Counts commits that were just written or fetched. What git cannot tidy now it may the next time, so nothing fails.
+    pub(super) fn tidy_after(&mut self, commits: usize) {
+        // In a `pre-receive` hook, git would write the pack among objects that may yet be turned away.
+        if commits == 0 || self.repo.quarantine().is_some() {
+            return;
+        }
+        self.stamp.loose += commits;
+        if self.stamp.loose >= PACK_EVERY {
+            self.stamp.loose = 0;
+            let is_ours =
+                |id| Lane::ALL.iter().try_fold(false, |found, lane| Ok(found || self.index.has_commit(*lane, id)?));
+            log::pack_loose(&self.repo, is_ours).ok();
+        }
+        log::merge_packs(&self.repo).ok();
+    }
+}
