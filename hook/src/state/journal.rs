@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cycle_core::{Digest, EventId, Name, Time, access::Permit, event::Observation, limits, paths, task::Task};
+use cycle_core::{Digest, EventId, Name, Time, access::Permit, event::Observation, paths, task::Task};
 use cycle_refs::{Error, Repo, Result, read_text};
 use serde::{Deserialize, Serialize};
 
@@ -135,12 +135,7 @@ fn report(entries: &[Entry]) -> Option<Observation> {
     let count = |kinds: &[Kind]| entries.iter().filter(|entry| kinds.contains(&entry.kind)).count() as u64;
     let paths = |kind: Kind| {
         let paths: BTreeSet<_> = entries.iter().filter(|it| it.kind == kind).map(|it| it.path.as_str()).collect();
-        let mut bytes = 0;
-        let fitting = paths.into_iter().take_while(|path| {
-            bytes += path.len() + 3;
-            bytes <= limits::PATH_LIST_BYTES
-        });
-        fitting.map(str::to_owned).collect()
+        paths.into_iter().map(str::to_owned).collect()
     };
     (!entries.is_empty()).then(|| Observation {
         stream,
