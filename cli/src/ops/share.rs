@@ -54,7 +54,11 @@ impl<'a> Session<'a> {
         match Self::open(dir, door) {
             Err(error) if error.is_damage() => {
                 let repo = find_repo(dir)?;
-                mend(&repo, peer.remote(&repo).as_deref())?.iter().for_each(|step| door.warn(step));
+                let source = match peer {
+                    Peer::Bundle(file) => dir.join(file).canonicalize().ok().map(|file| file.display().to_string()),
+                    _ => peer.remote(&repo),
+                };
+                mend(&repo, source.as_deref())?.iter().for_each(|step| door.warn(step));
                 Self::open(dir, door)
             }
             opened => opened,

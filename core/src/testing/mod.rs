@@ -3,7 +3,7 @@
 
 mod random;
 
-pub use random::random;
+pub use random::{random, random_step};
 
 use crate::{
     Anchor, Digest, EventId, FileStatus, KeyId, Mode, Role, Salt, Source, Span, Time,

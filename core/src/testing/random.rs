@@ -34,13 +34,18 @@ pub fn random(seed: u64, steps: usize) -> History {
             let other = clones[rng.usize(..clones.len())].clone();
             clones[at].merge(&other);
         }
-        act(&mut rng, &mut clones[at], step);
-        if rng.u8(..10) == 0 {
-            cheat(&mut rng, &mut clones[at]);
-        }
+        random_step(&mut rng, &mut clones[at], step);
     }
     clones.iter().for_each(|clone| first.merge(clone));
     first
+}
+
+/// Some key signs something in this clone, and now and then another cheats.
+pub fn random_step(rng: &mut Rng, history: &mut History, step: usize) {
+    act(rng, history, step);
+    if rng.u8(..10) == 0 {
+        cheat(rng, history);
+    }
 }
 
 fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {

@@ -1,4 +1,4 @@
-//! The writer's lock, and moving refs under it.
+//! The locks of a writer and of a sync, and moving refs under the first.
 
 use std::{
     fs::{self, File},
@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempPath;
 
-use super::{Oid, Refs};
+use super::{Oid, Refs, TRACKING};
 use crate::{Error, Repo, Result, files, read_text};
 
 /// How long to wait for git to let go of a ref.
@@ -19,12 +19,50 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const SETTLE: Duration = Duration::from_millis(50);
 
 /// Waits for an exclusive lock on a file in the clone's own folder. The system releases it if the process dies.
-pub(crate) fn lock_file(repo: &Repo, name: &str) -> Result<File> {
+fn lock_file(repo: &Repo, name: &str) -> Result<File> {
     let path = repo.local_dir().join(name);
     let open = || File::options().read(true).write(true).create(true).truncate(false).open(&path);
     let file = files::with_folder(&path, open).map_err(Error::writing(&path))?;
     file.lock().map_err(Error::io(&path))?;
     Ok(file)
+}
+
+/// Held through a sync.
+pub(crate) struct SyncLock {
+    _file: File,
+}
+
+impl SyncLock {
+    pub fn take(repo: &Repo) -> Result<Self> {
+        let lock = Self { _file: lock_file(repo, "sync")? };
+        free_tracking_refs(repo).map(|()| lock)
+    }
+}
+
+/// Removes the locks that a killed git left on tracking refs. Such a ref is only a copy of a remote's.
+fn free_tracking_refs(repo: &Repo) -> Result<()> {
+    let (mut folders, mut held) = (vec![repo.common_dir().join(TRACKING)], Vec::new());
+    let made = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(path);
+            } else if path.extension().is_some_and(|it| it == "lock") {
+                held.extend(made(&path).map(|time| (path, time)));
+            }
+        }
+    }
+    for (path, time) in held {
+        let (is_there, began) = (|| made(&path) == Some(time), Instant::now());
+        while is_there() && time.elapsed().unwrap_or_else(|_| began.elapsed()) < PATIENCE {
+            sleep(SETTLE);
+        }
+        if is_there() {
+            files::remove(&path)?;
+        }
+    }
+    Ok(())
 }
 
 /// Held by whoever moves the event refs or writes the index. While refs move, its file lists them, so that the next

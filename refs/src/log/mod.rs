@@ -7,7 +7,7 @@ mod tidy;
 mod tips;
 mod walk;
 
-pub(crate) use lock::{Lock, Move, lock_file};
+pub(crate) use lock::{Lock, Move, SyncLock};
 pub(crate) use objects::{Commit, JOIN, Objects};
 pub(crate) use staged::Staged;
 pub(crate) use tidy::{merge_packs, pack_loose};

@@ -4,23 +4,22 @@ use std::{fs, path::Path};
 
 use cycle_core::Failure;
 
-use super::{SyncReport, remote::Remote};
+use super::{SyncReport, mend, remote::Remote};
 use crate::{
     Error, Result, Store, files,
-    log::{LOCAL, local_ref, lock_file},
+    log::{LOCAL, SyncLock, local_ref},
 };
 
 impl Store {
     /// Joins the events in a git bundle, if the file exists, then replaces it with a bundle of every event here.
     pub fn sync_bundle(&mut self, path: &Path) -> Result<SyncReport> {
-        let (_alone, repo) = (lock_file(&self.repo, "sync")?, self.repo.clone());
+        let (_alone, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
         let path = std::path::absolute(path).map_err(Error::io(path))?;
         let bundle = Remote { repo: &repo, address: path.to_string_lossy().into(), source: "@bundle".into() };
         let refuse = |why: &str| {
             Failure::new("bundle", format!("{} {why}, and was left as it is", path.display())).fix("name another file")
         };
         let mut report = SyncReport::default();
-        self.refresh()?;
         let exists = files::if_present(&path, fs::metadata(&path))?.is_some_and(|file| file.len() > 0);
         if exists {
             let heads =
@@ -28,6 +27,10 @@ impl Store {
             if !heads.lines().all(|line| line.split_once(' ').is_some_and(|(_, name)| name.starts_with(LOCAL))) {
                 return Err(refuse("holds more than events").into());
             }
+            report.warnings = mend::from(&bundle)?;
+        }
+        self.refresh()?;
+        if exists {
             // Git hashes every object and checks that the histories are whole before it moves a tracking ref.
             report.received = self.fetch_and_join(&bundle, &[]).map_err(|error| match error {
                 Error::Refused(refusal) if refusal.failures.iter().any(|failure| failure.check == "remote") => {

@@ -1,14 +1,17 @@
 //! Mends emptied ref files and corrupt objects, from the index's stamp and from a remote.
 
-use std::{collections::HashSet, fs};
+use std::{collections::HashSet, ffi::OsString, fs};
 
-use cycle_core::Lane;
+use cycle_core::{Failure, Lane};
 
-use super::remote::{DEEPEN, Remote};
+use super::{
+    packs,
+    remote::{BRANCHES, Remote},
+};
 use crate::{
     Error, Repo, Result, files,
     index::Index,
-    log::{self, LOCAL, Lock, Move, Objects, Oid, Refs, Staged, Walk, local_ref, lock_file},
+    log::{self, LOCAL, Lock, Move, Objects, Oid, Refs, Staged, SyncLock, Walk, local_ref},
     read_text,
 };
 
@@ -25,7 +28,7 @@ pub(crate) fn note_damage(repo: &Repo, error: &Error) {
 /// Mends what [`Error::is_damage`] reports, and says what it did. With no remote it can still mend refs. A sync does
 /// this by itself, but damage may keep the store from opening.
 pub fn mend(repo: &Repo, remote: Option<&str>) -> Result<Vec<String>> {
-    let _alone = lock_file(repo, "sync")?;
+    let _alone = SyncLock::take(repo)?;
     remote.map_or_else(|| mend_refs(repo, false), |remote| from(&Remote::new(repo, remote)))
 }
 
@@ -33,7 +36,6 @@ pub(super) fn from(remote: &Remote) -> Result<Vec<String>> {
     let mut done = mend_refs(remote.repo, true)?;
     let marker = remote.repo.local_dir().join(MARKER);
     if read_text(&marker)?.is_some() {
-        done.extend(salvage(remote.repo)?);
         done.extend(mend_objects(remote)?);
         files::remove(&marker)?;
     }
@@ -100,46 +102,83 @@ fn salvage(repo: &Repo) -> Result<Vec<String>> {
     Ok(done)
 }
 
-/// Git never fetches over a file that it has. The bytes are kept, in case no other copy exists.
+/// The bytes are kept, since no other copy exists.
 fn set_aside(repo: &Repo, id: Oid) -> Result<()> {
     let path = Objects::of(repo).loose_path(id);
     files::if_present(&path, fs::rename(&path, repo.local_dir().join(format!("damaged-{id}")))).map(drop)
 }
 
-/// Each round finds the newest damaged commits. What is behind them is out of sight until they are whole again.
+/// Fetches sound copies of all the remote's events, then clears the damaged ones out of their way.
 fn mend_objects(remote: &Remote) -> Result<Vec<String>> {
-    let (repo, mut mended) = (remote.repo, HashSet::new());
-    loop {
-        let damaged = damaged_commits(repo)?;
-        if damaged.is_empty() {
-            return Ok(mended
-                .iter()
-                .map(|id| format!("the event commit {id} was damaged, and is restored from {remote}"))
-                .collect());
+    let repo = remote.repo;
+    let mut done = packs::reindex(repo)?;
+    let damaged = Survey::of(repo)?.damaged;
+    if damaged.is_empty() {
+        return Ok(done);
+    }
+    let spares = fetch_spares(remote)?;
+    let restored = damaged.iter().filter(|id| spares.contains(id));
+    done.extend(restored.map(|id| format!("the event commit {id} was damaged, and is restored from {remote}")));
+    let objects = Objects::of(repo);
+    spares.iter().try_for_each(|id| files::remove(&objects.loose_path(*id)))?;
+
+    // What is behind a damaged commit is out of sight until that is whole again. A pack with no event is not ours.
+    let mut broken = packs::damaged(repo)?;
+    while !broken.is_empty() {
+        let reached = Survey::of(repo)?.reached;
+        let Some(at) = broken.iter().position(|(_, ids)| ids.iter().any(|id| reached.contains(id))) else { break };
+        let (pack, ids) = broken.swap_remove(at);
+        done.push(packs::replace(repo, &pack, &ids, &spares)?);
+    }
+    done.extend(salvage(repo)?);
+    match Survey::of(repo)?.damaged.first() {
+        None => Ok(done),
+        Some(id) => {
+            let message = format!("the event commit {id} is damaged, and {remote} could not replace it");
+            Err(Failure::new("corrupt", message).fix("cycle sync REMOTE, with a remote or a clone that has it").into())
         }
-        for id in damaged {
-            if !mended.insert(id) {
-                let message = format!("the event commit {id} is damaged, and {remote} could not replace it");
-                return Err(cycle_core::Failure::new("corrupt", message)
-                    .fix("cycle sync REMOTE, with a remote or a clone that has it")
-                    .into());
-            }
-            set_aside(repo, id)?;
-        }
-        let deepen = (!log::shallow_commits(repo)?.is_empty()).then_some(DEEPEN);
-        remote.fetch(&["--no-prune", "--refetch"].into_iter().chain(deepen).collect::<Vec<_>>())?;
     }
 }
 
-fn damaged_commits(repo: &Repo) -> Result<Vec<Oid>> {
-    let (mut walk, mut visited) = (Walk::new(repo, Refs::read(repo)?.0.into_values())?, HashSet::new());
-    let mut damaged = Vec::new();
-    loop {
-        match walk.next(|id| Ok(visited.insert(id))) {
-            Ok(Some(commit)) => damaged.extend((!commit.is_intact()).then_some(commit.id)),
-            Ok(None) => return Ok(damaged),
-            Err(Error::BrokenObject { id, .. }) => damaged.extend(Oid::parse(id.as_bytes())),
-            Err(error) => return Err(error),
+/// Through an empty repository with this one's settings: git compares what it fetches with the copy that it has, and
+/// dies on a damaged one.
+fn fetch_spares(remote: &Remote) -> Result<HashSet<Oid>> {
+    let (repo, scratch) = (remote.repo, remote.repo.local_dir().join("spares.git"));
+    let clear = || files::if_present(&scratch, fs::remove_dir_all(&scratch));
+    clear()?;
+    let git = || repo.git(["--git-dir"]).arg(&scratch);
+    git().args(["init", "--quiet", "--bare", "--template=", &format!("--object-format={}", repo.hash)]).run()?;
+    let mut settings = OsString::from("include.path=");
+    settings.push(repo.common_dir().join("config"));
+    let fetch =
+        git().arg("-c").arg(settings).args(["-c", "fetch.unpackLimit=1", "-c", "core.fsync=pack,pack-metadata"]);
+    let fetch = fetch.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--refmap="]);
+    let refspecs = [LOCAL, BRANCHES].map(|prefix| format!("+{prefix}*:refs/spares/{prefix}*"));
+    let output = fetch.args(["--", &remote.address]).args(refspecs).output()?;
+    let spares = match output.status.success() {
+        true => packs::take_from(repo, &scratch),
+        false => Err(remote.unreachable("fetch events from", &output.stderr)),
+    };
+    clear().and(spares)
+}
+
+/// The commits that the event refs lead to.
+struct Survey {
+    reached: HashSet<Oid>,
+    damaged: Vec<Oid>,
+}
+
+impl Survey {
+    fn of(repo: &Repo) -> Result<Self> {
+        let mut walk = Walk::new(repo, Refs::read(repo)?.0.into_values())?;
+        let (mut reached, mut damaged) = (HashSet::new(), Vec::new());
+        loop {
+            match walk.next(|id| Ok(reached.insert(id))) {
+                Ok(Some(commit)) => damaged.extend((!commit.is_intact()).then_some(commit.id)),
+                Ok(None) => return Ok(Self { reached, damaged }),
+                Err(Error::BrokenObject { id, .. }) => damaged.extend(Oid::parse(id.as_bytes())),
+                Err(error) => return Err(error),
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod adopt;
 mod bundle;
 mod mend;
+mod packs;
 mod push;
 mod remote;
 
@@ -17,7 +18,7 @@ pub use self::{
 pub(crate) use mend::note_damage;
 use remote::Remote;
 
-use crate::{Repo, Result, Store, log::lock_file};
+use crate::{Repo, Result, Store, log::SyncLock};
 
 /// Set for the git that pushes events, so that a pre-push hook does not sync again.
 pub const SYNCING: &str = "CYCLE_SYNCING";
@@ -42,7 +43,7 @@ pub(crate) fn two_boards(source: &str, board: EventId) -> Failure {
 /// Copies a remote's event refs, for the next [`Store::open`] to join. It needs no anchor, and first mends any damage
 /// that would stop that. `remote` is a name or a URL.
 pub fn fetch(repo: &Repo, remote: &str) -> Result<()> {
-    let _alone = lock_file(repo, "sync")?;
+    let _alone = SyncLock::take(repo)?;
     let remote = Remote::new(repo, remote);
     mend::from(&remote)?;
     // Not pruned: no store has joined what the last `git fetch` brought.
@@ -52,7 +53,7 @@ pub fn fetch(repo: &Repo, remote: &str) -> Result<()> {
 impl Store {
     /// Fetches and joins a remote's events. It pushes nothing.
     pub fn pull(&mut self, remote: &str) -> Result<SyncReport> {
-        let (_alone, repo) = (lock_file(&self.repo, "sync")?, self.repo.clone());
+        let (_alone, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
         let remote = Remote::new(&repo, remote);
         let mut report = self.receive(&remote)?;
         report.warnings.extend(self.losses(&remote).map(|lost| format!("{lost}; `cycle sync` restores them")));
@@ -61,7 +62,7 @@ impl Store {
 
     /// Leaves this clone and the remote each with the events of both.
     pub fn sync(&mut self, remote: &str) -> Result<SyncReport> {
-        let (_alone, repo) = (lock_file(&self.repo, "sync")?, self.repo.clone());
+        let (_alone, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
         let remote = Remote::new(&repo, remote);
         let mut report = self.receive(&remote)?;
         self.send(&remote, &mut report)?;

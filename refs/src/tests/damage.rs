@@ -75,7 +75,7 @@ fn a_corrupt_object_is_named_and_fetched_again() {
     assert_eq!(checks(store.task(subjects[0])), ["corrupt"]);
     assert!(store.fsck().unwrap().damage[0].message.contains(&commits[..40]));
 
-    assert_eq!(store.sync("origin").unwrap().warnings.len(), 2);
+    assert!(store.sync("origin").unwrap().warnings[0].contains(&commits[..40]));
     assert_sound(&store);
 }
 

@@ -13,7 +13,7 @@ use super::*;
 use crate::{HitKind, Order, peek};
 
 #[track_caller]
-fn assert_equals_fold(store: &Store, history: &History) {
+pub(super) fn assert_equals_fold(store: &Store, history: &History) {
     let board = history.board();
     assert!(store.authority().accepted().eq(board.authority.accepted()));
     let mut expected: Vec<_> = board.tasks().cloned().collect();

@@ -2,7 +2,9 @@
 
 mod damage;
 mod index;
+mod packs;
 mod repo;
+mod simulation;
 mod sync;
 mod tidy;
 mod writes;
@@ -26,6 +28,11 @@ pub(crate) const SEALED: [(&str, &str); 6] = [
     ("GIT_COMMITTER_NAME", "Dev"),
     ("GIT_COMMITTER_EMAIL", "dev@example.com"),
 ];
+
+/// Whether `FAULTS=long` asks for the long form of a test.
+fn is_long() -> bool {
+    std::env::var("FAULTS").is_ok_and(|form| form == "long")
+}
 
 /// A scratch folder of repositories.
 struct Yard(tempfile::TempDir);
