@@ -13,6 +13,7 @@ mod context;
 mod decisions;
 mod doctor;
 mod export;
+mod faults;
 mod hook;
 mod import;
 mod keys;

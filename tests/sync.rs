@@ -1,16 +1,17 @@
 //! Clones agree after working apart, whatever the remote and the other clones do.
 
 pub mod crafted;
+mod odd;
 mod remotes;
 
-use std::{fs, thread};
+use std::fs;
 
 use serde_json::json;
 
 use crate::support::{ANSWERS, Place, World};
 
 /// The titles of all tasks, sorted.
-fn titles(place: &Place) -> Vec<String> {
+pub fn titles(place: &Place) -> Vec<String> {
     let tasks = place.json(&["list", "--all"]);
     let mut titles: Vec<_> =
         tasks.as_array().unwrap().iter().map(|task| task["title"].as_str().unwrap().into()).collect();
@@ -22,7 +23,7 @@ fn sync_all(places: &[&Place]) {
     places.iter().for_each(|place| _ = place.ok(&["sync"]));
 }
 
-fn event_refs(place: &Place) -> String {
+pub fn event_refs(place: &Place) -> String {
     place.git(&["for-each-ref", "refs/cycle/"])
 }
 
@@ -110,21 +111,6 @@ fn sync_completes_events_that_were_fetched_shallow() {
     b.ok(&["sync"]);
     assert_eq!(titles(&b), ["One", "Three", "Two"]);
     assert_eq!(b.git(&["rev-list", "--count", "HEAD"]), "1");
-}
-
-#[test]
-fn sixteen_clones_sync_at_once() {
-    let world = World::new();
-    let a = world.board();
-    let clones: Vec<_> = (0..16).map(|n| world.clone_as(&format!("clone{n}"))).collect();
-    clones.iter().for_each(|clone| _ = clone.intake("Mine"));
-    thread::scope(|scope| {
-        for (clone, language) in clones.iter().zip(["fr_FR.UTF-8", "C.UTF-8"].iter().cycle()) {
-            scope.spawn(move || clone.with_env("LC_ALL", language).with_env("LANGUAGE", &language[..2]).ok(&["sync"]));
-        }
-    });
-    assert_eq!(a.json(&["sync"])["received"], 16);
-    assert_eq!(titles(&a).len(), 16);
 }
 
 #[test]
@@ -230,15 +216,4 @@ fn pull_pushes_nothing() {
     a.intake("Private");
     a.ok(&["pull"]).says("1 event not shared yet");
     assert_eq!(event_refs(&world.remote()), before);
-}
-
-#[test]
-fn an_emptied_ref_is_named_and_mended() {
-    let a = World::new().board();
-    a.intake("Kept");
-    a.write(".git/refs/cycle/tasks", "");
-    a.cycle(&["fsck"]).refused("refs/cycle/tasks").says("cycle sync");
-    a.ok(&["sync"]).says("restored");
-    assert_eq!(titles(&a), ["Kept"]);
-    a.ok(&["fsck"]);
 }

@@ -1,0 +1,127 @@
+//! Damage that `doctor` names and `sync` mends, and locks that were left behind.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use super::assert_sound;
+use crate::{
+    support::{Place, World},
+    sync::titles,
+};
+
+/// Two shared tasks, and then one that is not.
+fn clone() -> Place {
+    let place = World::new().board();
+    ["A", "B"].iter().for_each(|title| _ = place.intake(title));
+    place.ok(&["sync"]);
+    place.intake("C");
+    place
+}
+
+fn alter(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(path).unwrap();
+    change(&mut bytes);
+    fs::remove_file(path).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+/// The id and the loose file of a commit.
+fn loose(place: &Place, revision: &str) -> (String, PathBuf) {
+    let id = place.git(&["rev-parse", revision]);
+    let path = place.dir.join(format!(".git/objects/{}/{}", &id[..2], &id[2..]));
+    (id, path)
+}
+
+fn drop_index(place: &Place) {
+    fs::remove_file(place.dir.join(".git/cycle/index.sqlite")).unwrap();
+}
+
+#[track_caller]
+fn assert_named_and_mended(place: &Place, name: &str, sync: &[&str], kept: &[&str]) {
+    place.cycle(&["doctor"]).refused(name).says("cycle sync");
+    place.ok(sync).says(name);
+    assert_eq!(titles(place), kept);
+    assert_sound(place);
+}
+
+#[test]
+fn an_emptied_ref_comes_back_from_the_index_or_else_from_the_remote() {
+    let place = clone();
+    for name in ["refs/cycle/tasks", "refs/cycle-remotes/origin/tasks"] {
+        place.write(&format!(".git/{name}"), "");
+        assert_named_and_mended(&place, name, &["sync"], &["A", "B", "C"]);
+    }
+    place.write(".git/refs/cycle/tasks", &"\0".repeat(41));
+    drop_index(&place);
+    assert_named_and_mended(&place, "refs/cycle/tasks", &["sync"], &["A", "B", "C"]);
+}
+
+#[test]
+fn a_loose_object_that_is_emptied_altered_or_gone_comes_back() {
+    let harms: [fn(&Path); 3] = [
+        |path| alter(path, Vec::clear),
+        |path| alter(path, |bytes| bytes[100] ^= 1),
+        |path| fs::remove_file(path).unwrap(),
+    ];
+    for (harm, has_index) in harms.into_iter().zip([true, false, true]) {
+        let place = clone();
+        let (id, path) = loose(&place, "refs/cycle/tasks~");
+        harm(&path);
+        if !has_index {
+            drop_index(&place);
+        }
+        assert_named_and_mended(&place, &id, &["sync"], &["A", "B", "C"]);
+    }
+}
+
+#[test]
+fn a_packed_object_comes_back_from_a_remote_or_a_bundle() {
+    let bundle = ["sync", "--bundle", "../board.bundle"];
+    for sync in [&["sync"][..], &bundle] {
+        let place = clone();
+        place.ok(&bundle);
+        place.git(&["-c", "pack.window=0", "gc", "--quiet"]);
+        let files = fs::read_dir(place.dir.join(".git/objects/pack")).unwrap().map(|entry| entry.unwrap().path());
+        let pack = files.into_iter().find(|path| path.extension().unwrap() == "pack").unwrap();
+        let (id, _) = loose(&place, "refs/cycle/tasks~");
+        let listing = place.git(&["verify-pack", "-v", pack.to_str().unwrap()]);
+        let entry = listing.lines().find(|line| line.starts_with(&id)).unwrap();
+        let offset: usize = entry.split_whitespace().nth(4).unwrap().parse().unwrap();
+        alter(&pack, |bytes| bytes[offset + 100] ^= 0xff);
+        assert_named_and_mended(&place, &id, sync, &["A", "B", "C"]);
+    }
+}
+
+#[test]
+fn an_object_that_was_never_shared_costs_its_own_event_and_no_other() {
+    let place = clone();
+    place.intake("D");
+    let (id, path) = loose(&place, "refs/cycle/tasks~");
+    alter(&path, Vec::clear);
+    place.cycle(&["doctor"]).refused(&id);
+    place.ok(&["sync"]).says(&id).says("is lost");
+    assert_eq!(titles(&place.world.remote()), ["A", "B", "D"]);
+    place.intake("E");
+}
+
+#[test]
+fn an_index_that_is_cut_short_or_overwritten_is_built_again() {
+    let place = clone();
+    for (file, keep) in [("index.sqlite", 5000), ("index.sqlite-wal", 5000), ("index.sqlite", 0)] {
+        place.ok(&["note", place.json(&["list"])[0]["id"].as_str().unwrap(), "More"]);
+        alter(&place.dir.join(".git/cycle").join(file), |bytes| bytes.resize(keep, 0xff));
+        assert_eq!(titles(&place), ["A", "B", "C"]);
+    }
+    assert_sound(&place);
+}
+
+#[test]
+fn a_lock_left_on_a_tracking_ref_is_cleared_by_the_next_sync() {
+    let place = clone();
+    let lock = fs::File::create(place.dir.join(".git/refs/cycle-remotes/origin/tasks.lock")).unwrap();
+    lock.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+    assert_eq!(place.json(&["sync"])["unshared"], 0);
+}
