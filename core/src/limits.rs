@@ -1,4 +1,4 @@
-//! Every stated limit. Those that the fold applies are part of format 1 (`docs/format.md`).
+//! Every limit that `docs/limits.md` states. Those that the fold applies are part of format 1 (`docs/format.md`).
 
 use crate::Span;
 
@@ -23,7 +23,18 @@ pub const PATH_LIST_BYTES: usize = 3 << 20;
 
 /// One file of another tool's records. A task's two files and its fields must fit one body.
 pub const IMPORTED_FILE_BYTES: usize = 1 << 20;
+/// All the files of one import, without those that cycle rendered. They are held until the one write.
+pub const IMPORT_BYTES: usize = 128 << 20;
+/// The input of `intake --from`. Each line of it is at most `BODY_BYTES`.
+pub const BULK_BYTES: usize = 128 << 20;
+pub const BULK_TASKS: usize = 100_000;
+/// Any file of settings or records that is read whole. A link to a device would otherwise be read for ever.
+pub const TEXT_FILE_BYTES: usize = 64 << 20;
 
+/// One message from an MCP client.
+pub const MCP_BYTES: usize = 8 << 20;
+/// The most changed files that one list in an MCP result names. A client cuts a long result short.
+pub const MCP_FILES: usize = 50;
 /// One form that is posted to the web board.
 pub const FORM_BYTES: usize = 8 << 20;
 /// One request of a bridge.
@@ -47,8 +58,8 @@ pub const PATTERN_BYTES: usize = 1024;
 /// The most `{` in one pattern. It keeps nested alternatives within what a regex can hold.
 pub const PATTERN_BRACES: usize = 16;
 
-/// One hook payload. File contents in it are streamed past, not kept.
-pub const PAYLOAD_BYTES: u64 = 256 << 20;
+/// One hook payload. The hook may hold a few copies of it.
+pub const PAYLOAD_BYTES: u64 = 64 << 20;
 /// How long the hook takes at most. Harnesses let a call through once their own timeout passes.
 pub const HOOK_DEADLINE: Span = Span(8);
 /// How long an agent's session waits for its context. Past it, the session begins without.
@@ -66,6 +77,10 @@ pub const SHELL_DEPTH: usize = 16;
 pub const SHELL_TIME: Span = Span(1);
 /// The most words that one word expands to, paths that one command names, and files looked at in its folders.
 pub const SHELL_PATHS: usize = 10_000;
+/// The longest path that is followed. Each one in a command has its own copy of the folder that it starts from.
+pub const SHELL_PATH_BYTES: usize = 8 << 10;
+/// The most text that the braces of one word expand to.
+pub const SHELL_EXPANSION_BYTES: usize = 1 << 20;
 
 /// How long a call whose end nobody reported is taken to have run.
 pub const CALL_REACH: Span = Span(2 * 60);

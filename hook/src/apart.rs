@@ -3,7 +3,7 @@
 use std::{
     cell::Cell,
     panic,
-    sync::{Once, mpsc},
+    sync::{Arc, Once, atomic::AtomicBool, mpsc},
     thread,
     time::Duration,
 };
@@ -26,6 +26,14 @@ fn hold_panics() {
     }));
 }
 
+/// A stack overflow or a failed allocation aborts the whole process, which a harness takes for a pass. While the
+/// returned flag is set, it ends with the status of a denial instead, after the runtime's own words on standard error.
+pub(crate) fn deny_on_abort() -> Arc<AtomicBool> {
+    let denies = Arc::new(AtomicBool::new(true));
+    _ = signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGABRT, 2, Arc::clone(&denies));
+    denies
+}
+
 /// The result of `work`, or why there is none. Its thread is left behind if it fails.
 pub(crate) fn run<T: Send + 'static>(
     limit: Span,
@@ -42,4 +50,28 @@ pub(crate) fn run<T: Send + 'static>(
     });
     worker.map_err(|error| format!("it could not start a thread: {error}"))?;
     result.recv_timeout(Duration::from_secs(limit.0)).map_err(|_| format!("it had no answer after {limit}"))?
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{env, hint::black_box, process::Command};
+
+    use super::*;
+
+    fn descend(depth: u64) -> u64 {
+        if depth == 0 { 0 } else { black_box(descend(depth - 1)) + 1 }
+    }
+
+    #[test]
+    fn a_stack_overflow_ends_the_process_as_a_denial() {
+        const CHILD: &str = "CYCLE_TEST_OVERFLOW";
+        if env::var_os(CHILD).is_some() {
+            deny_on_abort();
+            return drop(run(Span(60), 1 << 20, || descend(u64::MAX)));
+        }
+        let mut child = Command::new(env::current_exe().unwrap());
+        let child = child.arg("a_stack_overflow_ends_the_process").env(CHILD, "1").output().unwrap();
+        assert_eq!(child.status.code(), Some(2), "{child:?}");
+        assert!(String::from_utf8_lossy(&child.stderr).contains("overflowed its stack"));
+    }
 }

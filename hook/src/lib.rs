@@ -1,7 +1,8 @@
 //! The hook: it reads one tool call from a coding agent, and denies it or says nothing.
 //!
-//! It never opens a socket, waits for a lock, prints or exits, and does no work that grows with the board. The rules
-//! are in `cycle_core::guard`. This crate finds out what they need to know, and keeps `.zones/state/`.
+//! It never opens a socket, waits for a lock, prints or exits short of an abort, and does no work that grows with the
+//! board. The rules are in `cycle_core::guard`. This crate finds out what they need to know, and keeps
+//! `.zones/state/`.
 
 mod adapters;
 mod answer;
@@ -15,6 +16,8 @@ mod secrets;
 mod shell;
 mod state;
 mod target;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod tree;
 
 use std::{io::Read, path::Path, sync::mpsc};
@@ -46,8 +49,10 @@ pub type Briefer = fn(&Path) -> Option<String>;
 /// the reasons go to standard output, and the call is not recorded.
 pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, briefer: Briefer) -> Answer {
     let (events, heard) = mpsc::channel();
+    let denies = apart::deny_on_abort();
     let answer = apart::run(limits::HOOK_DEADLINE, STACK_BYTES, move || {
         let (event, call) = adapters::read(harness, input);
+        denies.store(event.phase == Phase::Before, std::sync::atomic::Ordering::Relaxed);
         _ = events.send((event.clone(), call.as_ref().ok().cloned()));
         match call {
             Ok(call) if call.phase == Phase::SessionStart && !explain => {

@@ -2,9 +2,11 @@
 
 use std::{
     fs,
-    io::{self, ErrorKind, Write},
+    io::{self, ErrorKind, Read, Write},
     path::Path,
 };
+
+use cycle_core::limits;
 
 use crate::{Error, Result};
 
@@ -19,7 +21,19 @@ pub(crate) fn if_present<T>(path: &Path, result: io::Result<T>) -> Result<Option
 
 /// The text of a file; `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    if_present(path, fs::read_to_string(path))
+    let read = |file: fs::File| read_at_most(&file, file.metadata()?.len(), limits::TEXT_FILE_BYTES);
+    if_present(path, fs::File::open(path).and_then(read))
+}
+
+/// All of `input` as text, or an error once it passes `limit`, a whole number of MiB. `expected` is its likely size.
+pub fn read_at_most(input: impl Read, expected: u64, limit: usize) -> io::Result<String> {
+    let too_large = || io::Error::other(format!("it is over the limit of {} MiB", limit >> 20));
+    let expected = usize::try_from(expected).ok().filter(|expected| *expected <= limit).ok_or_else(too_large)?;
+    let mut bytes = Vec::with_capacity(expected);
+    if input.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        return Err(too_large());
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::new(ErrorKind::InvalidData, "it is not valid UTF-8"))
 }
 
 pub(crate) fn remove(path: &Path) -> Result<()> {

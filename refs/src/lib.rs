@@ -15,7 +15,7 @@ pub mod sync;
 mod tests;
 
 pub use error::{Error, Result};
-pub use files::{read_text, write_atomic};
+pub use files::{read_at_most, read_text, write_atomic};
 pub use index::{Hit, HitKind, Order, Query};
 pub use log::Tips;
 pub use repo::{Git, Repo};

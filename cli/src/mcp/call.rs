@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cycle_core::{Failure, Refusal, text};
+use cycle_core::{Failure, Refusal, limits, text};
 use cycle_refs::{Repo, read_text};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
@@ -56,6 +56,21 @@ fn worded(mut refusal: Refusal) -> String {
     refusal.to_string()
 }
 
+/// Cuts each list of changed files short, and says whether there was one to cut.
+fn shorten(value: &mut Value) -> bool {
+    let cut = |(key, item): (&String, &mut Value)| match item {
+        Value::Array(files) if ["touched", "files"].contains(&key.as_str()) => {
+            files.drain(limits::MCP_FILES.min(files.len())..).next().is_some()
+        }
+        item => shorten(item),
+    };
+    match value {
+        Value::Object(keys) => keys.iter_mut().map(cut).fold(false, |any, cut| any | cut),
+        Value::Array(items) => items.iter_mut().map(shorten).fold(false, |any, cut| any | cut),
+        _ => false,
+    }
+}
+
 impl Call {
     /// Runs a tool. A refusal is a tool error, whose first block is the refusal as the terminal words it.
     pub fn answer(home: &Path, dir: Option<Value>, tool: impl FnOnce(&Self) -> Result<Value>) -> CallToolResult {
@@ -68,6 +83,9 @@ impl Call {
             Ok(value) => (value, call.refusal.take()),
             Err(error) => (json!({}), error.refusal()),
         };
+        if shorten(&mut value) {
+            call.note(format!("Only the first {} changed files are named: `cycle show` has more.", limits::MCP_FILES));
+        }
         let (warnings, notes) = (call.warnings.take(), call.notes.take());
         let mut lead = json!({});
         if !refusal.failures.is_empty() {

@@ -11,12 +11,13 @@ mod work;
 
 use std::path::{Path, PathBuf};
 
-use cycle_core::Failure;
+use cycle_core::{Failure, limits};
 use rmcp::{
     ServerHandler, ServiceExt,
     handler::server::router::tool::ToolRouter,
     model::{Implementation, ServerCapabilities, ServerConfig},
     service::ServerInitializeError,
+    transport::async_rw::AsyncRwTransport,
 };
 use tool::{Tool, route};
 
@@ -70,7 +71,8 @@ pub fn serve(dir: &Path) -> Result<()> {
     // One thread, and a tool never yields it: two calls at once would switch branches under each other.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(Error::io(dir))?;
     let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        let (input, output) = rmcp::transport::stdio();
+        match server.serve(AsyncRwTransport::new_server(input, output).with_max_line_length(limits::MCP_BYTES)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),

@@ -140,6 +140,7 @@ impl Session<'_> {
     fn read_records(&self, dir: Option<&Path>) -> Result<(Records, Vec<String>)> {
         let (source, shown) = self.source(dir)?;
         let (mut files, mut skipped, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+        let mut held = 0;
         for &folder in Folder::ALL {
             let (place, shown) = (source.join(folder.as_str()), shown.join(folder.as_str()).display().to_string());
             let names = names(&place).map_err(|error| failures.push(import::unreadable(&shown, error)));
@@ -151,7 +152,7 @@ impl Session<'_> {
                 }
                 let bytes = bytes(&place.join(name)).map_err(|error| import::unreadable(&path, error));
                 match bytes.and_then(|bytes| File::new(folder, path, &bytes)) {
-                    Ok(file) => files.push(file),
+                    Ok(file) => file.count(&mut held).map(|()| files.push(file))?,
                     Err(failure) => failures.push(failure),
                 }
             }

@@ -6,6 +6,7 @@ use std::{
     sync::OnceLock,
 };
 
+use cycle_refs::read_at_most;
 use indicatif::{ProgressFinish, ProgressStyle};
 
 use super::reply::{Reply, WARNING};
@@ -29,11 +30,11 @@ impl Context {
     }
 
     /// The bytes of a file that the user named, where `-` is standard input, as text.
-    pub fn read(&self, file: &Path) -> Result<String> {
+    pub fn read(&self, file: &Path, limit: usize) -> Result<String> {
         let text = if file == Path::new("-") {
-            std::io::read_to_string(stdin())
+            read_at_most(stdin(), 0, limit)
         } else {
-            std::fs::read_to_string(self.dir.join(file))
+            std::fs::File::open(self.dir.join(file)).and_then(|file| read_at_most(file, 0, limit))
         };
         text.map_err(crate::ops::Error::io(file))
     }

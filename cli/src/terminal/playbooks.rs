@@ -132,7 +132,7 @@ fn listing(seed: &Seed) -> String {
 
 fn seed(context: &Context, args: &SeedArgs) -> Result<Reply> {
     let mut session = context.session()?;
-    let from = args.from.as_deref().map(|file| context.read(file)).transpose()?;
+    let from = args.from.as_deref().map(|file| context.read(file, cycle_core::limits::BODY_BYTES)).transpose()?;
     let seed = session.draft_seed(from.as_deref(), &args.topics)?;
     let claims = seed.claims.iter().flat_map(|(topic, claims)| claims.iter().map(move |claim| (topic, claim)));
     let claims: Vec<_> = claims

@@ -142,7 +142,7 @@ impl Command {
         let mut session = context.session()?;
         Ok(match self {
             Self::Intake { from: Some(file), .. } => {
-                let filed = session.intake_lines(&context.read(&file)?)?;
+                let filed = session.intake_lines(&context.read(&file, cycle_core::limits::BULK_BYTES)?)?;
                 let (mut reply, ready) =
                     (Reply::new(&filed), filed.iter().filter(|task| task.state == State::Todo).count());
                 reply.line(format_args!(

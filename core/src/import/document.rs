@@ -4,7 +4,10 @@
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 
-use crate::Time;
+use crate::{Time, zones::yaml};
+
+/// The longest value that is read as YAML, whose scanner can take quadratic time. It is above the longest title.
+const YAML_BYTES: usize = 16 << 10;
 
 pub(super) struct Document<'a> {
     /// Each key, and its value with the lines that continue it.
@@ -53,9 +56,10 @@ fn outline(body: &str) -> Vec<(HeadingLevel, &str, &str)> {
 
 fn scalar(value: &str) -> Option<String> {
     let value = value.trim();
-    let is_yaml = value.starts_with(['"', '\'', '>', '|']);
-    let parsed = is_yaml.then(|| serde_yaml::from_str::<String>(value).ok()).flatten();
-    let text = parsed.as_deref().unwrap_or(value).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+    let is_yaml = value.starts_with(['"', '\'', '>', '|']) && value.len() <= YAML_BYTES;
+    let parsed = is_yaml.then(|| yaml::read(value).ok()).flatten();
+    let text = parsed.as_ref().and_then(yaml::Node::text).unwrap_or(value);
+    let text = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
     (!["", "null", "~", "—", "-"].contains(&text.as_str())).then_some(text)
 }
 

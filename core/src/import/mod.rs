@@ -32,7 +32,8 @@ pub struct File {
     folder: Folder,
     /// As the user is to see it.
     path: String,
-    text: String,
+    /// `None` for a file that cycle rendered itself.
+    text: Option<String>,
 }
 
 /// One event to be.
@@ -94,7 +95,18 @@ impl File {
         if text::without_bom(text).trim().is_empty() {
             return Err(unreadable(&path, "it is empty"));
         }
-        Ok(Self { folder, path, text: text::without_bom(text).lines().flat_map(|line| [line, "\n"]).collect() })
+        let text: String = text::without_bom(text).lines().flat_map(|line| [line, "\n"]).collect();
+        Ok(Self { folder, path, text: (!views::is_rendered(&text)).then_some(text) })
+    }
+
+    /// Adds this file to the bytes that an import `holds` so far.
+    pub fn count(&self, holds: &mut usize) -> Result<(), Failure> {
+        *holds += self.text.as_ref().map_or(0, String::len);
+        if *holds <= limits::IMPORT_BYTES {
+            return Ok(());
+        }
+        let message = format!("the records are over the limit of {} MiB in all", limits::IMPORT_BYTES >> 20);
+        Err(Failure::new("limit", message).fix("import them in parts, each task's two files in the same part"))
     }
 }
 
@@ -144,11 +156,12 @@ type Pair<'a> = (Name, [Option<Source<'a>>; 2]);
 
 /// Every record, or every file that cannot be read. `zones` tells a zone's bare id from prose.
 pub fn read(files: &[File], zones: &[ZoneId]) -> Result<Records, Refusal> {
-    let (ours, theirs): (Vec<_>, Vec<_>) = files.iter().partition(|file| views::is_rendered(&file.text));
+    let ours: Vec<_> = files.iter().filter(|file| file.text.is_none()).collect();
     let (mut records, mut failures) = (Vec::new(), Vec::new());
     // Shorter ids first, so that CC-9 is listed before CC-10.
     let mut tasks: BTreeMap<(usize, String), Pair> = BTreeMap::new();
-    for File { folder, path, text } in theirs {
+    for File { folder, path, text } in files {
+        let Some(text) = text else { continue };
         let mut take = || {
             let source = Source { path, text, document: Document::parse(text).map_err(|why| unreadable(path, why))? };
             let mut remarks = Vec::new();

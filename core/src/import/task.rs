@@ -8,6 +8,7 @@ use super::{
 use crate::{
     Failure, Name, Refusal, State,
     event::{ImportedStep, ImportedTask},
+    limits,
     task::Fields,
     zones::{Access, ZoneClaim, ZoneId},
 };
@@ -119,7 +120,8 @@ fn claims(prose: &str, known: &[ZoneId]) -> Vec<ZoneClaim> {
     for item in items.map(|item| document::bullet(item).unwrap_or(item).trim()) {
         let (id, rest) = item.split_at(item.find([' ', '(', ':']).unwrap_or(item.len()));
         let (Ok(id), rest) = (id.parse::<ZoneId>(), rest.trim_start()) else { continue };
-        if id.as_str() == "none" && claims.is_empty() {
+        // One past the limit is enough to have the file refused.
+        if (id.as_str() == "none" && claims.is_empty()) || claims.len() > limits::LIST_ITEMS {
             break;
         }
         let how = rest.strip_prefix(['(', ':']).and_then(|how| how.split(')').next()).unwrap_or_default().trim();

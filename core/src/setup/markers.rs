@@ -90,7 +90,10 @@ fn locate(text: &[u8]) -> Result<Option<Found>, MarkerError> {
     for (line, range) in (1..).zip(splice::lines(text)) {
         let content = text[range.clone()].trim_ascii();
         let begins = content == BEGIN.as_bytes();
-        let is_quoted = || code.iter().any(|block| block.start < range.end && range.start + content.len() <= block.end);
+        let is_quoted = || {
+            let next = code.partition_point(|block| block.end < range.start + content.len());
+            code.get(next).is_some_and(|block| block.start < range.end)
+        };
         if !(begins || content == END.as_bytes()) || is_quoted() {
             continue;
         }

@@ -5,13 +5,13 @@ use std::{fmt, path::PathBuf};
 use cycle_core::{text, zones::Access};
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(crate) struct Found {
     pub findings: Vec<Finding>,
     /// It runs a program that is not known to only read.
     pub runs_anything: bool,
 }
 
-pub(super) enum Finding {
+pub(crate) enum Finding {
     Use(Use),
     /// This program may change the task or the branch.
     Shift(&'static str),
@@ -26,7 +26,7 @@ pub(super) enum Finding {
     Unsure(String),
 }
 
-pub(super) struct Use {
+pub(crate) struct Use {
     /// The program or the operator.
     pub by: String,
     pub path: PathBuf,
@@ -36,7 +36,7 @@ pub(super) struct Use {
 
 /// How much a program takes of a path that it is given.
 #[derive(Clone)]
-pub(super) enum Reach {
+pub(crate) enum Reach {
     /// The file that the path leads to, which a write creates.
     File,
     /// The same, but a missing file stays missing.

@@ -12,7 +12,8 @@ mod wrappers;
 use std::path::Path;
 
 use cycle_core::{Failure, guard::commands, limits, zones::Access};
-use found::{Finding, Found};
+pub(crate) use found::Finding;
+use found::Found;
 
 use crate::{
     apart,
@@ -24,7 +25,7 @@ use crate::{
 const STACK_BYTES: usize = 256 << 20;
 
 /// The parser panics on some input, such as `9999999999>f`, and takes exponential time on other.
-fn scan(cwd: &Path, command: &str) -> Result<Found, String> {
+pub(crate) fn scan(cwd: &Path, command: &str) -> Result<Found, String> {
     let (cwd, command) = (std::path::absolute(cwd).ok(), command.to_owned());
     apart::run(limits::SHELL_TIME, STACK_BYTES, move || walk::Shell::read(cwd, &command))
 }

@@ -171,7 +171,7 @@ impl Shell {
             let path = self.path(word);
             if !path.as_deref().is_some_and(Path::is_dir) {
                 self.uses(by, word, Write, Reach::Existing);
-                self.made.extend(path);
+                self.made.extend(path.filter(|_| self.made.len() < cycle_core::limits::SHELL_PATHS));
             }
         }
     }

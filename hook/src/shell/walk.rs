@@ -59,7 +59,8 @@ impl Shell {
     /// Where `word` points, if that is certain.
     pub fn path(&self, word: &str) -> Option<PathBuf> {
         let from = if word.starts_with('/') { Path::new("/") } else { self.cwd.as_deref()? };
-        (!word.contains(UNKNOWN)).then(|| from.join(word))
+        let fits = from.as_os_str().len() + word.len() <= limits::SHELL_PATH_BYTES;
+        (fits && !word.contains(UNKNOWN)).then(|| from.join(word))
     }
 
     pub fn is_folder(&self, path: &Path) -> bool {

@@ -55,7 +55,8 @@ impl Shell {
                 Ok(pieces) => self.pieces(&pieces, false, &mut field),
                 Err(_) => field.text.push(UNKNOWN),
             }
-            let is_glob = field.is_glob && !field.text.contains(UNKNOWN);
+            let is_glob =
+                field.is_glob && field.text.len() <= limits::SHELL_PATH_BYTES && !field.text.contains(UNKNOWN);
             let cwd = if field.text.starts_with('/') { Some(Path::new("/")) } else { self.cwd.as_deref() };
             let matches = cwd.filter(|_| is_glob).map(|cwd| glob(cwd, &field.pattern)).unwrap_or_default();
             words.extend(if matches.is_empty() { vec![field.text] } else { matches });
@@ -101,12 +102,20 @@ fn braces(pieces: &[BraceExpressionOrText]) -> Vec<String> {
                     BraceExpressionMember::Child(pieces) => braces(pieces),
                     _ => vec![UNKNOWN.into()],
                 };
-                members.iter().flat_map(member).take(limits::SHELL_PATHS).collect()
+                bounded(members.iter().flat_map(member))
             }
         };
-        let words = starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}")));
-        words.take(limits::SHELL_PATHS).collect()
+        bounded(starts.iter().flat_map(|start| ends.iter().map(move |end| format!("{start}{end}"))))
     })
+}
+
+fn bounded(words: impl Iterator<Item = String>) -> Vec<String> {
+    let mut bytes = 0;
+    let fits = |word: &String| {
+        bytes += word.len();
+        bytes <= limits::SHELL_EXPANSION_BYTES
+    };
+    words.take_while(fits).take(limits::SHELL_PATHS).collect()
 }
 
 /// With the shell's default options: `**` is `*`, and only a dot matches a leading dot.

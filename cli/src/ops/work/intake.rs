@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use cycle_core::{
     Digest, EventId, Failure, Refusal,
     event::Filing,
+    limits,
     task::{Fields, Scope, Summary, Task},
     text,
 };
@@ -48,6 +49,9 @@ struct Line {
 
 fn parse(number: usize, line: &str, known: &[&str]) -> Result<Line, Refusal> {
     let bad = |why: String| Failure::new("input", why.replace(" at line 1 column ", " at column "));
+    if line.len() > limits::BODY_BYTES {
+        return Err(Failure::new("limit", format!("it is over the limit of {} MiB", limits::BODY_BYTES >> 20)).into());
+    }
     let mut keys: Map<String, Value> =
         serde_json::from_str(line).map_err(|error| bad(format!("it is not a JSON object: {error}")))?;
     if let Some(key) = keys.keys().find(|key| !known.contains(&key.as_str()) && !DERIVED.contains(&key.as_str())) {
@@ -89,7 +93,12 @@ impl Session<'_> {
     /// Files a task for each line of JSON, or none.
     pub fn intake_lines(&mut self, input: &str) -> Result<Vec<Summary>> {
         let (known, mut lines, mut refusal) = (Fields::from(Scope::default()).names(), Vec::new(), Refusal::default());
-        for (line, number) in text::without_bom(input).lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
+        let given = || text::without_bom(input).lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+        if given().nth(limits::BULK_TASKS).is_some() {
+            let message = format!("the input is over the limit of {} tasks", limits::BULK_TASKS);
+            return Err(Failure::new("limit", message).fix("split it, and file each part").into());
+        }
+        for (line, number) in given() {
             match parse(number, line, &known) {
                 Ok(line) => lines.push(line),
                 Err(_) if refusal.failures.len() >= NAMED => break,

@@ -1,0 +1,46 @@
+//! The hook's two readers with nothing judged, for the fuzz targets.
+
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use cycle_core::{setup::Harness, zones::Access};
+
+use crate::{Answer, adapters, call::Action, shell};
+
+/// What was understood of a call.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reading {
+    /// The files that it plainly names.
+    pub files: Vec<(Access, PathBuf)>,
+    /// Whatever else the hook would go by.
+    pub rest: String,
+}
+
+/// The call in a payload, and the answer that its sender would get if the hook failed.
+pub fn payload(harness: Harness, input: impl Read) -> (Result<Reading, String>, Answer) {
+    let (event, call) = adapters::read(harness, input);
+    let reading = call.map(|call| {
+        let touches = match &call.action {
+            Action::Files(touches) | Action::Opaque(touches) => touches.as_slice(),
+            Action::LooseEdit(touch) => std::slice::from_ref(touch),
+            _ => &[],
+        };
+        let files = touches.iter().map(|touch| (touch.access, touch.path.clone())).collect();
+        Reading { files, rest: format!("{:?}", (call.phase, &call.cwd, &call.action)) }
+    });
+    let why = reading.as_ref().err().map_or("a fault", String::as_str);
+    let answer = adapters::speak(&event, Answer::fault(why));
+    (reading, answer)
+}
+
+/// The files that a command plainly uses and whether it is known to be harmless, or why the reader failed.
+pub fn command(cwd: &Path, command: &str) -> Result<(Vec<(Access, PathBuf)>, bool), String> {
+    let found = shell::scan(cwd, command)?;
+    let files = found.findings.iter().filter_map(|finding| match finding {
+        shell::Finding::Use(used) => Some((used.access, used.path.clone())),
+        _ => None,
+    });
+    Ok((files.collect(), found.is_harmless()))
+}
