@@ -1,7 +1,7 @@
 //! `cycle board` over loopback: who gets in, and the bridge. What the forms do is in `board/actions.rs`.
 
 mod actions;
-mod client;
+pub mod client;
 mod pages;
 
 use client::{Board, encoded};

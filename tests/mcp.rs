@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 
 use crate::support::{ANSWERS, CYCLE, Place, World};
 
-struct Client {
+pub struct Client {
     server: Child,
     replies: BufReader<ChildStdout>,
     sent: u64,
 }
 
 impl Client {
-    fn at(place: &Place) -> Self {
+    pub fn at(place: &Place) -> Self {
         let mut command = place.command(CYCLE, &["mcp"]);
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server, sent: 0 };
@@ -32,7 +32,7 @@ impl Client {
     }
 
     /// The very next line must be the reply, so any stray output fails the test.
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.sent += 1;
         self.send(json!({"jsonrpc": "2.0", "id": self.sent, "method": method, "params": params}));
         let mut line = String::new();
@@ -42,12 +42,12 @@ impl Client {
         reply
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.ask("tools/call", json!({"name": tool, "arguments": arguments}))["result"].take()
     }
 
     #[track_caller]
-    fn ok(&mut self, tool: &str, arguments: Value) -> Value {
+    pub fn ok(&mut self, tool: &str, arguments: Value) -> Value {
         let mut result = self.call(tool, arguments);
         assert_eq!(result["isError"], false, "{result}");
         assert_eq!(result["content"][0]["text"], result["structuredContent"].to_string());
@@ -55,7 +55,7 @@ impl Client {
     }
 
     #[track_caller]
-    fn refused(&mut self, tool: &str, arguments: Value, words: &str) -> Value {
+    pub fn refused(&mut self, tool: &str, arguments: Value, words: &str) -> Value {
         let result = self.call(tool, arguments);
         assert_eq!(result["isError"], true, "{result}");
         says(&result["content"], words);

@@ -33,6 +33,7 @@ pub struct Place {
     pub dir: PathBuf,
     pub home: PathBuf,
     env: Vec<(String, OsString)>,
+    is_capped: bool,
 }
 
 impl World {
@@ -60,7 +61,7 @@ impl World {
             "[init]\ndefaultBranch = main\n[pull]\nrebase = false\n[gc]\nauto = 0\n[advice]\ndetachedHead = false\n";
         fs::write(home.join(".gitconfig"), format!("[user]\nname = {name}\nemail = {name}@example.com\n{settings}"))
             .unwrap();
-        Place { world: self.clone(), dir: self.root.clone(), home, env: Vec::new() }
+        Place { world: self.clone(), dir: self.root.clone(), home, env: Vec::new(), is_capped: false }
     }
 
     pub fn remote(&self) -> Place {
@@ -144,12 +145,20 @@ impl Place {
         self.with_env("CLAUDECODE", "1")
     }
 
+    /// The same user, each of whose processes has 1 GiB of address space.
+    pub fn capped(&self) -> Self {
+        Self { is_capped: true, ..self.clone() }
+    }
+
     /// A program in the sealed environment, where `cycle` is on PATH.
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let path = env::var_os("PATH").unwrap();
         let path =
             env::join_paths([Path::new(CYCLE).parent().unwrap().to_owned()].into_iter().chain(env::split_paths(&path)));
-        let mut command = Command::new(program);
+        let mut command = Command::new(if self.is_capped { "sh" } else { program });
+        if self.is_capped {
+            command.args(["-c", r#"ulimit -v 1048576 && exec "$0" "$@""#, program]);
+        }
         command.args(args).current_dir(&self.dir).env_clear().env("PATH", path.unwrap()).env("HOME", &self.home);
         command
             .env("GIT_CONFIG_NOSYSTEM", "1")
