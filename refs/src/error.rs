@@ -67,6 +67,9 @@ impl Error {
             }
             Self::Moved(_) => ("moved", "run the command again".into()),
             Self::BrokenRef(_) | Self::BrokenObject { .. } => ("corrupt", "cycle sync".into()),
+            Self::Index(error) if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull) => {
+                ("index", "free some disk space, then try again".into())
+            }
             Self::Index(_) => ("index", "run the command again: a damaged index is rebuilt".into()),
         };
         Failure::new(check, self.to_string()).fix(fix).into()

@@ -97,14 +97,78 @@ fn a_packed_object_comes_back_from_a_remote_or_a_bundle() {
 
 #[test]
 fn an_object_that_was_never_shared_costs_its_own_event_and_no_other() {
-    let place = clone();
-    place.intake("D");
-    let (id, path) = loose(&place, "refs/cycle/tasks~");
+    for (has_remote, has_index) in [(true, true), (true, false), (false, true), (false, false)] {
+        let place = clone();
+        ["D", "E"].iter().for_each(|title| _ = place.intake(title));
+        let (id, path) = loose(&place, "refs/cycle/tasks~");
+        alter(&path, Vec::clear);
+        if !has_remote {
+            place.git(&["remote", "remove", "origin"]);
+        }
+        if !has_index {
+            drop_index(&place);
+        }
+        place.cycle(&["fsck"]).refused(&id);
+        place.ok(&["sync"]).says(&id).says("is lost");
+        assert!(place.has(&format!(".git/cycle/damaged-{id}")));
+        assert_eq!(titles(&if has_remote { place.world.remote() } else { place.clone() }), ["A", "B", "C", "E"]);
+        place.intake("F");
+        place.git(&["gc", "--quiet"]);
+    }
+}
+
+#[test]
+fn a_lost_founding_event_comes_back_from_the_anchor() {
+    let place = World::new().project();
+    place.git(&["remote", "remove", "origin"]);
+    place.ok(&["init", "--yes"]);
+    place.intake("A");
+    let (id, path) = loose(&place, &place.git(&["rev-list", "--max-parents=0", "refs/cycle/authority"]));
     alter(&path, Vec::clear);
-    place.cycle(&["doctor"]).refused(&id);
-    place.ok(&["sync"]).says(&id).says("is lost");
-    assert_eq!(titles(&place.world.remote()), ["A", "B", "D"]);
-    place.intake("E");
+    assert_named_and_mended(&place, &id, &["sync"], &["A"]);
+}
+
+#[test]
+fn sync_mends_damage_that_only_its_git_has_met() {
+    let place = clone();
+    for (revision, outcome) in [("refs/cycle-remotes/origin/tasks", "is restored"), ("refs/cycle/tasks", "is lost")] {
+        place.intake("D");
+        let (id, path) = loose(&place, revision);
+        alter(&path, Vec::clear);
+        place.ok(&["sync"]).says(&id).says(outcome);
+    }
+    assert_eq!(titles(&place.world.remote()), ["A", "B", "C", "D"]);
+}
+
+#[test]
+fn a_ref_that_leads_nowhere_costs_no_event() {
+    let nowhere = "1234567890".repeat(4);
+    for name in ["refs/cycle/tasks", "refs/cycle-remotes/origin/tasks"] {
+        let place = clone();
+        place.write(&format!(".git/{name}"), &format!("{nowhere}\n"));
+        assert_named_and_mended(&place, &nowhere, &["sync"], &["A", "B", "C"]);
+    }
+}
+
+#[test]
+fn a_ref_that_vanishes_with_unshared_events_is_put_back() {
+    let place = clone();
+    place.git(&["update-ref", "-d", "refs/cycle/tasks"]);
+    assert_eq!(titles(&place), ["A", "B", "C"]);
+    place.git(&["pack-refs", "--all"]);
+    place.write(".git/packed-refs", "");
+    place.ok(&["sync"]);
+    assert_eq!(titles(&place.world.remote()), ["A", "B", "C"]);
+}
+
+#[test]
+fn a_ref_emptied_on_the_remote_is_restored_once_its_file_is_removed() {
+    let place = clone();
+    place.write("../remote.git/refs/cycle/tasks", "");
+    place.cycle(&["sync"]).refused("the events here are safe");
+    fs::remove_file(place.world.path("remote.git/refs/cycle/tasks")).unwrap();
+    place.ok(&["sync"]).says("restored");
+    assert_eq!(titles(&place.world.remote()), ["A", "B", "C"]);
 }
 
 #[test]

@@ -86,9 +86,13 @@ impl<'a> Session<'a> {
                 let report = self.store.sync_bundle(&self.dir.join(file));
                 self.settled(Some(file.display().to_string()), report)
             }
-            (_, remote) => {
-                let report = remote.as_ref().map(|remote| self.store.sync(remote)).transpose();
-                self.settled(remote.map(|remote| self.shown(remote)), report.map(Option::unwrap_or_default))
+            (_, Some(remote)) => {
+                let report = self.store.sync(&remote);
+                self.settled(Some(self.shown(remote)), report)
+            }
+            (_, None) => {
+                let report = self.store.mend_alone().map(|warnings| SyncReport { warnings, ..SyncReport::default() });
+                self.settled(None, report)
             }
         }
     }

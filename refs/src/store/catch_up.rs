@@ -25,9 +25,12 @@ impl Store {
     /// Without the lock, which a read-only repository does not give, this works on a private index and moves no ref.
     pub(crate) fn catch_up(&mut self, lock: Option<&Lock>) -> Result<()> {
         let is_usable = self.take_latest_index(lock.is_some())?;
-        let refs = Refs::read(&self.repo)?;
+        let mut refs = Refs::read(&self.repo)?;
         if is_usable && self.is_current(&refs)? {
             return self.load_authority();
+        }
+        if let Some(lock) = lock.filter(|_| is_usable && self.stamp.board == self.anchor.board) {
+            self.restore_deleted(lock, &mut refs)?;
         }
         self.anchor.founding_event()?;
         self.objects = Objects::of(&self.repo);
@@ -39,6 +42,20 @@ impl Store {
             }
         }
         self.rebuild(lock)
+    }
+
+    /// Puts back a local ref that has vanished with events that no remote has, as when `packed-refs` is emptied.
+    fn restore_deleted(&self, lock: &Lock, refs: &mut Refs) -> Result<()> {
+        for lane in Lane::ALL.iter().copied() {
+            if let (Some(to), None) = (self.stamp.refs.local(lane), refs.local(lane))
+                && !self.index.unshared(lane)?.is_empty()
+                && Objects::of(&self.repo).has(to)?
+            {
+                lock.move_refs(&[Move { name: local_ref(lane), from: None, to }])?;
+                refs.0.insert(local_ref(lane), to);
+            }
+        }
+        Ok(())
     }
 
     /// Reads the stamp again, since another process may have written. False if there is no index to go on from.

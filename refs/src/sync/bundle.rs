@@ -13,7 +13,12 @@ use crate::{
 impl Store {
     /// Joins the events in a git bundle, if the file exists, then replaces it with a bundle of every event here.
     pub fn sync_bundle(&mut self, path: &Path) -> Result<SyncReport> {
-        let (_alone, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
+        let _alone = SyncLock::take(&self.repo)?;
+        self.mending(|store| store.exchange_bundle(path))
+    }
+
+    fn exchange_bundle(&mut self, path: &Path) -> Result<SyncReport> {
+        let repo = self.repo.clone();
         let path = std::path::absolute(path).map_err(Error::io(path))?;
         let bundle = Remote { repo: &repo, address: path.to_string_lossy().into(), source: "@bundle".into() };
         let refuse = |why: &str| {
@@ -27,8 +32,8 @@ impl Store {
             if !heads.lines().all(|line| line.split_once(' ').is_some_and(|(_, name)| name.starts_with(LOCAL))) {
                 return Err(refuse("holds more than events").into());
             }
-            report.warnings = mend::from(&bundle)?;
         }
+        report.warnings = if exists { mend::from(&bundle)? } else { mend::alone(&repo)? };
         self.refresh()?;
         if exists {
             // Git hashes every object and checks that the histories are whole before it moves a tracking ref.

@@ -7,11 +7,12 @@ use cycle_core::{Failure, Lane};
 use super::{
     packs,
     remote::{BRANCHES, Remote},
+    salvage::{Survey, salvage},
 };
 use crate::{
-    Error, Repo, Result, files,
+    Error, Repo, Result, Store, files,
     index::Index,
-    log::{self, LOCAL, Lock, Move, Objects, Oid, Refs, Staged, SyncLock, Walk, local_ref},
+    log::{LOCAL, Lock, Move, Objects, Oid, Refs, SyncLock},
     read_text,
 };
 
@@ -25,11 +26,11 @@ pub(crate) fn note_damage(repo: &Repo, error: &Error) {
     }
 }
 
-/// Mends what [`Error::is_damage`] reports, and says what it did. With no remote it can still mend refs. A sync does
-/// this by itself, but damage may keep the store from opening.
+/// Mends what [`Error::is_damage`] reports, and says what it did. A sync does this by itself, but damage may keep the
+/// store from opening.
 pub fn mend(repo: &Repo, remote: Option<&str>) -> Result<Vec<String>> {
     let _alone = SyncLock::take(repo)?;
-    remote.map_or_else(|| mend_refs(repo, false), |remote| from(&Remote::new(repo, remote)))
+    remote.map_or_else(|| alone(repo), |remote| from(&Remote::new(repo, remote)))
 }
 
 pub(super) fn from(remote: &Remote) -> Result<Vec<String>> {
@@ -40,6 +41,53 @@ pub(super) fn from(remote: &Remote) -> Result<Vec<String>> {
         files::remove(&marker)?;
     }
     Ok(done)
+}
+
+/// Mends refs. An object is given up only if there is no remote that a later sync could ask for it.
+pub(super) fn alone(repo: &Repo) -> Result<Vec<String>> {
+    let (mut done, marker) = (mend_refs(repo, false)?, repo.local_dir().join(MARKER));
+    if marker.exists() && repo.remotes().is_empty() {
+        done.extend(packs::reindex(repo)?);
+        done.extend(give_up_the_rest(repo, "this clone")?);
+        files::remove(&marker)?;
+    }
+    Ok(done)
+}
+
+impl Store {
+    /// What a sync with nobody can do about damage that a command has met. Says what it did.
+    pub fn mend_alone(&mut self) -> Result<Vec<String>> {
+        if !self.repo.local_dir().join(MARKER).exists() {
+            return Ok(Vec::new());
+        }
+        let done = mend(&self.repo, None)?;
+        self.refresh().map(|()| done)
+    }
+
+    /// Runs an exchange that begins by mending, and once more if it met damage that nothing had met before.
+    pub(super) fn mending<T>(&mut self, exchange: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        let was_known = self.repo.local_dir().join(MARKER).exists();
+        match exchange(self) {
+            Err(error) if !was_known => {
+                let damage = self.damage_named_in(&error.to_string());
+                if damage.is_none() && !error.is_damage() {
+                    return Err(error);
+                }
+                note_damage(&self.repo, &damage.unwrap_or(error));
+                exchange(self)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Git names an object that it cannot read, by its id or its file, in every language.
+    fn damage_named_in(&self, complaint: &str) -> Option<Error> {
+        let (objects, text) = (Objects::of(&self.repo), complaint.replace('/', ""));
+        let ids = text.split(|it: char| !it.is_ascii_hexdigit()).filter_map(|word| Oid::parse(word.as_bytes()));
+        let is_ours = |id: &Oid| Lane::ALL.iter().any(|lane| self.index.has_commit(*lane, *id).unwrap_or(false));
+        let id = ids.filter(is_ours).find(|id| !objects.commit(*id).is_ok_and(|commit| commit.is_intact()))?;
+        Some(objects.broken(id, "git cannot read it"))
+    }
 }
 
 /// Puts each broken ref back where the index last saw it, which keeps events that no remote has.
@@ -68,46 +116,6 @@ fn mend_refs(repo: &Repo, will_fetch: bool) -> Result<Vec<String>> {
     Ok(done)
 }
 
-/// No remote can replace a commit that was never shared, and git can neither fetch nor push past it. So the unshared
-/// events that are still whole get new commits, without it.
-fn salvage(repo: &Repo) -> Result<Vec<String>> {
-    let lock = Lock::take(repo)?;
-    let Some((index, stamp)) = Index::open(repo) else { return Ok(Vec::new()) };
-    let (objects, mut staged, mut moves, mut done) = (Objects::of(repo), Staged::default(), Vec::new(), Vec::new());
-    for lane in Lane::ALL.iter().copied() {
-        let unshared: HashSet<_> = index.unshared(lane)?.into_iter().collect();
-        let read = |id: &Oid| objects.commit(*id).ok().filter(log::Commit::is_intact);
-        let lost: Vec<_> = unshared.iter().filter(|id| read(id).is_none()).collect();
-        if lost.is_empty() {
-            continue;
-        }
-        let whole: Vec<_> = unshared.iter().filter_map(read).collect();
-        let parents = whole.iter().flat_map(log::Commit::parents).filter(|parent| !unshared.contains(parent));
-        let parents: Vec<_> = parents.collect::<HashSet<_>>().into_iter().collect();
-        let mut tip = staged.add(repo, &parents, crate::now(), log::JOIN)?;
-        for message in whole.iter().filter(|commit| commit.raw().is_ok()).filter_map(log::Commit::message) {
-            tip = staged.add(repo, &[tip], crate::now(), &String::from_utf8_lossy(message))?;
-        }
-        moves.push(Move { name: local_ref(lane), from: stamp.refs.local(lane), to: tip });
-        done.extend(
-            lost.iter().map(|id| format!("the event commit {id} was damaged before it was shared, and is lost")),
-        );
-        lost.into_iter().try_for_each(|id| set_aside(repo, *id))?;
-    }
-    staged.flush(repo)?;
-    lock.move_refs(&moves)?;
-    if !moves.is_empty() {
-        Index::discard(repo)?;
-    }
-    Ok(done)
-}
-
-/// The bytes are kept, since no other copy exists.
-fn set_aside(repo: &Repo, id: Oid) -> Result<()> {
-    let path = Objects::of(repo).loose_path(id);
-    files::if_present(&path, fs::rename(&path, repo.local_dir().join(format!("damaged-{id}")))).map(drop)
-}
-
 /// Fetches sound copies of all the remote's events, then clears the damaged ones out of their way.
 fn mend_objects(remote: &Remote) -> Result<Vec<String>> {
     let repo = remote.repo;
@@ -130,12 +138,19 @@ fn mend_objects(remote: &Remote) -> Result<Vec<String>> {
         let (pack, ids) = broken.swap_remove(at);
         done.push(packs::replace(repo, &pack, &ids, &spares)?);
     }
-    done.extend(salvage(repo)?);
+    done.extend(give_up_the_rest(repo, &remote.to_string())?);
+    Ok(done)
+}
+
+fn give_up_the_rest(repo: &Repo, source: &str) -> Result<Vec<String>> {
+    let done = salvage(repo)?;
     match Survey::of(repo)?.damaged.first() {
         None => Ok(done),
         Some(id) => {
-            let message = format!("the event commit {id} is damaged, and {remote} could not replace it");
-            Err(Failure::new("corrupt", message).fix("cycle sync REMOTE, with a remote or a clone that has it").into())
+            let message = format!("the event commit {id} is damaged, and {source} has no other copy");
+            Err(Failure::new("corrupt", message)
+                .fix("cycle sync REMOTE, with a remote or a clone that has it; or cycle sync --bundle FILE")
+                .into())
         }
     }
 }
@@ -160,25 +175,4 @@ fn fetch_spares(remote: &Remote) -> Result<HashSet<Oid>> {
         false => Err(remote.unreachable("fetch events from", &output.stderr)),
     };
     clear().and(spares)
-}
-
-/// The commits that the event refs lead to.
-struct Survey {
-    reached: HashSet<Oid>,
-    damaged: Vec<Oid>,
-}
-
-impl Survey {
-    fn of(repo: &Repo) -> Result<Self> {
-        let mut walk = Walk::new(repo, Refs::read(repo)?.0.into_values())?;
-        let (mut reached, mut damaged) = (HashSet::new(), Vec::new());
-        loop {
-            match walk.next(|id| Ok(reached.insert(id))) {
-                Ok(Some(commit)) => damaged.extend((!commit.is_intact()).then_some(commit.id)),
-                Ok(None) => return Ok(Self { reached, damaged }),
-                Err(Error::BrokenObject { id, .. }) => damaged.extend(Oid::parse(id.as_bytes())),
-                Err(error) => return Err(error),
-            }
-        }
-    }
 }

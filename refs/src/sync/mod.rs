@@ -6,6 +6,7 @@ mod mend;
 mod packs;
 mod push;
 mod remote;
+mod salvage;
 
 use cycle_core::{EventId, Failure, text};
 use serde::Serialize;
@@ -55,7 +56,7 @@ impl Store {
     pub fn pull(&mut self, remote: &str) -> Result<SyncReport> {
         let (_alone, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
         let remote = Remote::new(&repo, remote);
-        let mut report = self.receive(&remote)?;
+        let mut report = self.mending(|store| store.receive(&remote))?;
         report.warnings.extend(self.losses(&remote).map(|lost| format!("{lost}; `cycle sync` restores them")));
         Ok(report)
     }
@@ -64,8 +65,10 @@ impl Store {
     pub fn sync(&mut self, remote: &str) -> Result<SyncReport> {
         let (_alone, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
         let remote = Remote::new(&repo, remote);
-        let mut report = self.receive(&remote)?;
-        self.send(&remote, &mut report)?;
+        let mut report = self.mending(|store| {
+            let mut report = store.receive(&remote)?;
+            store.send(&remote, &mut report).map(|()| report)
+        })?;
         if let Some(lost) = self.losses(&remote) {
             report.warnings.push(format!("{lost}; they are restored"));
             self.amend_stamp(|stamp| stamp.rewound.retain(|name| !remote.owns(name)))?;
