@@ -1,16 +1,16 @@
-"""The web board with 10,000 tasks: from a request on a new connection to the last byte of its answer."""
+"""The web board: from a request on a new connection to the last byte of its answer."""
 
 import http.client
 import json
-import statistics
 import subprocess
 import time
+from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from rig import Rig, Row, Timing
-from search import Prose
+import boards
+from rig import HEAD, WARM_UP, Rig, Row, Timing
 
-TASKS, IN_EACH_LATER_COLUMN, PAGE_LIMIT, WARM_UP, RUNS = 10_000, 60, 300 << 10, 3, 40
+PAGE_LIMIT, RUNS = 300 << 10, 40
 
 
 def get(host: str, path: str, cookie: str) -> tuple[http.client.HTTPResponse, bytes]:
@@ -22,49 +22,37 @@ def get(host: str, path: str, cookie: str) -> tuple[http.client.HTTPResponse, by
     return response, body
 
 
-def timed(host: str, path: str, cookie: str, expected: bytes) -> tuple[Timing, int]:
-    """The time and size of a page."""
-    times = []
+def timed(board: boards.Board, host: str, path: str, cookie: str, expected: bytes) -> tuple[Timing, Timing, int]:
+    """The time of a page, that of the baseline in turn with it, and the page's size."""
+    pages, heads = [], []
     for _ in range(WARM_UP + RUNS):
         began = time.perf_counter()
         response, body = get(host, path, cookie)
-        times.append(time.perf_counter() - began)
+        pages.append(time.perf_counter() - began)
         assert response.status == 200 and expected in body, path
-    return Timing(statistics.median(times[WARM_UP:]), min(times[WARM_UP:])), len(body)
+        heads.append(board.rig.once(board.dev, HEAD))
+    return Timing.of(pages[WARM_UP:]), Timing.of(heads[WARM_UP:]), len(body)
 
 
-def measure(rig: Rig) -> list[Row]:
-    dev, prose = rig.clone("dev"), Prose()
-    rig.write(dev / "README.md", "A project\n")
-    rig.run(dev, "cycle", "init", "--yes", "--mode", "governance")
-    rig.commit(dev, "Begin")
-    tasks = [prose.task() if n % 2 == 0 else {"title": prose.task()["title"]} for n in range(TASKS)]
-    lines = "".join(json.dumps(task) + "\n" for task in tasks)
-    filed = json.loads(rig.run(dev, "cycle", "intake", "--from", "-", "--json", stdin=lines))
-    ready = [task["id"] for task in filed if task["state"] == "todo"]
-    for ending in (["verify", "--close"], ["submit"], None):
-        for _ in range(IN_EACH_LATER_COLUMN):
-            rig.run(dev, "git", "switch", "--quiet", "--create", f"work-{len(ready)}", "main")
-            rig.run(dev, "cycle", "start", ready.pop(), "--here")
-            if ending:
-                rig.run(dev, "cycle", *ending)
-            rig.commit(dev, "Work")
-
+def pages(board: boards.Board) -> Iterator[Row]:
     command = ["cycle", "board", "--port", "0", "--json"]
-    with subprocess.Popen(command, cwd=dev, env=rig.env, stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(command, cwd=board.dev, env=board.rig.env, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
             url = urlsplit(json.loads(server.stdout.readline())["url"])
             cookie = get(url.netloc, f"/?{url.query}", "")[0].headers["Set-Cookie"].split(";")[0]
             assets = sum(len(get(url.netloc, f"/assets/{name}", cookie)[1]) for name in ("style.css", "board.js"))
-            rows = []
             for path, limit in (("/", 20), ("/?q=invoice", 20), ("/?topic=billing", 20), ("/version", None)):
-                took, size = timed(url.netloc, path, cookie, b"/tasks/CC-" if limit else b".")
-                name = f"`{path}`"
+                took, head, size = timed(board, url.netloc, path, cookie, b"/tasks/CC-" if limit else b".")
+                name = f"{board.tasks:,} tasks: `{path}`"
                 if limit:
                     assert size + assets < PAGE_LIMIT, f"{path} weighs {size + assets} bytes"
                     name += f", {(size + assets) >> 10} KiB"
-                rows.append(Row(name, took, "`git rev-parse HEAD`", rig.time(dev, "git", "rev-parse", "HEAD"), limit))
-            return rows
+                yield Row(name, took, "`git rev-parse HEAD`", head, limit if board.tasks <= 10_000 else None)
         finally:
             server.terminate()
+
+
+def measure(rig: Rig) -> Iterator[Row]:
+    for board in boards.each(rig):
+        yield from pages(board)

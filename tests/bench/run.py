@@ -1,6 +1,6 @@
-"""Times cycle against plain baselines, and prints a Markdown table. Needs git and hyperfine.
+"""Times cycle against plain baselines, and prints a Markdown table for each scenario. Needs git and hyperfine.
 
-Every other module in this folder but rig.py is a scenario, with `def measure(rig: Rig) -> list[Row]`.
+A scenario is a module in this folder with `def measure(rig: Rig) -> Iterable[Row]`.
 """
 
 import argparse
@@ -12,13 +12,16 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from rig import Rig, Row, Timing  # noqa: E402
+from rig import Rig, Row, Settings, Timing  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
+RELEASE = HERE.parents[1] / "target/release"
+HEADING = "| Case | ms: median (least) | Baseline | ms: median (least) | Ratio | Target |\n|---|---|---|---|---|---|"
 
 
 def shown(timing: Timing) -> str:
-    return f"{timing.median * 1000:.1f} ({timing.least * 1000:.1f})"
+    digits = 1 if timing.least < 1 else 0
+    return f"{timing.median * 1000:,.{digits}f} ({timing.least * 1000:,.{digits}f})"
 
 
 def line(row: Row) -> str:
@@ -27,24 +30,40 @@ def line(row: Row) -> str:
     return f"| {row.what} | {shown(row.time)} | {row.baseline} | {shown(row.baseline_time)} | {ratio:.2f} | {target} |"
 
 
+def sizes(text: str) -> list[int]:
+    numbers = [int(size) for size in text.split(",")]
+    if min(numbers) < 1000:
+        raise argparse.ArgumentTypeError("a board has at least 1000 tasks")
+    return numbers
+
+
 def main() -> None:
-    known = sorted(path.stem for path in HERE.glob("*.py") if path.stem not in ("rig", "run"))
+    known = sorted(path.stem for path in HERE.glob("*.py") if "\ndef measure(" in path.read_text(encoding="utf-8"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=HERE.parents[1] / "target/release/cycle", help="the binary to time")
+    parser.add_argument("--bin", type=Path, default=RELEASE / "cycle", help="the binary to time")
+    parser.add_argument("--generator", type=Path, default=RELEASE / "examples/generator", help="what builds the boards")
+    parser.add_argument("--sizes", type=sizes, default="1000,10000,100000", help="tasks (default: %(default)s)")
+    parser.add_argument("--boards", type=Path, metavar="DIR", help="keep the generated boards here, and reuse them")
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{', '.join(known)} (default: all)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.scenarios if name not in known]:
         parser.error(f"there is no scenario {unknown[0]}: use {', '.join(known)}")
-    if not arguments.bin.is_file():
-        parser.error(f"{arguments.bin} is missing: run cargo build --release, or pass --bin")
+    for program in (arguments.bin, arguments.generator):
+        if not program.is_file():
+            parser.error(f"{program} is missing: run cargo build --release --bins --examples")
     if shutil.which("hyperfine") is None:
         parser.error("hyperfine is not on PATH: install it")
 
-    print("| Case | ms: median (least) | Baseline | ms: median (least) | Ratio | Target |\n|---|---|---|---|---|---|")
-    for name in arguments.scenarios or known:
-        with tempfile.TemporaryDirectory(prefix="cycle-bench-") as folder:
-            for row in importlib.import_module(name).measure(Rig(Path(folder).resolve(), arguments.bin.resolve())):
+    with tempfile.TemporaryDirectory(prefix="cycle-bench-") as folder:
+        root = Path(folder).resolve()
+        boards = (arguments.boards or root / "boards").resolve()
+        settings = Settings(arguments.bin.resolve(), arguments.generator.resolve(), arguments.sizes, boards)
+        for name in arguments.scenarios or known:
+            print(f"## {name}\n\n{HEADING}", flush=True)
+            for row in importlib.import_module(name).measure(Rig(root / name, settings)):
                 print(line(row), flush=True)
+            print()
+            shutil.rmtree(root / name)
 
 
 if __name__ == "__main__":
