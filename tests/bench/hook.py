@@ -1,17 +1,14 @@
-"""The hook in governance, in a tree of 100,000 files: one file-tool decision, and the two calls around a shell command."""
+"""The hook in governance: a file-tool decision on each board, and the calls around a shell command in a large tree."""
 
 import json
-import os
-import shutil
-import statistics
-import subprocess
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from rig import ANSWERS, Rig, Row, Timing
+import boards
+from rig import ANSWERS, HEAD, Rig, Row
 
 HOOK = ["cycle", "hook", "--harness", "claude-code"]
-NOTHING = Path(os.devnull)
 CASES = {
     "zones of 3 folders, 1,500 files": (["part0/sub0/**", "part1/sub0/**", "part2/sub0/**"], 0.5),
     "a `**/*.pem` zone": (["**/*.pem"], 2),
@@ -31,22 +28,19 @@ def zones(patterns: list[str]) -> str:
     return f"version: 1\nzones:\n  - {zone}\n"
 
 
-def in_turn(rig: Rig, dev: Path, runs: int, *commands: tuple[list[str], Path]) -> list[Timing]:
-    """Times commands one after the other, each with its standard input, which hyperfine cannot do."""
-    times: list[list[float]] = [[] for _ in commands]
-    for _ in range(3 + runs):
-        for (command, stdin), seconds in zip(commands, times):
-            program = shutil.which(command[0], path=rig.env["PATH"])
-            with stdin.open("rb") as file:
-                start = time.perf_counter()
-                subprocess.run(
-                    command, executable=program, cwd=dev, env=rig.env, stdin=file, stdout=subprocess.DEVNULL, check=True
-                )
-                seconds.append(time.perf_counter() - start)
-    return [Timing(statistics.median(seconds[3:]), min(seconds[3:])) for seconds in times]
+def decisions(board: boards.Board) -> Iterator[Row]:
+    rig, dev = board.rig, board.dev
+    rig.run(dev, "cycle", "start", "Rename a type", "--here", *ANSWERS)
+    for tool, name in (("Write", "a write"), ("Read", "a read")):
+        call = payload(rig, dev, "PreToolUse", tool, {"file_path": str(dev / board.files[0]), "content": "x"})
+        assert "passed" in rig.run(dev, *HOOK, "--explain", stdin=call.read_text(encoding="utf-8"))
+        decision, head = rig.in_turn(dev, (HOOK, call), HEAD, runs=200)
+        yield Row(f"{board.tasks:,} tasks: {name}", decision, "`git rev-parse HEAD`", head, 2)
+    journals = list((dev / ".zones/state/events").iterdir())
+    assert board.files[0] in journals[0].read_text(encoding="utf-8"), "the write was not recorded"
 
 
-def measure(rig: Rig) -> list[Row]:
+def in_a_large_tree(rig: Rig) -> Iterator[Row]:
     dev = rig.clone("dev")
     for n in range(100_000):
         rig.write(dev / f"part{n % 20}/sub{n // 20 % 10}/leaf{n // 200 % 25}/file{n}.rs", f"// {n % 100}\n")
@@ -61,17 +55,22 @@ def measure(rig: Rig) -> list[Row]:
     rig.run(dev, "git", "status")
 
     write = payload(rig, dev, "PreToolUse", "Write", {"file_path": str(dev / "part9/new.rs"), "content": "x"})
-    decision, head = in_turn(rig, dev, 200, (HOOK, write), (["git", "rev-parse", "HEAD"], NOTHING))
-    rows = [Row("a file-tool decision", decision, "`git rev-parse HEAD`", head, 2)]
+    decision, head = rig.in_turn(dev, (HOOK, write), HEAD, runs=200)
+    yield Row("100,000 files: a write", decision, "`git rev-parse HEAD`", head, 2)
 
     pre, post = (payload(rig, dev, event, "Bash", {"command": "make test"}) for event in ("PreToolUse", "PostToolUse"))
     for name, (patterns, limit) in CASES.items():
         rig.write(dev / ".zones/zones.yml", zones(patterns))
         rig.run(dev, "cycle", "zones", "publish", "--yes")
-        before, after, status = in_turn(rig, dev, 10, (HOOK, pre), (HOOK, post), (["git", "status"], NOTHING))
+        before, after, status = rig.in_turn(dev, (HOOK, pre), (HOOK, post), ["git", "status"], runs=10)
         rig.run(dev, *HOOK, stdin=pre.read_text(encoding="utf-8"))
         rig.write(probe, "changed\n")
         told = rig.run(dev, *HOOK, stdin=post.read_text(encoding="utf-8"))
         assert "cycle reverted" in told and probe.read_text(encoding="utf-8") == "key\n", told
-        rows.append(Row(f"around a command: {name}", before + after, "`git status`", status, limit))
-    return rows
+        yield Row(f"around a command: {name}", before + after, "`git status`", status, limit)
+
+
+def measure(rig: Rig) -> Iterator[Row]:
+    for board in boards.each(rig):
+        yield from decisions(board)
+    yield from in_a_large_tree(rig)
