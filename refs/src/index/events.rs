@@ -78,6 +78,12 @@ impl Index {
         self.rows("SELECT DISTINCT subject FROM events WHERE author = ?", [&author.0[..8]], event_id)
     }
 
+    /// Whether the subject is among those of [`Index::subjects_by`].
+    pub fn is_written_by(&self, subject: EventId, author: KeyId) -> Result<bool> {
+        let sql = "SELECT 1 FROM events WHERE subject = ? AND author = ? LIMIT 1";
+        Ok(self.row(sql, (subject.0, &author.0[..8]), |_| Ok(()))?.is_some())
+    }
+
     pub fn waiting(&self) -> Result<Vec<EventId>> {
         self.rows("SELECT subject FROM waiting", [], event_id)
     }

@@ -27,7 +27,7 @@ impl Store {
         let is_usable = self.take_latest_index(lock.is_some())?;
         let mut refs = Refs::read(&self.repo)?;
         if is_usable && self.is_current(&refs)? {
-            return self.load_authority();
+            return if self.placed_at == Some(self.stamp.version) { Ok(()) } else { self.load_authority() };
         }
         if let Some(lock) = lock.filter(|_| is_usable && self.stamp.board == self.anchor.board) {
             self.restore_deleted(lock, &mut refs)?;

@@ -9,7 +9,10 @@ mod refold;
 mod tidy;
 mod writer;
 
-use std::cell::OnceCell;
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::HashMap,
+};
 
 use cycle_core::{
     Anchor, EventId, Failure, Lane,
@@ -41,10 +44,14 @@ pub struct Store {
     pub(crate) index: Index,
     pub(crate) stamp: Stamp,
     objects: Objects,
+    /// The events of the subject that was loaded last, by commit. A write loads its subject three times.
+    recent: RefCell<HashMap<Oid, (RawEvent, Event)>>,
     /// Commits of the write in progress.
     staged: Staged,
     /// The events that have a place in the authority. A list of tasks never needs them folded.
     placed: Vec<RawEvent>,
+    /// The version at which `placed` was read from the index.
+    placed_at: Option<u64>,
     authority: OnceCell<Authority>,
     progress: Box<dyn Fn(Progress) + Send>,
 }
@@ -90,8 +97,10 @@ impl Store {
         };
         let mut store = Self {
             objects: Objects::of(&repo),
+            recent: RefCell::default(),
             staged: Staged::default(),
             placed: Vec::new(),
+            placed_at: None,
             authority: OnceCell::new(),
             progress,
             repo,
@@ -123,12 +132,13 @@ impl Store {
     /// Catches up with other processes and with `git fetch`. It is cheap when nothing has changed.
     pub fn refresh(&mut self) -> Result<()> {
         self.objects = Objects::of(&self.repo);
+        self.recent.take();
         if self.is_current(&Refs::read(&self.repo)?)? { Ok(()) } else { self.catch_up_somehow() }
     }
 
     /// Goes on under another version of the anchor, such as one with a new floor or `upheld`.
     pub fn set_anchor(&mut self, anchor: Anchor) -> Result<()> {
-        self.anchor = anchor;
+        (self.anchor, self.placed_at) = (anchor, None);
         self.catch_up_somehow()?;
         self.repo.remember_anchor(&self.anchor)
     }
@@ -164,6 +174,7 @@ impl Store {
 
     fn load_authority(&mut self) -> Result<()> {
         (self.placed, self.authority) = (self.index.authority()?, OnceCell::new());
+        self.placed_at = Some(self.stamp.version);
         Ok(())
     }
 
@@ -178,7 +189,12 @@ impl Store {
 
     /// Every verified event of a subject, accepted or not.
     fn load(&self, subject: EventId) -> Result<(Vec<RawEvent>, Vec<Event>)> {
-        let events = self.index.events(subject)?.into_iter().map(|(id, commit)| reread(&self.commit(commit)?, id));
+        let (mut earlier, mut recent) = (self.recent.take(), self.recent.borrow_mut());
+        let events = self.index.events(subject)?.into_iter().map(|(id, commit)| {
+            let event = earlier.remove(&commit).map_or_else(|| reread(&self.commit(commit)?, id), Ok)?;
+            recent.insert(commit, event.clone());
+            Ok(event)
+        });
         self.noting_damage(events.collect())
     }
 
