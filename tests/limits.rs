@@ -144,6 +144,7 @@ fn an_mcp_message_past_the_limit_gets_an_error_and_the_session_goes_on() {
     let long = json!({"name": "cc_intake", "arguments": {"title": "x".repeat(limits::MCP_BYTES)}});
     assert_eq!(client.ask("tools/call", long)["error"]["code"], -32600);
     client.refused("cc_intake", json!({"title": "x".repeat(limits::MCP_BYTES - 200)}), "over the limit of 1000");
+    client.refused("cc_intake", json!({"title": "A", "topics": vec![0; limits::MCP_BYTES / 2 - 200]}), "topics");
     client.ok("cc_intake", json!({"title": "Work goes on"}));
     assert_eq!(admin.json(&["list"]).as_array().unwrap().len(), 1);
 }

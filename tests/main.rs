@@ -14,9 +14,12 @@ mod decisions;
 mod doctor;
 mod export;
 mod faults;
+mod fuzz;
 mod hook;
 mod import;
 mod keys;
+#[cfg(target_os = "linux")]
+mod limits;
 mod mcp;
 mod members;
 mod merge;

@@ -31,8 +31,8 @@ pub const BULK_TASKS: usize = 100_000;
 /// Any file of settings or records that is read whole. A link to a device would otherwise be read for ever.
 pub const TEXT_FILE_BYTES: usize = 64 << 20;
 
-/// One message from an MCP client.
-pub const MCP_BYTES: usize = 8 << 20;
+/// One message from an MCP client. Once parsed, a list of small values takes over 100 times its size.
+pub const MCP_BYTES: usize = 2 << 20;
 /// The most changed files that one list in an MCP result names. A client cuts a long result short.
 pub const MCP_FILES: usize = 50;
 /// One form that is posted to the web board.
@@ -60,6 +60,8 @@ pub const PATTERN_BRACES: usize = 16;
 
 /// One hook payload. The hook may hold a few copies of it.
 pub const PAYLOAD_BYTES: u64 = 64 << 20;
+/// The longest path that the hook follows: twice what Linux takes. Judging one takes time quadratic in its length.
+pub const HOOK_PATH_BYTES: usize = 8 << 10;
 /// How long the hook takes at most. Harnesses let a call through once their own timeout passes.
 pub const HOOK_DEADLINE: Span = Span(8);
 /// How long an agent's session waits for its context. Past it, the session begins without.
@@ -77,8 +79,6 @@ pub const SHELL_DEPTH: usize = 16;
 pub const SHELL_TIME: Span = Span(1);
 /// The most words that one word expands to, paths that one command names, and files looked at in its folders.
 pub const SHELL_PATHS: usize = 10_000;
-/// The longest path that is followed. Each one in a command has its own copy of the folder that it starts from.
-pub const SHELL_PATH_BYTES: usize = 8 << 10;
 /// The most text that the braces of one word expand to.
 pub const SHELL_EXPANSION_BYTES: usize = 1 << 20;
 

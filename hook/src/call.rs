@@ -67,6 +67,17 @@ pub(crate) struct Search {
     pub is_ripgrep: bool,
 }
 
+impl Action {
+    /// The files that it plainly names.
+    pub fn touches(&self) -> &[Touch] {
+        match self {
+            Self::Files(touches) | Self::Opaque(touches) => touches,
+            Self::LooseEdit(touch) => std::slice::from_ref(touch),
+            Self::Shell(_) | Self::Search(_) | Self::Other => &[],
+        }
+    }
+}
+
 impl Call {
     /// Whether a fault must stop it. Reads go on, so that the agent can find out what is wrong.
     pub fn may_write(&self) -> bool {

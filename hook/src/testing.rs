@@ -7,7 +7,7 @@ use std::{
 
 use cycle_core::{setup::Harness, zones::Access};
 
-use crate::{Answer, adapters, call::Action, shell};
+use crate::{Answer, adapters, shell};
 
 /// What was understood of a call.
 #[derive(Debug, PartialEq, Eq)]
@@ -22,12 +22,7 @@ pub struct Reading {
 pub fn payload(harness: Harness, input: impl Read) -> (Result<Reading, String>, Answer) {
     let (event, call) = adapters::read(harness, input);
     let reading = call.map(|call| {
-        let touches = match &call.action {
-            Action::Files(touches) | Action::Opaque(touches) => touches.as_slice(),
-            Action::LooseEdit(touch) => std::slice::from_ref(touch),
-            _ => &[],
-        };
-        let files = touches.iter().map(|touch| (touch.access, touch.path.clone())).collect();
+        let files = call.action.touches().iter().map(|touch| (touch.access, touch.path.clone())).collect();
         Reading { files, rest: format!("{:?}", (call.phase, &call.cwd, &call.action)) }
     });
     let why = reading.as_ref().err().map_or("a fault", String::as_str);

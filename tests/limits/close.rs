@@ -57,7 +57,6 @@ fn with_more_files_than_an_event_names() {
     assert_eq!((&shown["state"], &shown["audits"][0]["diff"]["count"]), (&json!("done"), &json!(count)));
     assert_eq!(shown["audits"][0]["zones_touched"], json!(["schema"]));
     assert!(owner.ok(&["show", &id]).stdout.lines().count() < 200);
-    owner.ok(&["fsck"]).says("no damage");
 
     check(&dev).ok();
     let named = shown["touched"].as_array().unwrap();

@@ -44,6 +44,11 @@ fn a_payload_past_the_limit_is_denied() {
 }
 
 #[test]
+fn a_path_past_the_limit_is_denied() {
+    write(&granted(), &"a/".repeat(1 << 20), "0").exits(2).says("a path is over the limit of 8 KiB");
+}
+
+#[test]
 fn shells_in_shells_are_followed_to_the_limit() {
     let dev = granted();
     let nested = |levels| format!("{}rm {CLOSED}", "eval ".repeat(levels));

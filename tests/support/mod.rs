@@ -164,6 +164,8 @@ impl Place {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", &self.world.root)
             .env("GIT_EDITOR", "true");
+        // glibc reserves 64 MiB of address space for each thread that allocates, and there is one for each core.
+        command.envs(self.is_capped.then_some(("MALLOC_ARENA_MAX", "2")));
         command.envs(self.env.iter().cloned());
         command
     }

@@ -66,6 +66,13 @@ pub(crate) fn read(entry: Harness, input: impl Read) -> (Event, Result<Call, Str
     (event, read.and_then(|()| call(harness, phase, &payload)))
 }
 
+fn bounded(action: Action) -> Result<Action, String> {
+    if action.touches().iter().any(|touch| touch.path.as_os_str().len() > limits::HOOK_PATH_BYTES) {
+        return Err(format!("a path is over the limit of {} KiB", limits::HOOK_PATH_BYTES >> 10));
+    }
+    Ok(action)
+}
+
 fn call(harness: Harness, phase: Phase, payload: &Fields) -> Result<Call, String> {
     let Tool { action, cwd, input } = match harness {
         Harness::ClaudeCode => claude::tool(payload),
@@ -80,7 +87,7 @@ fn call(harness: Harness, phase: Phase, payload: &Fields) -> Result<Call, String
     let turn = Turn { session: Digest::of(session.as_bytes()), prompt };
     let took = payload.get::<u64>("duration_ms").map(|millis| Span(millis.div_ceil(1000)));
     let action = match phase {
-        Phase::Before => action?,
+        Phase::Before => bounded(action?)?,
         Phase::After => action.unwrap_or(Action::Opaque(Vec::new())),
         _ => return Ok(Call { phase, id: None, cwd, action: Action::Other, turn, took }),
     };

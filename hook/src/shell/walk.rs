@@ -59,7 +59,7 @@ impl Shell {
     /// Where `word` points, if that is certain.
     pub fn path(&self, word: &str) -> Option<PathBuf> {
         let from = if word.starts_with('/') { Path::new("/") } else { self.cwd.as_deref()? };
-        let fits = from.as_os_str().len() + word.len() <= limits::SHELL_PATH_BYTES;
+        let fits = from.as_os_str().len() + word.len() <= limits::HOOK_PATH_BYTES;
         (fits && !word.contains(UNKNOWN)).then(|| from.join(word))
     }
 

@@ -55,8 +55,7 @@ impl Shell {
                 Ok(pieces) => self.pieces(&pieces, false, &mut field),
                 Err(_) => field.text.push(UNKNOWN),
             }
-            let is_glob =
-                field.is_glob && field.text.len() <= limits::SHELL_PATH_BYTES && !field.text.contains(UNKNOWN);
+            let is_glob = field.is_glob && field.text.len() <= limits::HOOK_PATH_BYTES && !field.text.contains(UNKNOWN);
             let cwd = if field.text.starts_with('/') { Some(Path::new("/")) } else { self.cwd.as_deref() };
             let matches = cwd.filter(|_| is_glob).map(|cwd| glob(cwd, &field.pattern)).unwrap_or_default();
             words.extend(if matches.is_empty() { vec![field.text] } else { matches });

@@ -1,6 +1,6 @@
 //! The text of an `apply_patch`.
 
-use cycle_core::{setup::Harness, zones::Access};
+use cycle_core::{limits, setup::Harness, zones::Access};
 use serde_json::json;
 
 pub fn seeds() -> Vec<Vec<u8>> {
@@ -21,6 +21,9 @@ fn written(patch: &str) -> Vec<String> {
 
 pub fn holds(input: &[u8]) {
     let text = format!("*** Begin Patch\n{}", String::from_utf8_lossy(input));
+    if text.len() > limits::HOOK_PATH_BYTES {
+        return;
+    }
     let mut paths = written(&text);
     assert!(paths.iter().all(|path| text.contains(path) && !path.contains('\n') && path.trim() == path));
     assert_eq!(written(&text.replace('\n', "\r\n")), paths, "ends of line do not matter");

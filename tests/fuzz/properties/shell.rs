@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cycle_core::zones::Access;
+use cycle_core::{limits, zones::Access};
 
 const CWD: &str = "/no/such/folder";
 /// The parser backtracks, and a reader that the hook gives up on runs until the process ends.
@@ -22,7 +22,7 @@ fn read(command: &str) -> Option<(Vec<(Access, PathBuf)>, bool)> {
 pub fn holds(input: &[u8]) {
     let command = String::from_utf8_lossy(input);
     let Ok(quoted) = shlex::try_quote(&command) else { return };
-    if command.matches(['(', '{', '[']).count() > OPENERS {
+    if command.matches(['(', '{', '[']).count() > OPENERS || command.len() > limits::HOOK_PATH_BYTES / 2 {
         return;
     }
     let Some((files, is_harmless)) = read(&command) else { return };
