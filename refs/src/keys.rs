@@ -82,7 +82,15 @@ fn given_machine() -> Option<String> {
 }
 
 fn machine_from(text: &str, source: &Path) -> Result<SecretKey> {
-    secret(&PrivateKey::from_openssh(text).map_err(|why| unusable(source, why))?, source)
+    thread_local! {
+        // Reading a key multiplies on the curve twice, and a command asks for it several times.
+        static LAST: std::cell::RefCell<Option<(String, SecretKey)>> = const { std::cell::RefCell::new(None) };
+    }
+    LAST.with_borrow_mut(|last| match last {
+        Some((known, key)) if known == text => Ok(key.clone()),
+        _ => secret(&PrivateKey::from_openssh(text).map_err(|why| unusable(source, why))?, source)
+            .inspect(|key| *last = Some((text.into(), key.clone()))),
+    })
 }
 
 impl Keys {

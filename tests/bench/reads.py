@@ -26,8 +26,11 @@ def measure(rig: Rig) -> Iterator[Row]:
             ("`context`", ["context"], "## Related tasks", wide),
             ("`why`, the most changed file", ["why", board.files[0]], "more tasks", wide),
             ("`why`, a folder", ["why", "src/billing"], "more tasks", wide),
+            ("`list --ready --limit 50`", ["list", "--ready", "--limit", "50"], "CC-", 3),
+            ("`list --ready`, all of them", ["list", "--ready"], "CC-", None),
+            ("`challenge`", ["challenge"], "D-", None),
         ]
         for name, arguments, expected, limit in cases:
             assert expected in board.rig.run(board.dev, "cycle", *arguments), shlex.join(arguments)
-            took, head = board.rig.in_turn(board.dev, ["cycle", *arguments], HEAD)
+            took, head = board.rig.in_turn(board.dev, ["cycle", *arguments], HEAD, runs=40 if limit else 5)
             yield Row(f"{board.tasks:,} tasks: {name}", took, "`git rev-parse HEAD`", head, limit)

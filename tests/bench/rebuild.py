@@ -1,9 +1,11 @@
 """The first command in a clone with no index, against one core that only checks the same signatures."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import termios
 import time
 from collections.abc import Iterator
 
@@ -13,16 +15,28 @@ from rig import Rig, Row, Timing
 MEMORY_MIB = 512
 
 
-def rebuild(board: boards.Board) -> tuple[float, int]:
-    """Its seconds, and its peak resident memory in MiB."""
-    for file in (board.dev / ".git/cycle").glob("index.sqlite*"):
-        file.unlink()
-    began = time.perf_counter()
-    process = subprocess.Popen(["cycle", "status"], cwd=board.dev, env=board.rig.env, stdout=subprocess.DEVNULL)
+def cost(board: boards.Board, command: str) -> tuple[float, int]:
+    """The seconds of a command on a terminal, and its peak resident memory in MiB. It must show its progress."""
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    began, drawn = time.perf_counter(), b""
+    env = board.rig.env | {"TERM": "xterm"}
+    process = subprocess.Popen(["cycle", command], cwd=board.dev, env=env, stdout=subprocess.DEVNULL, stderr=terminal)
+    os.close(terminal)
+    # Linux ends a terminal's output with an error.
+    with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as output:
+        while chunk := output.read(1 << 16):
+            drawn += chunk
     _, status, usage = os.wait4(process.pid, 0)
     seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
+    assert process.returncode == 0 and b"verifying events" in drawn, drawn[-2000:]
     return seconds, usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+
+
+def rebuild(board: boards.Board) -> tuple[float, int]:
+    for file in (board.dev / ".git/cycle").glob("index.sqlite*"):
+        file.unlink()
+    return cost(board, "status")
 
 
 def measure(rig: Rig) -> Iterator[Row]:
@@ -37,5 +51,9 @@ def measure(rig: Rig) -> Iterator[Row]:
             peak = max(peak, memory)
         counts = json.loads(board.rig.run(board.dev, "cycle", "status", "--json"))["counts"]
         assert sum(counts.values()) == board.tasks
-        what = f"{board.tasks:,} tasks: {peak} MiB of {MEMORY_MIB}, {'met' if peak <= MEMORY_MIB else 'missed'}"
-        yield Row(what, Timing.of(took), f"{board.events:,} signatures", Timing.of(verified), 1.5)
+        what = f"{board.tasks:,} tasks: rebuild, {peak} MiB of {MEMORY_MIB}, {'met' if peak <= MEMORY_MIB else 'missed'}"
+        signatures = (f"{board.events:,} signatures", Timing.of(verified))
+        yield Row(what, Timing.of(took), *signatures, 1.5)
+        if board.tasks <= 10_000:
+            seconds, memory = cost(board, "fsck")
+            yield Row(f"{board.tasks:,} tasks: `fsck`, {memory} MiB", Timing.of([seconds]), *signatures)

@@ -149,7 +149,13 @@ impl Session<'_> {
         let mut record = Record::new(self.roster(), &maps);
         let states = State::ALL.iter().copied().filter(|state| *state != State::Triage).collect();
         // By the time of filing, which unlike that of the last change no guest can move.
-        let mut query = Query { states, order: Order::Newest, limit: Some(challenge::CLOSES), ..Query::default() };
+        let mut query = Query {
+            states,
+            has_record: true,
+            order: Order::Newest,
+            limit: Some(challenge::CLOSES),
+            ..Query::default()
+        };
         while !record.is_full() {
             let page: Vec<_> = self.store.tasks(&query)?.iter().map(|task| task.subject).collect();
             if page.is_empty() {

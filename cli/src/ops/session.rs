@@ -110,11 +110,7 @@ impl<'a> Session<'a> {
 
     /// Fails where an empty answer would only mean that the events are not here.
     pub fn require_fetched(&self) -> Result<()> {
-        use cycle_core::authority::Gap::{NotFetched, Shallow};
-        self.store
-            .gap()
-            .filter(|gap| matches!(gap, NotFetched | Shallow))
-            .map_or(Ok(()), |gap| Err(Failure::from(gap).into()))
+        self.store.missing_history().map_or(Ok(()), |gap| Err(Failure::from(gap).into()))
     }
 
     pub fn local_map(&self) -> LocalMap {

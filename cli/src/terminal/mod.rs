@@ -22,7 +22,7 @@ mod work;
 
 use std::{ffi::OsString, fmt::Write as _, io::Write, path::PathBuf, process::ExitCode};
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use context::Context;
 use cycle_core::{Failure, Refusal};
 use reply::{ERROR, Reply};
@@ -37,14 +37,26 @@ use crate::ops::Result;
     arg_required_else_help = true
 )]
 struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+struct Globals {
     /// Print one JSON document on standard output, errors too
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
     dir: Option<PathBuf>,
-    #[command(subcommand)]
-    command: Command,
+}
+
+struct Group {
+    title: &'static str,
+    has: fn(&str) -> bool,
+    add: fn(clap::Command) -> clap::Command,
 }
 
 macro_rules! groups {
@@ -63,7 +75,11 @@ macro_rules! groups {
             }
         }
 
-        const GROUPS: &[(&str, fn(&str) -> bool)] = &[$(($title, $module::Command::has_subcommand),)+];
+        const GROUPS: &[Group] = &[$(Group {
+            title: $title,
+            has: $module::Command::has_subcommand,
+            add: $module::Command::augment_subcommands,
+        },)+];
     };
 }
 
@@ -88,7 +104,7 @@ fn command() -> clap::Command {
     let command = Cli::command();
     let (heading, name) = (*command.get_styles().get_header(), *command.get_styles().get_literal());
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
-    for (title, has) in GROUPS {
+    for Group { title, has, .. } in GROUPS {
         _ = writeln!(template, "\n{heading}{title}:{heading:#}");
         for sub in command.get_subcommands().filter(|sub| has(sub.get_name()) && !sub.is_hide_set()) {
             _ = writeln!(template, "  {name}{:<16}{name:#}{}", sub.get_name(), sub.get_about().unwrap_or_default());
@@ -98,17 +114,26 @@ fn command() -> clap::Command {
     command.help_template(template)
 }
 
+/// As much of the command line as `arguments` can reach. Building all of it would be a good part of a read's time.
+fn command_for(arguments: &[OsString]) -> clap::Command {
+    let name = arguments.get(1).and_then(|name| name.to_str()).unwrap_or_default();
+    match GROUPS.iter().find(|group| (group.has)(name)) {
+        Some(group) => (group.add)(Globals::augment_args(clap::Command::new("cycle"))),
+        None => command(),
+    }
+}
+
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     // The hook runs on every tool call, and building the command line would be a good part of its time.
     if let Some(harness) = plumbing::plain_hook_call(&arguments) {
         return ExitCode::from(plumbing::hook(harness, false));
     }
-    let (reply, json) = match command()
+    let (reply, json) = match command_for(&arguments)
         .try_get_matches_from(&arguments)
         .and_then(|mut matches| Ok((plumbing::sandbox_fix(&matches), Cli::from_arg_matches_mut(&mut matches)?)))
     {
-        Ok((sandbox_fix, Cli { json, dir, command })) => {
+        Ok((sandbox_fix, Cli { globals: Globals { json, dir }, command })) => {
             let context = Context::new(dir.unwrap_or_else(|| ".".into()), json);
             let reply = command.run(&context).unwrap_or_else(|error| error.refusal().into());
             (reply.with_fix("read_only", &sandbox_fix), json)

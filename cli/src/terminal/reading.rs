@@ -176,7 +176,7 @@ fn list(session: &Session, filters: Filters) -> Result<Reply> {
         tasks.iter().map(|task| {
             let flags = [
                 (!task.conflicts.is_empty(), " [conflict]"),
-                (task.filer.is_stranger(session.roster()), " [guest]"),
+                (task.filer.guest && task.filer.is_stranger(session.roster()), " [guest]"),
                 (task.imported, " [imported, not verified]"),
             ];
             let flags: String = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();

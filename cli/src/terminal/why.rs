@@ -29,7 +29,7 @@ pub fn run(session: &Session, path: &str, limit: usize) -> Result<Reply> {
 fn change(reply: &mut Reply, change: &Change) {
     let (Change { id, title, state, .. }, at) = (change, change.at.minute());
     reply.blank().heading(format_args!("{id} · {} ({})", text::clipped(title, 100), state.label()));
-    match (&change.closed_by, change.record) {
+    match (&change.closed_by, change.record.as_str()) {
         (Some(by), _) => reply.field("closed", format_args!("{at} by {by}")),
         (None, "imported") => reply.field("imported", format_args!("filed {at}; not verified")),
         (None, _) => reply.field("submitted", format_args!("{at}; it has not passed the closing gate")),

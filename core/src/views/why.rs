@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     EventId, FileStatus, Mode, Name, RequestStatus, State, Time,
@@ -12,14 +12,14 @@ use crate::{
 };
 
 /// One record of a change: a close, a submission that is not closed, or an import.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Change {
     pub id: Name,
     pub title: String,
     pub goal: String,
     pub state: State,
     /// `audit`, `submission` or `imported`. Only the first has passed the closing gate.
-    pub record: &'static str,
+    pub record: String,
     pub at: Time,
     pub closed_by: Option<String>,
     pub files: Vec<File>,
@@ -28,14 +28,14 @@ pub struct Change {
     pub exceptions: Vec<Exception>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct File {
     pub path: String,
     pub status: Option<FileStatus>,
     pub observed: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Under {
     pub id: EventId,
     pub holder: String,
@@ -45,17 +45,17 @@ pub struct Under {
     pub spike: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Permission {
     pub zone: ZoneId,
     /// `approved`, `declared` or `undeclared`.
-    pub basis: &'static str,
+    pub basis: String,
     /// Whether the grant named the zone from its start.
     pub declared: bool,
     pub approvals: Vec<Agreed>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Agreed {
     pub request: Name,
     pub reason: String,
@@ -93,17 +93,36 @@ fn permission(task: &Task, grant: Option<&Grant>, requests: &[Request], zone: &Z
         (true, true) => "declared",
         (true, false) => "undeclared",
     };
-    Permission { zone: zone.clone(), basis, declared, approvals }
+    Permission { zone: zone.clone(), basis: basis.into(), declared, approvals }
 }
 
-/// The task's records that name the file or folder `asked`, the latest first.
-pub fn changes(task: &Task, asked: &str) -> Vec<Change> {
-    let bare = |record, at| Change {
+/// A change with all of its files. It depends on nothing but the task, so it can be stored.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Record {
+    change: Change,
+    /// Those of each file.
+    zones: Vec<Vec<ZoneId>>,
+}
+
+impl Record {
+    /// The part that is about the file or folder `asked`, if any is.
+    pub fn about(self, asked: &str) -> Option<Change> {
+        let Self { mut change, zones } = self;
+        let named = change.files.into_iter().zip(zones).filter(|(file, _)| is_under(&file.path, asked));
+        let (files, zones): (Vec<_>, Vec<_>) = named.unzip();
+        change.zones.retain(|permission| zones.iter().any(|zones| zones.contains(&permission.zone)));
+        (!files.is_empty()).then_some(Change { files, ..change })
+    }
+}
+
+/// The task's records that name any file, the latest first.
+pub fn records(task: &Task) -> Vec<Record> {
+    let bare = |record: &str, at| Change {
         id: task.id.clone(),
         title: task.scope.title.clone(),
         goal: task.scope.goal.clone(),
         state: task.state,
-        record,
+        record: record.into(),
         at,
         closed_by: None,
         files: Vec::new(),
@@ -112,9 +131,9 @@ pub fn changes(task: &Task, asked: &str) -> Vec<Change> {
         exceptions: Vec::new(),
     };
     let recorded = |change: Change, diff: &Diff, grant: Option<&Grant>, mode: Option<Mode>, requests: &[Request]| {
-        let files = || diff.files.iter().filter(|file| is_under(&file.path, asked));
+        let files = || diff.files.iter();
         let zones: BTreeSet<_> = files().flat_map(|file| &file.zones).collect();
-        Change {
+        let change = Change {
             files: files()
                 .map(|it| File { path: it.path.clone(), status: Some(it.status), observed: it.observed })
                 .collect(),
@@ -128,7 +147,8 @@ pub fn changes(task: &Task, asked: &str) -> Vec<Change> {
                 spike: grant.spike,
             }),
             ..change
-        }
+        };
+        Record { change, zones: files().map(|file| file.zones.clone()).collect() }
     };
     let mut changes = Vec::new();
     for audit in task.audits.iter().rev() {
@@ -144,10 +164,10 @@ pub fn changes(task: &Task, asked: &str) -> Vec<Change> {
         changes.push(recorded(bare("submission", submitted.at), diff, grant, None, &task.requests));
     }
     if let Some(imported) = &task.imported {
-        let paths = imported.touched.iter().filter(|path| is_under(path, asked));
-        let files = paths.map(|path| File { path: path.clone(), status: None, observed: false }).collect();
-        changes.push(Change { files, ..bare("imported", task.created) });
+        let files = imported.touched.iter().map(|path| File { path: path.clone(), status: None, observed: false });
+        let change = Change { files: files.collect(), ..bare("imported", task.created) };
+        changes.push(Record { zones: vec![Vec::new(); change.files.len()], change });
     }
-    changes.retain(|change| !change.files.is_empty());
+    changes.retain(|record| !record.change.files.is_empty());
     changes
 }

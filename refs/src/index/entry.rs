@@ -3,16 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cycle_core::{
-    Actor, Digest, EventId, Name, State, Topic,
+    Actor, Digest, EventId, State, Time, Topic,
     fold::{Folded, Subject},
     playbook::Fed,
     task::{Summary, Task},
     text,
+    views::why,
 };
 use rusqlite::params;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
-use super::{HitKind, Index, Stamp, event_id, from_json, names, search::Document, to_json};
+use super::{
+    HitKind, Index, Stamp, from_json, names,
+    search::{Document, Indexed},
+    to_json,
+};
 use crate::Result;
 
 /// The ways to look a subject up. Each goes with a value, which may be empty.
@@ -40,6 +45,8 @@ pub(crate) enum Tag {
     Join,
     /// The branch of a task that is paused or in review.
     Stopped,
+    /// A task with a request or an audit record.
+    Record,
 }
 
 /// Made away from the database, so that a rebuild can make many at once.
@@ -49,15 +56,19 @@ pub(crate) struct Entry {
     summary: Option<Summary>,
     /// A task's summary, or the whole of any other subject, as JSON.
     data: Option<String>,
-    document: Document,
+    document: Indexed,
     tags: BTreeMap<(Tag, String), Option<String>>,
+    /// When a task's latest list of files was made. It is stored with each of its paths.
+    recorded: Time,
+    /// What `why` shows of a task, as JSON.
+    records: Option<String>,
 }
 
 impl Entry {
     pub fn new(subject: EventId, folded: &Folded) -> Self {
         let waiting = folded.problems.iter().any(|problem| problem.waiting);
-        let (document, tags) = Default::default();
-        let mut entry = Self { subject, waiting, summary: None, data: None, document, tags };
+        let (document, tags, recorded) = (Document::default().into(), BTreeMap::new(), Time::default());
+        let mut entry = Self { subject, waiting, summary: None, data: None, document, tags, recorded, records: None };
         match &folded.state {
             Some(Subject::Task(task)) => entry.describe(task),
             Some(Subject::Playbook(fed)) => {
@@ -72,7 +83,8 @@ impl Entry {
                     about: String::new(),
                     text: parts.cloned().chain(cites).collect::<Vec<_>>().join("\n"),
                     guests: guests(fed.bullets.iter().map(|bullet| &bullet.by)),
-                };
+                }
+                .into();
                 entry.data = Some(to_json(fed));
             }
             Some(Subject::Decision(decision)) => {
@@ -84,7 +96,8 @@ impl Entry {
                     text: format!("{about}\n{}", decision.id),
                     about,
                     guests: guests([&decision.by]),
-                };
+                }
+                .into();
                 entry.data = Some(to_json(decision));
             }
             Some(Subject::Join(join)) => {
@@ -115,8 +128,12 @@ impl Entry {
         self.tag(Tag::Request, task.requests.iter().map(|request| request.id.code()));
         self.tag(Tag::Key, task.key);
         self.tag(Tag::Path, task.touched());
+        self.tag(Tag::Record, (!task.requests.is_empty() || !task.audits.is_empty()).then_some(""));
+        let records = task.submissions.iter().map(|it| it.at).chain(task.audits.iter().map(|it| it.closed));
+        self.recorded = records.max().unwrap_or(task.created);
+        self.records = Some(why::records(task)).filter(|records| !records.is_empty()).as_ref().map(to_json);
         let zones = text::list(summary.affected_zones.iter().map(|claim| &claim.id));
-        self.document = Document {
+        let mut document = Document {
             kind: Some(HitKind::Task),
             title: summary.title.clone(),
             about: format!("{} {zones}", text::list(&summary.topics)),
@@ -126,8 +143,9 @@ impl Entry {
         let mut lessons: BTreeMap<&Topic, Vec<_>> = BTreeMap::new();
         for lesson in &task.lessons {
             lessons.entry(&lesson.topic).or_default().push(lesson);
-            self.document.text.extend(["\n", &lesson.text]);
+            document.text.extend(["\n", &lesson.text]);
         }
+        self.document = document.into();
         self.tags
             .extend(lessons.iter().map(|(topic, lessons)| ((Tag::Lesson, topic.to_string()), Some(to_json(lessons)))));
         self.data = Some(to_json(&summary));
@@ -154,6 +172,7 @@ struct Before {
     state: Option<u8>,
     text_hash: Option<[u8; 32]>,
     tags: BTreeSet<(Tag, String)>,
+    recorded: i64,
 }
 
 impl Index {
@@ -166,10 +185,10 @@ impl Index {
             "DELETE FROM waiting WHERE subject = ?"
         };
         self.run(waiting, [subject])?;
-        let sql = "SELECT n, code, name, state, text_hash, tags FROM subjects WHERE subject = ?";
+        let sql = "SELECT n, code, name, state, text_hash, tags, recorded FROM subjects WHERE subject = ?";
         let before = self.row(sql, [subject], |row| {
             let (n, code, name, state, text_hash) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?, row.get(4)?);
-            Ok(Before { n, code, name, state, text_hash, tags: from_json(row, 5)? })
+            Ok(Before { n, code, name, state, text_hash, tags: from_json(row, 5)?, recorded: row.get(6)? })
         })?;
         if before.is_none() && entry.data.is_none() {
             return Ok(());
@@ -177,15 +196,9 @@ impl Index {
         let (before, task) = (before.unwrap_or_default(), entry.summary.as_ref());
         let code = task.map(names::code);
         let name = if code == before.code { before.name.as_deref() } else { task.map(|task| task.id.as_str()) };
-        let text_hash = *blake3::Hasher::new()
-            .update(entry.document.title.as_bytes())
-            .update(&[0])
-            .update(entry.document.text.as_bytes())
-            .update(to_json(&entry.document.guests).as_bytes())
-            .finalize()
-            .as_bytes();
+        let (text_hash, recorded) = (entry.document.hash, entry.recorded.micros().cast_signed());
         self.run(
-            "REPLACE INTO subjects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO subjects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 before.n,
                 subject,
@@ -201,6 +214,7 @@ impl Index {
                 text_hash,
                 entry.data,
                 to_json(&entry.tags.keys().collect::<Vec<_>>()),
+                recorded,
             ],
         )?;
         let n = self.db.last_insert_rowid();
@@ -214,66 +228,30 @@ impl Index {
         if before.text_hash != Some(text_hash) {
             self.put_document(n, &entry.document)?;
         }
+        match &entry.records {
+            Some(records) => self.run(
+                "INSERT INTO records VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2 WHERE data != ?2",
+                (n, records),
+            )?,
+            None => self.run("DELETE FROM records WHERE n = ?", [n])?,
+        };
         for (tag, value) in before.tags.iter().filter(|key| !entry.tags.contains_key(key)) {
             self.run("DELETE FROM tags WHERE tag = ? AND value = ? AND n = ?", (*tag as u8, value, n))?;
         }
-        for ((tag, value), data) in entry.tags.iter().filter(|(key, data)| data.is_some() || !before.tags.contains(key))
-        {
-            self.run("REPLACE INTO tags VALUES (?, ?, ?, ?)", (*tag as u8, value, n, data))?;
+        for (key @ (tag, value), data) in &entry.tags {
+            let at = (*tag == Tag::Path).then_some(recorded);
+            if data.is_some() || at.is_some_and(|at| at != before.recorded) || !before.tags.contains(key) {
+                self.run("REPLACE INTO tags VALUES (?, ?, ?, ?, ?)", (*tag as u8, value, n, at, data))?;
+            }
         }
         Ok(())
     }
 
     /// Whether the index holds exactly what this entry says.
     pub fn agrees(&self, entry: &Entry) -> Result<bool> {
-        let sql = "SELECT data, tags FROM subjects WHERE subject = ?";
-        let stored = self.row(sql, [entry.subject.0], |row| Ok((row.get(0)?, from_json(row, 1)?)))?;
-        let (data, tags): (Option<String>, Vec<(Tag, String)>) = stored.unwrap_or_default();
-        Ok(data == entry.data && tags.iter().eq(entry.tags.keys()))
-    }
-
-    /// A subject other than a task, as it was folded.
-    pub fn data<T: DeserializeOwned>(&self, subject: EventId) -> Result<Option<T>> {
-        let sql = "SELECT data FROM subjects WHERE subject = ? AND state IS NULL AND data NOT NULL";
-        self.row(sql, [subject.0], |row| from_json(row, 0))
-    }
-
-    /// Every subject with this tag, which is not a task's.
-    pub fn all<T: DeserializeOwned>(&self, tag: Tag) -> Result<Vec<T>> {
-        self.rows("SELECT s.data FROM tags CROSS JOIN subjects s USING (n) WHERE tag = ?", [tag as u8], |row| {
-            from_json(row, 0)
-        })
-    }
-
-    /// What was stored with a tag, for each subject that has it.
-    pub fn tag_data<T: DeserializeOwned>(&self, tag: Tag, value: &str) -> Result<Vec<T>> {
-        self.rows("SELECT data FROM tags WHERE tag = ? AND value = ?", (tag as u8, value), |row| from_json(row, 0))
-    }
-
-    /// Each value of a tag once. It skips from one to the next, so it does not grow with the subjects.
-    pub fn tag_values(&self, tag: Tag) -> Result<Vec<String>> {
-        let sql = "SELECT value FROM tags WHERE tag = ? AND value > ? ORDER BY value LIMIT 1";
-        let mut values: Vec<String> = Vec::new();
-        while let Some(next) = self.row(sql, (tag as u8, values.last().map_or("", String::as_str)), |row| row.get(0))? {
-            values.push(next);
-        }
-        Ok(values)
-    }
-
-    /// The tasks that have a tag with a value from `low` to `high`, the latest to change first.
-    pub fn tagged(&self, tag: Tag, low: &str, high: &str) -> Result<Vec<EventId>> {
-        let sql = "SELECT subject FROM subjects WHERE n IN (SELECT n FROM tags WHERE tag = ? AND value BETWEEN ? AND ?)
-                   ORDER BY updated DESC, subject";
-        self.rows(sql, (tag as u8, low, high), event_id)
-    }
-
-    pub fn changed_since(&self, version: u64) -> Result<Vec<EventId>> {
-        self.rows("SELECT subject FROM subjects WHERE changed > ?", [version.cast_signed()], event_id)
-    }
-
-    /// The id that a task is shown with.
-    pub fn name(&self, subject: EventId) -> Result<Option<Name>> {
-        let sql = "SELECT name FROM subjects WHERE subject = ? AND name NOT NULL";
-        self.row(sql, [subject.0], |row| names::read(row, 0))
+        let sql = "SELECT s.data, tags, r.data FROM subjects s LEFT JOIN records r USING (n) WHERE subject = ?";
+        let stored = self.row(sql, [entry.subject.0], |row| Ok((row.get(0)?, from_json(row, 1)?, row.get(2)?)))?;
+        let (data, tags, records): (Option<String>, Vec<(Tag, String)>, Option<String>) = stored.unwrap_or_default();
+        Ok(data == entry.data && records == entry.records && tags.iter().eq(entry.tags.keys()))
     }
 }

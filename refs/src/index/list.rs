@@ -33,6 +33,8 @@ pub struct Query {
     pub title: Option<String>,
     /// In Todo, with every task that it comes after done or canceled.
     pub ready: bool,
+    /// With a request or an audit record.
+    pub has_record: bool,
     pub limit: Option<usize>,
     pub offset: usize,
     pub order: Order,
@@ -51,6 +53,7 @@ impl Query {
             (Tag::Topic, self.topic.as_ref().map(Topic::to_string)),
             (Tag::Zone, self.zone.as_ref().map(ZoneId::to_string)),
             (Tag::Person, self.owner.as_deref().map(str::to_lowercase)),
+            (Tag::Record, self.has_record.then(String::new)),
         ];
         tags.into_iter().filter_map(|(tag, value)| Some((tag, value?))).collect()
     }
@@ -85,7 +88,9 @@ impl Query {
         };
         let number = |count: usize| i64::try_from(count).unwrap_or(i64::MAX);
         let limit = self.limit.unwrap_or(usize::MAX);
-        let (columns, end) = ("s.n, subject, priority, created, updated", number(limit.saturating_add(self.offset)));
+        // Only what the order's index holds, so that no row is read before it is chosen.
+        let columns = format!("s.n, {}", order.replace(" DESC", ""));
+        let end = number(limit.saturating_add(self.offset));
         let rows = match tags.first() {
             _ if states.is_empty() => return None,
             // A title or a branch has few tasks, so the search starts from it.

@@ -3,6 +3,7 @@
 mod entry;
 mod events;
 mod list;
+mod lookup;
 mod names;
 mod search;
 mod stamp;
@@ -16,6 +17,7 @@ use std::{
 
 pub(crate) use entry::{Entry, Tag};
 pub use list::{Order, Query};
+pub(crate) use lookup::LAST;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, config::DbConfig, types::Type};
 pub(crate) use search::Found;
 pub use search::{Hit, HitKind};
@@ -72,6 +74,8 @@ impl Index {
     }
 
     fn stamped(self) -> Option<(Self, Stamp)> {
+        // A short process reads most pages once, and reusing a buffer is cheaper than touching new memory.
+        self.batch("PRAGMA cache_size = 32").ok()?;
         let stamp = self.stamp()?;
         Some((self, stamp))
     }

@@ -4,7 +4,7 @@
 //! their own, whose row ids hold all that ranking needs, and every title on the board is ranked. Only what matches in no
 //! title goes to BM25.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::HashSet};
 
 use cycle_core::{Actor, DecisionStatus, EventId, SHORT, State, TASK_PREFIX, typed_code};
 use serde::Serialize;
@@ -56,9 +56,40 @@ pub(super) struct Document {
     pub guests: Vec<Actor>,
 }
 
+/// A document as it is stored. It is made away from the database, since folding words is most of the work.
+pub(super) struct Indexed {
+    kind: HitKind,
+    pub title: String,
+    text: String,
+    guests: String,
+    /// Of all that is not folded.
+    pub hash: [u8; 32],
+    folded_title: String,
+    folded_about: String,
+    folded_text: String,
+}
+
+impl From<Document> for Indexed {
+    fn from(Document { kind, title, about, text, guests }: Document) -> Self {
+        let (guests, folded_title) = (to_json(&guests), words::folded(&title));
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(title.as_bytes()).update(&[0]).update(text.as_bytes()).update(guests.as_bytes());
+        Self {
+            kind: kind.unwrap_or(HitKind::Task),
+            hash: *hasher.finalize().as_bytes(),
+            folded_about: words::folded(&about),
+            folded_text: format!("{folded_title} {}", words::folded(&text)),
+            folded_title,
+            title,
+            text,
+            guests,
+        }
+    }
+}
+
 /// A row id of `titles`: the subject's `n`, then 2 bits of kind, then 8 of the title's length in words. They rise with
 /// `n`, since FTS5 starts a segment whenever one does not.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct TitleRow(i64);
 
 impl TitleRow {
@@ -87,34 +118,43 @@ fn phrases(terms: &[String], open: usize) -> Vec<String> {
 
 /// Adds to `best` what it lacks of `more`, up to `limit`.
 fn fill(best: &mut Vec<i64>, more: impl IntoIterator<Item = i64>, limit: usize) {
-    let known: std::collections::HashSet<_> = best.iter().copied().collect();
+    let known: HashSet<_> = best.iter().copied().collect();
     best.extend(more.into_iter().filter(|n| !known.contains(n)).take(limit.saturating_sub(best.len())));
 }
 
 /// A title that has some of the terms.
-#[derive(Default)]
-struct Score {
+struct Titled {
+    row: TitleRow,
     terms: usize,
     /// The sum of their rarities, in thousandths.
     weight: i64,
 }
 
+/// The `n` of the first `count` titles: the rarest words first, then the shortest title, then the newest.
+fn first<'a>(titles: impl Iterator<Item = &'a Titled>, count: usize) -> impl Iterator<Item = i64> {
+    let mut ranks: Vec<_> = titles.map(|it| (Reverse(it.weight), it.row.words(), Reverse(it.row.n()))).collect();
+    if count < ranks.len() {
+        ranks.select_nth_unstable(count);
+        ranks.truncate(count);
+    }
+    ranks.sort_unstable();
+    ranks.into_iter().map(|(.., Reverse(n))| n)
+}
+
 impl Index {
-    pub(super) fn put_document(&self, n: i64, document: &Document) -> Result<()> {
-        let (title, about) = (words::folded(&document.title), words::folded(&document.about));
-        let row = TitleRow::new(n, document.kind.unwrap_or(HitKind::Task), title.split(' ').count());
+    pub(super) fn put_document(&self, n: i64, document: &Indexed) -> Result<()> {
+        let (title, about) = (&document.folded_title, &document.folded_about);
+        let row = TitleRow::new(n, document.kind, title.split(' ').count());
         let label = format!("{title}\n{about}");
         let before = self.row("SELECT title_row, label FROM texts WHERE n = ?", [n], |row| {
             Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?))
         })?;
         if before.as_ref().is_none_or(|(_, before)| *before != label) {
             before.map(|(row, _)| self.run("DELETE FROM titles WHERE rowid = ?", [row])).transpose()?;
-            self.run("INSERT INTO titles (rowid, title, about) VALUES (?, ?, ?)", (row.0, &title, &about))?;
+            self.run("INSERT INTO titles (rowid, title, about) VALUES (?, ?, ?)", (row.0, title, about))?;
         }
-        let guests = to_json(&document.guests);
-        self.run("REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", (n, row.0, label, guests, &document.text))?;
-        let text = format!("{title} {}", words::folded(&document.text));
-        self.run("REPLACE INTO search (rowid, text) VALUES (?, ?)", (n, text)).map(drop)
+        self.run("REPLACE INTO texts VALUES (?, ?, ?, ?, ?)", (n, row.0, label, &document.guests, &document.text))?;
+        self.run("REPLACE INTO search (rowid, text) VALUES (?, ?)", (n, &document.folded_text)).map(drop)
     }
 
     /// The task that `query` is the id of, then matches of whole words, then of words that only begin as typed.
@@ -134,8 +174,8 @@ impl Index {
 
     /// Up to `limit` decisions, and as many tasks, that share the rarest words with `text`.
     pub fn related(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
-        let ranked = self.by_title("", &phrases(&words::keywords(text), 0))?;
-        let best = |kind| ranked.iter().filter(move |(row, _)| row.is(kind)).take(limit).map(|(row, _)| row.n());
+        let titled = self.by_title("", &phrases(&words::keywords(text), 0))?;
+        let best = |kind| first(titled.iter().filter(move |it| it.row.is(kind)), limit);
         self.hits(best(HitKind::Decision).chain(best(HitKind::Task)), &[])
     }
 
@@ -155,13 +195,24 @@ impl Index {
         if best.len() >= limit {
             return Ok(());
         }
-        let (all, titled) = (phrases.join(" AND "), self.by_title("title: ", phrases)?);
-        let (whole, part) = titled.split_at(titled.partition_point(|(_, score)| score.terms == phrases.len()));
-        fill(best, whole.iter().map(|(row, _)| row.n()), limit);
-        if best.len() < limit && !part.is_empty() {
+        let all = phrases.join(" AND ");
+        // A second pass seldom finds more, and this tells at a small part of the cost of ranking.
+        if !best.is_empty() {
+            let sql = "SELECT rowid FROM search WHERE search MATCH ? LIMIT ?";
+            let enough = u32::try_from(best.len() + 1).unwrap_or(u32::MAX);
+            let known: HashSet<_> = best.iter().collect();
+            if self.rows(sql, (&all, enough), |row| row.get(0))?.iter().all(|n: &i64| known.contains(n)) {
+                return Ok(());
+            }
+        }
+        let titled = self.by_title("title: ", phrases)?;
+        let is_whole = |it: &&Titled| it.terms == phrases.len();
+        fill(best, first(titled.iter().filter(is_whole), limit), limit);
+        if best.len() < limit && !titled.iter().all(|it| is_whole(&it)) {
             let sql = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid";
             let matches: Vec<i64> = self.rows(sql, [&all], |row| row.get(0))?;
-            fill(best, part.iter().map(|(row, _)| row.n()).filter(|n| matches.binary_search(n).is_ok()), limit);
+            let part = titled.iter().filter(|it| !is_whole(it) && matches.binary_search(&it.row.n()).is_ok());
+            fill(best, first(part, limit), limit);
             if matches.len() < 2 {
                 fill(best, matches, limit);
                 return Ok(());
@@ -176,23 +227,26 @@ impl Index {
         Ok(())
     }
 
-    /// Every row of `titles` with any of `phrases`: the rarest words first, then the shortest title, then the newest.
-    fn by_title(&self, column: &str, phrases: &[String]) -> Result<Vec<(TitleRow, Score)>> {
+    /// Every row of `titles` with any of `phrases`.
+    fn by_title(&self, column: &str, phrases: &[String]) -> Result<Vec<Titled>> {
         let total = self.row("SELECT max(n) FROM subjects", [], |row| row.get::<_, Option<f64>>(0))?.flatten();
-        let mut scores: HashMap<TitleRow, Score> = HashMap::new();
+        let mut titled = Vec::new();
         for phrase in phrases {
             let sql = "SELECT rowid FROM titles WHERE titles MATCH ?";
             let rows = self.rows(sql, [format!("{column}{phrase}")], |row| row.get(0).map(TitleRow))?;
             let rarity = (total.unwrap_or(0.0) / rows.len().max(1) as f64).ln_1p();
-            scores.reserve(rows.len());
-            for row in rows {
-                let score = scores.entry(row).or_default();
-                (score.terms, score.weight) = (score.terms + 1, score.weight + (rarity * 1000.0) as i64);
-            }
+            titled.extend(rows.into_iter().map(|row| Titled { row, terms: 1, weight: (rarity * 1000.0) as i64 }));
         }
-        let mut ranked: Vec<_> = scores.into_iter().collect();
-        ranked.sort_unstable_by_key(|(row, score)| (Reverse(score.weight), row.words(), Reverse(row.0)));
-        Ok(ranked)
+        // Each phrase's rows are in order already, and this sort only merges them.
+        titled.sort_by_key(|it| it.row);
+        titled.dedup_by(|next, kept| {
+            let is_same = next.row == kept.row;
+            if is_same {
+                (kept.terms, kept.weight) = (kept.terms + 1, kept.weight + next.weight);
+            }
+            is_same
+        });
+        Ok(titled)
     }
 
     fn hits(&self, best: impl IntoIterator<Item = i64>, terms: &[String]) -> Result<Vec<Found>> {

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Raise this with any change to the schema, to what is stored in it, or to the fold.
-const LAYOUT: u32 = 3;
+const LAYOUT: u32 = 5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Stamp {

@@ -1,5 +1,7 @@
 //! Text as search sees it. What is stored, what is asked and what a snippet shows are all split here, so they agree.
 
+use std::ops::Range;
+
 use cycle_core::text;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
@@ -16,9 +18,20 @@ now of off on one only or our out that the thi to up use via was we when with";
 struct Word {
     /// The byte of the text where it begins.
     at: usize,
-    folded: String,
+    /// Where it is in [`Words::folded`].
+    span: Range<usize>,
     /// One letter of a script that does not mark where its words end.
     is_letter: bool,
+}
+
+/// A text, split.
+#[derive(Default)]
+struct Words {
+    /// Each word, and a space after it.
+    folded: String,
+    all: Vec<Word>,
+    /// The word that is being read, whose span is not known yet.
+    open: Option<Word>,
 }
 
 /// Marks that writers leave out: those of Latin, Greek and Cyrillic, Hebrew and Arabic vowels, and variation selectors.
@@ -33,46 +46,79 @@ fn is_unspaced(c: char) -> bool {
         || matches!(c, '\u{20000}'..='\u{323af}')
 }
 
-fn split(text: &str) -> Vec<Word> {
-    let (mut words, mut is_open) = (Vec::<Word>::new(), false);
-    let mut take = |at, c: char| {
+impl Words {
+    fn of(text: &str) -> Self {
+        let mut words = Self { folded: String::with_capacity(text.len() + 1), ..Self::default() };
+        for (at, c) in text.char_indices() {
+            if c.is_ascii() {
+                words.take_ascii(at, c);
+            } else {
+                decompose_compatible(c, |part| words.take(at, part));
+            }
+        }
+        words.close();
+        words
+    }
+
+    fn get(&self, word: &Word) -> &str {
+        &self.folded[word.span.clone()]
+    }
+
+    /// What [`Words::take`] would do, several times as fast.
+    fn take_ascii(&mut self, at: usize, c: char) {
+        if c.is_ascii_alphanumeric() {
+            self.enter(at, false);
+            self.folded.push(c.to_ascii_lowercase());
+        } else {
+            self.close();
+        }
+    }
+
+    fn take(&mut self, at: usize, c: char) {
         if is_accent(c) {
             return;
         }
-        if !c.is_alphanumeric() && (c.is_ascii() || !is_combining_mark(c)) {
-            is_open = false;
-            return;
+        if !c.is_alphanumeric() && !is_combining_mark(c) {
+            return self.close();
         }
-        let is_letter = is_unspaced(c);
-        if is_letter || !is_open {
-            words.push(Word { at, folded: String::new(), is_letter });
-        }
-        is_open = !is_letter;
-        let Some(Word { folded, .. }) = words.last_mut() else { return };
+        self.enter(at, is_unspaced(c));
         for c in c.to_lowercase() {
             match c {
                 // ß, ø and ł have no accent to take off.
-                '\u{80}'..='\u{24f}' => folded.extend(
+                '\u{80}'..='\u{24f}' => self.folded.extend(
                     deunicode::deunicode_char(c).unwrap_or_default().matches(|c: char| c.is_ascii_alphabetic()),
                 ),
-                'ς' => folded.push('σ'),
-                _ => folded.push(c),
+                'ς' => self.folded.push('σ'),
+                _ => self.folded.push(c),
             }
         }
-    };
-    text.char_indices().for_each(|(at, c)| decompose_compatible(c, |part| take(at, part)));
-    words.retain(|word| !word.folded.is_empty());
-    for Word { folded, .. } in &mut words {
-        if folded.len() > 3 && folded.ends_with('s') && !folded.ends_with("ss") {
-            folded.pop();
+    }
+
+    /// Opens a word, unless the next letter goes on the open one.
+    fn enter(&mut self, at: usize, is_letter: bool) {
+        if is_letter || self.open.as_ref().is_none_or(|word| word.is_letter) {
+            self.close();
+            self.open = Some(Word { at, span: self.folded.len()..0, is_letter });
         }
     }
-    words
+
+    fn close(&mut self) {
+        let Some(mut word) = self.open.take().filter(|word| word.span.start < self.folded.len()) else { return };
+        let folded = &self.folded[word.span.start..];
+        if folded.len() > 3 && folded.ends_with('s') && !folded.ends_with("ss") {
+            self.folded.pop();
+        }
+        word.span.end = self.folded.len();
+        self.folded.push(' ');
+        self.all.push(word);
+    }
 }
 
 /// The words of `text` with spaces between: no case, accent, punctuation or plural `s`.
 pub(super) fn folded(text: &str) -> String {
-    split(text).into_iter().map(|word| word.folded).collect::<Vec<_>>().join(" ")
+    let mut folded = Words::of(text).folded;
+    folded.pop();
+    folded
 }
 
 /// What a query asks for. The words of one term, such as a path, must be found side by side.
@@ -82,12 +128,14 @@ pub(super) fn terms(query: &str) -> Vec<String> {
 
 /// The terms that say what `text` is about. Where a script has no spaces, each pair of letters is one.
 pub(super) fn keywords(text: &str) -> Vec<String> {
-    let words = split(text);
-    let keyword = |(at, word): (usize, &Word)| match word.is_letter {
-        true => words.get(at + 1).filter(|next| next.is_letter).map(|next| format!("{} {}", word.folded, next.folded)),
-        false => (word.folded.len() > 1 && FILLER.split(' ').all(|it| it != word.folded)).then(|| word.folded.clone()),
+    let words = Words::of(text);
+    let keyword = |(at, word): (usize, &Word)| match (word.is_letter, words.get(word)) {
+        (true, letter) => {
+            words.all.get(at + 1).filter(|next| next.is_letter).map(|next| format!("{letter} {}", words.get(next)))
+        }
+        (false, word) => (word.len() > 1 && FILLER.split(' ').all(|it| it != word)).then(|| word.to_owned()),
     };
-    distinct(words.iter().enumerate().filter_map(keyword), KEYWORDS)
+    distinct(words.all.iter().enumerate().filter_map(keyword), KEYWORDS)
 }
 
 fn distinct(terms: impl Iterator<Item = String>, most: usize) -> Vec<String> {
@@ -100,10 +148,10 @@ pub(super) fn snippet(text: &str, terms: &[String]) -> String {
     let terms: Vec<Vec<&str>> = terms.iter().map(|term| term.split(' ').collect()).collect();
     let (mut most, mut line, mut at) = (0, text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default(), 0);
     for next in text.lines() {
-        let words = split(next);
+        let words = Words::of(next);
         let place = |term: &Vec<&str>| {
-            let is_term = |run: &&[Word]| run.iter().zip(term).all(|(word, part)| word.folded.starts_with(part));
-            words.windows(term.len()).find(is_term).map(|run| run[0].at)
+            let is_term = |run: &&[Word]| run.iter().zip(term).all(|(word, part)| words.get(word).starts_with(part));
+            words.all.windows(term.len()).find(is_term).map(|run| run[0].at)
         };
         let places: Vec<_> = terms.iter().filter_map(place).collect();
         if places.len() > most {

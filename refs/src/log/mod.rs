@@ -8,7 +8,7 @@ mod tips;
 mod walk;
 
 pub(crate) use lock::{Lock, Move, SyncLock};
-pub(crate) use objects::{Commit, JOIN, Objects};
+pub(crate) use objects::{Commit, JOIN, Objects, Readers};
 pub(crate) use staged::Staged;
 pub(crate) use tidy::{merge_packs, pack_loose};
 pub use tips::Tips;

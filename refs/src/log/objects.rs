@@ -1,6 +1,10 @@
 //! Reads event commits from the object database.
 
-use std::{cell::OnceCell, path::PathBuf};
+use std::{
+    cell::OnceCell,
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+};
 
 use cycle_core::event::{Event, Invalid, RawEvent};
 use gix::{
@@ -56,6 +60,7 @@ impl Commit {
 }
 
 /// Opens the database at the first read. Packs stay mapped until it is dropped, so long jobs make a new one now and then.
+#[derive(Clone)]
 pub(crate) struct Objects {
     folder: PathBuf,
     hash: gix::hash::Kind,
@@ -105,5 +110,26 @@ impl Objects {
     pub fn loose_path(&self, id: Oid) -> PathBuf {
         let hex = id.to_string();
         self.folder.join(&hex[..2]).join(&hex[2..])
+    }
+}
+
+/// Lends each thread an [`Objects`] of its own. They all share one mapping of the packs.
+pub(crate) struct Readers(Mutex<(Objects, Vec<Objects>)>);
+
+impl Readers {
+    pub fn of(repo: &Repo) -> Self {
+        Self(Mutex::new((Objects::of(repo), Vec::new())))
+    }
+
+    pub fn with<T>(&self, read: impl FnOnce(&Objects) -> Result<T>) -> Result<T> {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let objects = {
+            let (first, idle) = &mut *lock();
+            first.handle()?;
+            idle.pop().unwrap_or_else(|| first.clone())
+        };
+        let result = read(&objects);
+        lock().1.push(objects);
+        result
     }
 }

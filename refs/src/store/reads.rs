@@ -10,16 +10,15 @@ use cycle_core::{
     playbook::{Bullet, Fed, Playbook},
     task::{Summary, Task},
     text, typed_code,
+    views::why::Change,
 };
 
 use super::Store;
 use crate::{
     Error, Hit, Order, Query, Result,
-    index::{Found, Tag},
+    index::{Found, LAST, Tag},
 };
 
-/// Sorts after any text that a tag can hold.
-const LAST: &str = "\u{10FFFF}";
 /// How many candidates a refusal of an ambiguous id names.
 const NAMED: u32 = 6;
 
@@ -151,6 +150,17 @@ impl Store {
         self.load_tasks(self.index.tagged(Tag::Running, "", LAST)?)
     }
 
+    /// Those of [`Store::running`] whose grant this key holds. A holder signed the start, so the rest are not folded.
+    pub fn held_by(&self, key: KeyId) -> Result<Vec<Task>> {
+        let mut tasks = Vec::new();
+        for subject in self.index.tagged(Tag::Running, "", LAST)? {
+            if self.index.is_written_by(subject, key)? {
+                tasks.extend(self.task(subject)?.filter(|task| task.running().any(|grant| grant.holder.key == key)));
+            }
+        }
+        Ok(tasks)
+    }
+
     /// Those of [`Store::running`] whose grant is on this branch.
     pub fn running_on(&self, branch: &str) -> Result<Vec<Task>> {
         self.tagged(Tag::Running, branch)
@@ -165,20 +175,24 @@ impl Store {
         Ok(self.tagged(Tag::Key, &key.to_string())?.into_iter().min_by_key(|task| (task.created, task.subject)))
     }
 
-    /// The tasks whose records name this file, then those that name a file in this folder; the latest of each first.
-    pub fn tasks_touching(&self, path: &str) -> Result<Vec<Task>> {
-        self.load_tasks(self.subjects_touching(path)?)
+    /// The tasks whose records name this file or one in this folder, the latest record first.
+    pub fn subjects_touching(&self, path: &str) -> Result<Vec<EventId>> {
+        Ok(self.latest_touching(path, usize::MAX)?.0)
     }
 
-    /// The subjects of [`Store::tasks_touching`], for a caller that folds only some.
-    pub fn subjects_touching(&self, path: &str) -> Result<Vec<EventId>> {
-        let path = path.trim_end_matches('/');
-        let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
-        let mut subjects = self.index.tagged(Tag::Path, path, path)?;
-        subjects.extend(self.index.tagged(Tag::Path, &folder, &format!("{folder}{LAST}"))?);
-        let mut seen = HashSet::new();
-        subjects.retain(|subject| seen.insert(*subject));
-        Ok(subjects)
+    /// The first `limit` of [`Store::subjects_touching`], and how many there are in all.
+    pub fn latest_touching(&self, path: &str, limit: usize) -> Result<(Vec<EventId>, usize)> {
+        self.index.touching(path.trim_end_matches('/'), limit)
+    }
+
+    /// A task's records that name this file or one in this folder, the latest first.
+    pub fn changes(&self, subject: EventId, path: &str) -> Result<Vec<Change>> {
+        let Some((id, records)) = self.index.records(subject)? else { return Ok(Vec::new()) };
+        Ok(records
+            .into_iter()
+            .filter_map(|record| record.about(path))
+            .map(|it| Change { id: id.clone(), ..it })
+            .collect())
     }
 
     /// The signed events of a subject, by id. For the board, those that have a place in the authority.

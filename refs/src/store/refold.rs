@@ -1,6 +1,13 @@
 //! Folds again only the subjects that new events can have changed.
 
-use std::{cell::OnceCell, collections::HashMap};
+use std::{
+    cell::OnceCell,
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use cycle_core::{
     EventId, Time,
@@ -12,11 +19,13 @@ use super::{Progress, Store, fold_authority, pipeline, reread};
 use crate::{
     Result,
     index::Entry,
-    log::{Commit, Objects},
+    log::{Oid, Readers},
 };
 
 /// How many subjects are read before the packs are unmapped, which bounds the memory of a long job.
 const REMAP: usize = 4096;
+/// While results that were made from more bytes of commits than this wait to be taken, subjects are folded one by one.
+const WAITING_BYTES: usize = 64 << 20;
 
 /// Subjects with new events, and the time of the earliest.
 #[derive(Default)]
@@ -41,11 +50,15 @@ impl Dirty {
 }
 
 /// A subject, and each of its events with a commit that holds it.
-struct History(EventId, Vec<(EventId, Commit)>);
+struct History {
+    subject: EventId,
+    events: Vec<(EventId, Oid)>,
+    readers: Arc<Readers>,
+}
 
 impl pipeline::Item for History {
     fn bytes(&self) -> usize {
-        self.1.iter().map(|(_, commit)| commit.bytes()).sum()
+        size_of_val(self.events.as_slice())
     }
 }
 
@@ -94,30 +107,43 @@ impl Store {
         &self,
         stage: &'static str,
         subjects: &[EventId],
-        events_of: impl Fn(EventId) -> Result<Vec<(EventId, crate::log::Oid)>>,
+        events_of: impl Fn(EventId) -> Result<Vec<(EventId, Oid)>>,
         digest: impl Fn(EventId, Folded) -> T + Send + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         if subjects.is_empty() {
             return Ok(());
         }
-        let (authority, mut objects, mut queue) =
-            (self.authority(), Objects::of(&self.repo), subjects.iter().zip(1_usize..));
+        let (authority, staged, waiting) = (self.authority(), &self.staged, AtomicUsize::new(0));
+        let (mut readers, mut queue) = (Arc::new(Readers::of(&self.repo)), subjects.iter().zip(1_usize..));
         let read = || {
-            let Some((subject, done)) = queue.next() else { return Ok(None) };
+            let Some((&subject, done)) = queue.next() else { return Ok(None) };
             if done.is_multiple_of(REMAP) {
-                objects = Objects::of(&self.repo);
+                readers = Arc::new(Readers::of(&self.repo));
             }
             if done.is_multiple_of(256) || (done > 256 && done == subjects.len()) {
                 (self.progress)(Progress { stage, done, total: Some(subjects.len()) });
             }
-            let commit = |(id, oid)| Ok((id, self.staged.get(oid).cloned().map_or_else(|| objects.commit(oid), Ok)?));
-            Ok(Some(History(*subject, events_of(*subject)?.into_iter().map(commit).collect::<Result<_>>()?)))
+            Ok(Some(History { subject, events: events_of(subject)?, readers: readers.clone() }))
         };
-        let work = |History(subject, commits)| {
-            let events = commits.iter().map(|(id, commit)| reread(commit, *id).map(|(_, event)| event));
-            Ok(digest(subject, fold::subject(authority, subject, &events.collect::<Result<Vec<_>>>()?)))
+        let fold = |History { subject, events, readers }| {
+            let mut bytes = 0;
+            let events = readers.with(|objects| {
+                let event = |(id, oid)| {
+                    let commit = staged.get(oid).cloned().map_or_else(|| objects.commit(oid), Ok)?;
+                    bytes += commit.data.len();
+                    Ok(reread(&commit, id)?.1)
+                };
+                events.into_iter().map(event).collect::<Result<Vec<_>>>()
+            })?;
+            waiting.fetch_add(bytes, Relaxed);
+            Result::<_>::Ok((bytes, digest(subject, fold::subject(authority, subject, &events))))
         };
-        self.noting_damage(pipeline::run(read, work, |result: Result<T>| take(result?)))
+        let work = |history| if waiting.load(Relaxed) < WAITING_BYTES { Ok(fold(history)) } else { Err(history) };
+        self.noting_damage(pipeline::run(read, work, |outcome| {
+            let (bytes, result) = outcome.unwrap_or_else(fold)?;
+            waiting.fetch_sub(bytes, Relaxed);
+            take(result)
+        }))
     }
 }

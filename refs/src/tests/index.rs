@@ -96,7 +96,27 @@ fn lists_filter_order_and_page() {
     store.ingest(history.raw.iter().cloned()).unwrap();
     assert_eq!(list(&store, Query { ready: true, ..all() }), "Second");
     assert_eq!(store.latest_on_branch("work", 1).unwrap(), [history.task(first)]);
-    assert_eq!(["src/a.rs", "src/", "", "sr"].map(|path| store.tasks_touching(path).unwrap().len()), [1, 1, 1, 0]);
+    assert_eq!(["src/a.rs", "src/", "", "sr"].map(|path| store.subjects_touching(path).unwrap().len()), [1, 1, 1, 0]);
+}
+
+#[test]
+fn a_path_gives_the_latest_records_whatever_was_noted_since() {
+    let (yard, mut history, dev) = (Yard::new(), History::team(Mode::Memory), user("dev").machine);
+    let [first, second, _] = ["First", "Second", "Idle"].map(|title| history.file(&dev, answered(title, &[])));
+    for (task, branch, files) in [(second, "b", &["src/a.rs", "src/b.rs"]), (first, "a", &["src/a.rs", "docs/a.md"])] {
+        history.start(&dev, task, branch);
+        history.close(&dev, task, files);
+    }
+    let mut store = holding(yard.init("a"), &history);
+    append(&mut store, Some(second), noting("Later")).unwrap();
+    assert_eq!(store.latest_touching("src", 1).unwrap(), (vec![first], 2));
+    assert_eq!(store.subjects_touching("src/a.rs").unwrap(), [first, second]);
+    assert_eq!(
+        store.changes(first, "src").unwrap()[0].files.iter().map(|it| &it.path).collect::<Vec<_>>(),
+        ["src/a.rs"]
+    );
+    assert!(store.changes(second, "docs").unwrap().is_empty());
+    assert_eq!(store.tasks(&Query { has_record: true, ..Query::default() }).unwrap().len(), 2);
 }
 
 fn import(store: &mut Store, id: &str) {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use cycle_core::{
-    Digest, EventId, FileStatus, Mode, Priority, Source, Topic,
+    Digest, EventId, FileStatus, Mode, Name, Priority, Source, Topic,
     event::*,
     limits,
     task::Fields,
@@ -70,22 +70,21 @@ struct Team {
     closed: Option<EventId>,
 }
 
+/// Files one task with this many notes, and returns its id.
+pub fn flood(notes: usize) -> Result<Name> {
+    let (mut team, mut thread) = (Team::found(notes)?, Thread::default());
+    let filing = Filing { fields: team.prose.task(), ..Filing::default() };
+    let task = team.as_owner(&mut thread, Body::Filed(Box::new(filing)))?;
+    for _ in 0..notes {
+        let text = team.prose.text(5..=25);
+        team.as_owner(&mut thread, Body::Noted(Note { text }))?;
+    }
+    team.log.finish().map(|()| task.with_length(cycle_core::TASK_PREFIX, 10))
+}
+
 pub fn fill(tasks: usize) -> Result<Value> {
-    let anchor = Repo::discover(".".as_ref())?.ok_or("no repository")?.anchor()?.ok_or("no board")?;
-    let Body::Founded(founding) = anchor.founding.verify()?.body else { return Err("no founding event".into()) };
-    let person = Keys::locate().person()?.ok_or("no person key")?.unlock(|_| None)?;
-    // No task has more than 16 events, so the last is in the past.
-    let began = SystemTime::now() - Duration::from_secs(16 * tasks as u64 * log::STEP.0);
-    let mut team = Team {
-        log: Log::open(&anchor, began.into())?,
-        prose: Prose::new(1)?,
-        zones: founding.policy.zones,
-        owner: (person, founding.founder.email),
-        members: (1..MEMBERS).map(|n| user(&format!("member{n}"))).collect(),
-        positions: BTreeMap::new(),
-        closed: None,
-    };
-    team.begin()?;
+    // No task has more than 16 events.
+    let mut team = Team::found(16 * tasks)?;
     let (mut lives, mut filed) = (Vec::new(), 0);
     while filed < tasks || !lives.is_empty() {
         if filed < tasks && lives.len() < MEMBERS {
@@ -109,6 +108,24 @@ pub fn fill(tasks: usize) -> Result<Value> {
 }
 
 impl Team {
+    /// The team of the board in this folder, so long ago that the last of `events` more is still in the past.
+    fn found(events: usize) -> Result<Self> {
+        let anchor = Repo::discover(".".as_ref())?.ok_or("no repository")?.anchor()?.ok_or("no board")?;
+        let Body::Founded(founding) = anchor.founding.verify()?.body else { return Err("no founding event".into()) };
+        let person = Keys::locate().person()?.ok_or("no person key")?.unlock(|_| None)?;
+        let began = SystemTime::now() - Duration::from_secs((events + 2 * (MEMBERS + ALWAYS_ON)) as u64 * log::STEP.0);
+        let mut team = Team {
+            log: Log::open(&anchor, began.into())?,
+            prose: Prose::new(1)?,
+            zones: founding.policy.zones,
+            owner: (person, founding.founder.email),
+            members: (1..MEMBERS).map(|n| user(&format!("member{n}"))).collect(),
+            positions: BTreeMap::new(),
+            closed: None,
+        };
+        team.begin().map(|()| team)
+    }
+
     fn as_owner(&mut self, thread: &mut Thread, body: Body) -> Result<EventId> {
         self.log.append(&*self.owner.0, &self.owner.1, thread, body)
     }

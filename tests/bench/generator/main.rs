@@ -1,6 +1,7 @@
 //! The part of the benchmark that needs Rust. `boards.py` runs it.
 //!
 //! - `board TASKS` fills the board that `cycle init` just founded in this folder, and prints facts about it as JSON.
+//! - `flood NOTES` gives such a board one task with that many notes instead, and prints its id.
 //! - `tasks COUNT` prints tasks for `cycle intake --from`, one a line.
 //! - `verify` prints how many signatures the board has, and the seconds that one core takes to check them.
 
@@ -18,6 +19,7 @@ fn main() -> Result {
     let mut out = std::io::BufWriter::new(std::io::stdout());
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["board", tasks] => writeln!(out, "{}", life::fill(tasks.parse()?)?)?,
+        ["flood", notes] => writeln!(out, "{}", life::flood(notes.parse()?)?)?,
         ["tasks", count] => {
             let mut prose = prose::Prose::new(2)?;
             for _ in 0..count.parse()? {
@@ -25,7 +27,7 @@ fn main() -> Result {
             }
         }
         ["verify"] => writeln!(out, "{}", verify::time()?)?,
-        _ => return Err("usage: generator board TASKS | tasks COUNT | verify".into()),
+        _ => return Err("usage: generator board TASKS | flood NOTES | tasks COUNT | verify".into()),
     }
     Ok(out.flush()?)
 }

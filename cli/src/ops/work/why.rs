@@ -1,9 +1,6 @@
-//! Which tasks changed a path. The index names them, so only those are folded.
+//! Which tasks changed a path. The index holds their records, so none is folded.
 
-use cycle_core::{
-    views::why::{self, Change},
-    zones::ZoneId,
-};
+use cycle_core::{views::why::Change, zones::ZoneId};
 use serde::Serialize;
 
 use crate::ops::{Result, Session};
@@ -24,11 +21,11 @@ impl Session<'_> {
     pub fn why(&self, given: &str, limit: usize) -> Result<Why> {
         self.require_fetched()?;
         let path = self.path_in_tree(given)?;
-        let mut subjects = self.store.subjects_touching(&path)?;
-        let more = subjects.split_off(limit.min(subjects.len())).len();
+        let (subjects, all) = self.store.latest_touching(&path, limit)?;
+        let more = all - subjects.len();
         let mut changes = Vec::new();
         for subject in subjects {
-            changes.extend(why::changes(&self.load(subject)?, &path));
+            changes.extend(self.store.changes(subject, &path)?);
         }
         changes.sort_by_key(|change| std::cmp::Reverse(change.at));
         let local = self.local_map();
