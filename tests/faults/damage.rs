@@ -35,6 +35,25 @@ fn loose(place: &Place, revision: &str) -> (String, PathBuf) {
     (id, path)
 }
 
+/// Packs everything, changes a byte of one commit, and returns its id.
+fn harm_packed(place: &Place, revision: &str) -> String {
+    place.git(&["-c", "pack.window=0", "gc", "--quiet", "--prune=now"]);
+    let files = fs::read_dir(place.dir.join(".git/objects/pack")).unwrap().map(|entry| entry.unwrap().path());
+    let pack = files.into_iter().find(|path| path.extension().unwrap() == "pack").unwrap();
+    let (id, listing) = (loose(place, revision).0, place.git(&["verify-pack", "-v", pack.to_str().unwrap()]));
+    let entry = listing.lines().find(|line| line.starts_with(&id)).unwrap();
+    let offset: usize = entry.split_whitespace().nth(4).unwrap().parse().unwrap();
+    alter(&pack, |bytes| bytes[offset + 100] ^= 0xff);
+    id
+}
+
+fn forget_remote(place: &Place) {
+    place.git(&["remote", "remove", "origin"]);
+    for name in place.git(&["for-each-ref", "--format=%(refname)", "refs/cycle-remotes"]).lines() {
+        place.git(&["update-ref", "-d", name]);
+    }
+}
+
 fn drop_index(place: &Place) {
     fs::remove_file(place.dir.join(".git/cycle/index.sqlite")).unwrap();
 }
@@ -83,16 +102,22 @@ fn a_packed_object_comes_back_from_a_remote_or_a_bundle() {
     for sync in [&["sync"][..], &bundle] {
         let place = clone();
         place.ok(&bundle);
-        place.git(&["-c", "pack.window=0", "gc", "--quiet"]);
-        let files = fs::read_dir(place.dir.join(".git/objects/pack")).unwrap().map(|entry| entry.unwrap().path());
-        let pack = files.into_iter().find(|path| path.extension().unwrap() == "pack").unwrap();
-        let (id, _) = loose(&place, "refs/cycle/tasks~");
-        let listing = place.git(&["verify-pack", "-v", pack.to_str().unwrap()]);
-        let entry = listing.lines().find(|line| line.starts_with(&id)).unwrap();
-        let offset: usize = entry.split_whitespace().nth(4).unwrap().parse().unwrap();
-        alter(&pack, |bytes| bytes[offset + 100] ^= 0xff);
+        let id = harm_packed(&place, "refs/cycle/tasks~");
         assert_named_and_mended(&place, &id, sync, &["A", "B", "C"]);
     }
+}
+
+#[test]
+fn a_packed_object_that_was_never_shared_leaves_a_sound_repository() {
+    let place = clone();
+    let id = harm_packed(&place, "refs/cycle/tasks");
+    place.ok(&["sync"]).says(&id).says("is lost");
+    assert_sound(&place);
+
+    forget_remote(&place);
+    place.intake("D");
+    let id = harm_packed(&place, "refs/cycle/tasks");
+    assert_named_and_mended(&place, &id, &["sync"], &["A", "B"]);
 }
 
 #[test]
@@ -103,7 +128,7 @@ fn an_object_that_was_never_shared_costs_its_own_event_and_no_other() {
         let (id, path) = loose(&place, "refs/cycle/tasks~");
         alter(&path, Vec::clear);
         if !has_remote {
-            place.git(&["remote", "remove", "origin"]);
+            forget_remote(&place);
         }
         if !has_index {
             drop_index(&place);
@@ -188,4 +213,13 @@ fn a_lock_left_on_a_tracking_ref_is_cleared_by_the_next_sync() {
     let lock = fs::File::create(place.dir.join(".git/refs/cycle-remotes/origin/tasks.lock")).unwrap();
     lock.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
     assert_eq!(place.json(&["sync"])["unshared"], 0);
+}
+
+#[test]
+#[ignore = "needs git 2.45"]
+fn a_lock_left_in_a_reftable_repository_is_named() {
+    let place = World::new().board().world.clone_with("dev", &["--ref-format=reftable"]);
+    place.write(".git/reftable/tables.list.lock", "");
+    place.cycle(&["intake", "Blocked"]).refused("tables.list.lock");
+    assert_eq!(place.git(&["for-each-ref", "refs/cycle"]), "");
 }

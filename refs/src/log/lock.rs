@@ -118,7 +118,10 @@ impl Lock {
             };
             let patience = format!("reftable.lockTimeout={}", PATIENCE.as_millis());
             let git = self.repo.git(["-c", "core.fsync=reference", "-c", &patience, "update-ref", "--stdin"]);
-            return git.input(moves.iter().map(line).collect::<String>()).run().map(drop);
+            // Git does not say which file is in its way.
+            let held = self.guard_of("reftable/tables.list");
+            let moved = git.input(moves.iter().map(line).collect::<String>()).run();
+            return moved.map(drop).map_err(|error| if held.exists() { Error::Locked(held) } else { error });
         }
         self.announce(moves)?;
         let moved = self.swap(moves);

@@ -87,7 +87,8 @@ impl Store {
             self.survey(*lane, &mut survey, &mut report, &mut damage)?;
         }
         report.events = survey.ids.len();
-        let sought = survey.sought.into_iter().filter(|(id, _)| *id != self.anchor.board);
+        // An event behind a damaged commit is only out of sight.
+        let sought = survey.sought.into_iter().filter(|(id, _)| *id != self.anchor.board && damage.is_empty());
         report.cut_out = sought.map(|(event, seen_by)| CutOut { event, seen_by }).collect();
 
         let board = self.anchor.board;

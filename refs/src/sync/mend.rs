@@ -48,7 +48,7 @@ pub(super) fn alone(repo: &Repo) -> Result<Vec<String>> {
     let (mut done, marker) = (mend_refs(repo, false)?, repo.local_dir().join(MARKER));
     if marker.exists() && repo.remotes().is_empty() {
         done.extend(packs::reindex(repo)?);
-        done.extend(give_up_the_rest(repo, "this clone")?);
+        done.extend(clear_damage(repo, &HashSet::new(), "this clone")?);
         files::remove(&marker)?;
     }
     Ok(done)
@@ -69,7 +69,7 @@ impl Store {
         let was_known = self.repo.local_dir().join(MARKER).exists();
         match exchange(self) {
             Err(error) if !was_known => {
-                let damage = self.damage_named_in(&error.to_string());
+                let damage = self.damage_behind(&error);
                 if damage.is_none() && !error.is_damage() {
                     return Err(error);
                 }
@@ -80,12 +80,16 @@ impl Store {
         }
     }
 
-    /// Git names an object that it cannot read, by its id or its file, in every language.
-    fn damage_named_in(&self, complaint: &str) -> Option<Error> {
-        let (objects, text) = (Objects::of(&self.repo), complaint.replace('/', ""));
+    /// Git names an object that it cannot read, by its id or its file, in every language. But it sends a packed one
+    /// unread, and then the remote only refuses the push.
+    fn damage_behind(&self, error: &Error) -> Option<Error> {
+        let (objects, text) = (Objects::of(&self.repo), error.to_string().replace('/', ""));
+        let is_refused = matches!(error, Error::Refused(it) if it.failures.iter().any(|it| it.check == "push_refused"));
+        let sent = Lane::ALL.iter().filter(|_| is_refused).flat_map(|lane| self.index.unshared(*lane)).flatten();
         let ids = text.split(|it: char| !it.is_ascii_hexdigit()).filter_map(|word| Oid::parse(word.as_bytes()));
         let is_ours = |id: &Oid| Lane::ALL.iter().any(|lane| self.index.has_commit(*lane, *id).unwrap_or(false));
-        let id = ids.filter(is_ours).find(|id| !objects.commit(*id).is_ok_and(|commit| commit.is_intact()))?;
+        let id =
+            ids.filter(is_ours).chain(sent).find(|id| !objects.commit(*id).is_ok_and(|commit| commit.is_intact()))?;
         Some(objects.broken(id, "git cannot read it"))
     }
 }
@@ -129,21 +133,21 @@ fn mend_objects(remote: &Remote) -> Result<Vec<String>> {
     done.extend(restored.map(|id| format!("the event commit {id} was damaged, and is restored from {remote}")));
     let objects = Objects::of(repo);
     spares.iter().try_for_each(|id| files::remove(&objects.loose_path(*id)))?;
+    done.extend(clear_damage(repo, &spares, &remote.to_string())?);
+    Ok(done)
+}
 
+/// Replaces the damaged packs, and gives up the unshared commits that are not among `spares`.
+fn clear_damage(repo: &Repo, spares: &HashSet<Oid>, source: &str) -> Result<Vec<String>> {
     // What is behind a damaged commit is out of sight until that is whole again. A pack with no event is not ours.
-    let mut broken = packs::damaged(repo)?;
+    let (mut broken, mut done) = (packs::damaged(repo)?, Vec::new());
     while !broken.is_empty() {
         let reached = Survey::of(repo)?.reached;
         let Some(at) = broken.iter().position(|(_, ids)| ids.iter().any(|id| reached.contains(id))) else { break };
         let (pack, ids) = broken.swap_remove(at);
-        done.push(packs::replace(repo, &pack, &ids, &spares)?);
+        done.push(packs::replace(repo, &pack, &ids, spares)?);
     }
-    done.extend(give_up_the_rest(repo, &remote.to_string())?);
-    Ok(done)
-}
-
-fn give_up_the_rest(repo: &Repo, source: &str) -> Result<Vec<String>> {
-    let done = salvage(repo)?;
+    done.extend(salvage(repo)?);
     match Survey::of(repo)?.damaged.first() {
         None => Ok(done),
         Some(id) => {

@@ -67,7 +67,9 @@ pub(super) fn take_from(repo: &Repo, scratch: &Path) -> Result<HashSet<Oid>> {
     let mut ids = HashSet::new();
     for pack in packs_in(&scratch.join("objects/pack"))? {
         ids.extend(contents(repo, &pack)?);
-        let base = new_name(repo);
+        // `git gc` never removes a pack whose name does not end in a hash.
+        let mut base = new_name(repo);
+        base.as_mut_os_string().extend(["-".as_ref(), pack.file_stem().unwrap_or_default()]);
         for ending in ["pack", "idx"] {
             let (from, to) = (pack.with_extension(ending), base.with_extension(ending));
             files::with_folder(&to, || fs::rename(&from, &to)).map_err(Error::writing(&to))?;

@@ -71,6 +71,9 @@ pub(super) fn salvage(repo: &Repo) -> Result<Vec<String>> {
     lock.move_refs(&moves)?;
     if !moves.is_empty() {
         Index::discard(repo)?;
+        // Git's cache of parents would go on naming the lost commit. `git gc` writes another.
+        let (graph, chain) = ("objects/info/commit-graph", "objects/info/commit-graphs/commit-graph-chain");
+        [graph, chain].iter().try_for_each(|file| files::remove(&repo.common_dir().join(file)))?;
     }
     Ok(done)
 }
