@@ -135,7 +135,7 @@ impl<'a> Session<'a> {
     /// Puts on the record what the hook has seen of this machine's running grants since the last report.
     fn report_observations(&mut self) -> Result<()> {
         let Some(key) = self.keys.machine_id()? else { return Ok(()) };
-        for task in self.store.running()?.iter().filter(|task| task.running().any(|grant| grant.holder.key == key)) {
+        for task in &self.store.held_by(key)? {
             let seen = cycle_hook::observed(self.repo(), task)?.into_iter().map(Observation::bounded);
             let observed: Vec<_> = seen.filter(|seen| task.observed.get(&(key, seen.stream)) != Some(seen)).collect();
             if !observed.is_empty() {

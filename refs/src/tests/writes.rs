@@ -113,3 +113,41 @@ fn a_killed_writers_lock_is_healed_and_anothers_is_named() {
     file(&mut store, "Second");
     assert_eq!(titles(&store), ["First", "Second"]);
 }
+
+#[test]
+fn git_reads_a_loose_event_of_any_size() {
+    let yard = Yard::new();
+    let mut store = board(&yard);
+    let subject = file(&mut store, "A task");
+    for length in [1, 1000, 2800, 3200, 4000, 9000] {
+        let text = "é".repeat(length / 2 + 1);
+        append(&mut store, Some(subject), noting(&text)).unwrap();
+        assert!(git(store.repo(), "cat-file commit refs/cycle/tasks").contains(&text));
+    }
+    assert_eq!(reopen(&store).unwrap().task(subject).unwrap(), store.task(subject).unwrap());
+    assert_sound(&store);
+}
+
+#[test]
+fn a_write_follows_the_authority_that_another_process_indexed() {
+    let (yard, mut history) = (Yard::new(), History::team(Mode::Memory));
+    let mut store = reopen(&holding(yard.init("a"), &history)).unwrap();
+    let is_member = |store: &Store| store.authority().now().member(user("dev").machine.id()).is_some();
+    assert!(store.write(|tx| Ok(is_member(tx))).unwrap());
+
+    history.remove(&user("admin").person, &user("dev"));
+    reopen(&store).unwrap().ingest(history.raw.last().cloned()).unwrap();
+    assert!(!store.write(|tx| Ok(is_member(tx))).unwrap());
+}
+
+#[test]
+fn a_key_holds_the_tasks_that_it_started_and_not_those_that_it_only_wrote_to() {
+    let (yard, mut history) = (Yard::new(), History::team(Mode::Memory));
+    let (dev, admin) = (user("dev").machine, user("admin").machine);
+    let [ours, theirs] = ["Ours", "Theirs"].map(|title| history.file(&dev, cycle_core::testing::answered(title, &[])));
+    history.start(&dev, ours, "one");
+    history.start(&admin, theirs, "two");
+    let store = holding(yard.init("a"), &history);
+    let held = |key: &Key| store.held_by(key.id()).unwrap().iter().map(|task| task.subject).collect::<Vec<_>>();
+    assert_eq!((held(&dev), held(&admin)), (vec![ours], vec![theirs]));
+}
