@@ -8,7 +8,7 @@ use std::{
 };
 
 use cycle_core::{
-    Failure, KeyId, Signature,
+    Digest, Failure, KeyId, Signature,
     event::{SecretKey, Sign},
     text,
 };
@@ -22,6 +22,13 @@ const MACHINE_KEY: &str = "CYCLE_MACHINE_KEY";
 #[derive(Clone, Debug)]
 pub struct Keys {
     home: PathBuf,
+}
+
+/// The id of a key, and a hash of the text that it was worked out from.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct KnownKey {
+    digest: Digest,
+    pub id: KeyId,
 }
 
 /// A person key, found and not yet unlocked.
@@ -117,17 +124,32 @@ impl Keys {
 
     /// The key for everyday work, if there is one: `CYCLE_MACHINE_KEY` (a path, or the key itself), else the file.
     pub fn machine(&self) -> Result<Option<SecretKey>> {
+        self.machine_text()?.map(|(text, source)| machine_from(&text, &source)).transpose()
+    }
+
+    /// The machine key as it is written, and where.
+    fn machine_text(&self) -> Result<Option<(String, PathBuf)>> {
         match given_machine() {
-            Some(key) if key.contains("PRIVATE KEY") => machine_from(key.trim(), Path::new(MACHINE_KEY)).map(Some),
+            Some(key) if key.contains("PRIVATE KEY") => Ok(Some((key.trim().into(), MACHINE_KEY.into()))),
             Some(path) => {
                 let key = read(Path::new(&path))?
                     .ok_or_else(|| unusable(MACHINE_KEY, "it names no file and holds no key"))?;
-                machine_from(&key, Path::new(&path)).map(Some)
+                Ok(Some((key, path.into())))
             }
             None => {
                 let path = self.home.join("machine");
-                read(&path)?.map(|key| machine_from(&key, &path)).transpose()
+                Ok(read(&path)?.map(|key| (key, path)))
             }
+        }
+    }
+
+    /// As [`Keys::machine_id`], with no work on the curve while the key is the one that `known` was made from.
+    pub fn known_machine(&self, known: Option<KnownKey>) -> Result<Option<KnownKey>> {
+        let Some((text, source)) = self.machine_text()? else { return Ok(None) };
+        let digest = Digest::of(text.as_bytes());
+        match known {
+            Some(known) if known.digest == digest => Ok(Some(known)),
+            _ => Ok(Some(KnownKey { digest, id: machine_from(&text, &source)?.key() })),
         }
     }
 

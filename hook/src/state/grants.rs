@@ -7,7 +7,11 @@ use std::{
 };
 
 use cycle_core::{KeyId, Name, access::Permit, event::RawEvent, guard::Standing, paths};
-use cycle_refs::{Error, Repo, Result, Store, keys::Keys, read_text, write_atomic};
+use cycle_refs::{
+    Error, Repo, Result, Store,
+    keys::{Keys, KnownKey},
+    read_text, write_atomic,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Seal, outlook::Sources};
@@ -36,8 +40,8 @@ fn recorded_holder(repo: &Repo) -> Result<Option<KeyId>> {
 }
 
 /// This user's machine key, else the last one to work in this clone: a harness may run its hooks with another `HOME`.
-pub(super) fn holder(repo: &Repo, keys: &Keys) -> Result<Option<KeyId>> {
-    keys.machine_id()?.map_or_else(|| recorded_holder(repo), |key| Ok(Some(key)))
+pub(super) fn holder(repo: &Repo, keys: &Keys, known: Option<KnownKey>) -> Result<Option<KeyId>> {
+    keys.known_machine(known)?.map_or_else(|| recorded_holder(repo), |key| Ok(Some(key.id)))
 }
 
 /// Makes the grant files of the store's work tree match the board, and records `holder` for the clone. The grant of
@@ -62,7 +66,7 @@ fn update(store: &Store, root: &Path, given: Option<KeyId>) -> Result<()> {
     {
         write_atomic(holder_path(repo), key.to_string())?;
     }
-    let holder = given.map_or_else(|| holder(repo, &Keys::locate()), |key| Ok(Some(key)))?;
+    let holder = given.map_or_else(|| holder(repo, &Keys::locate(), None), |key| Ok(Some(key)))?;
     let branch = repo.branch()?.unwrap_or_default();
     let tasks = store.running_on(&branch)?;
     let standing = (!tasks.is_empty()).then(|| Standing::of(&tasks, &branch, holder, store.authority().now()));

@@ -10,7 +10,11 @@ use cycle_core::{
     limits, paths,
     zones::{self, MapError, ZoneMap},
 };
-use cycle_refs::{Repo, Result, Tips, keys::Keys, read_text, write_atomic};
+use cycle_refs::{
+    Repo, Result, Tips,
+    keys::{Keys, KnownKey},
+    read_text, write_atomic,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -25,6 +29,8 @@ const FILE: &str = "hook.json";
 pub(crate) struct Outlook {
     /// `None` after a fault.
     stamp: Option<Stamp>,
+    /// The machine key, whose id would otherwise be half the work of a call.
+    key: Option<KnownKey>,
     mode: Mode,
     gap: Option<Gap>,
     published: Vec<ZoneMap>,
@@ -61,7 +67,9 @@ impl Outlook {
     /// Whatever goes wrong becomes [`Standing::Fault`], with the zones that are still known.
     pub fn of(tree: &Tree, root: &Path, keys: &Keys) -> Self {
         let mut sources = Sources::read(&tree.repo, root);
-        let found = tree.anchor.as_ref().map(|anchor| sources.current(anchor, grants::holder(&tree.repo, keys)?));
+        let known = sources.last.as_ref().and_then(|last| last.key);
+        let found =
+            tree.anchor.as_ref().map(|anchor| sources.current(anchor, grants::holder(&tree.repo, keys, known)?));
         let (why, fix) = match found {
             Ok(Ok(outlook)) => return outlook,
             Ok(Err(error)) => super::fault_of(&error),
@@ -69,7 +77,7 @@ impl Outlook {
         };
         let (local, standing) = (sources.local_map(), Standing::Fault { why, fix });
         let published = sources.last.map(|last| last.published).unwrap_or_default();
-        Self { stamp: None, mode: Mode::Governance, gap: None, published, local, standing }
+        Self { stamp: None, key: None, mode: Mode::Governance, gap: None, published, local, standing }
     }
 
     pub fn standing(&self) -> &Standing {
@@ -157,7 +165,8 @@ impl<'a> Sources<'a> {
         let published: Vec<_> = roster.policies().map(|policy| policy.zones.clone()).collect();
         let local = self.local_map().map(|map| map.filter(|map| !published.contains(map)));
         let stamp = Some(Stamp { tips: peek.tips, ..stamp });
-        let outlook = Outlook { stamp, mode: roster.mode(), gap: peek.gap, published, local, standing };
+        let key = Keys::locate().known_machine(None).ok().flatten();
+        let outlook = Outlook { stamp, key, mode: roster.mode(), gap: peek.gap, published, local, standing };
         // Any command that catches the index up ends this gap, and that need not move a ref.
         let saved = if peek.gap == Some(Gap::Behind) { Ok(()) } else { self.save(&outlook, grant) };
         Ok((outlook, saved))
