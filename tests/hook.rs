@@ -139,6 +139,9 @@ fn a_grant_is_its_holders() {
     let dev = world.member(&admin, "dev");
     follow(&dev, write(&dev, "a").says("admin@example.com").says(&format!("{id} --take")));
     silent(write(&dev, "a"));
+    // The key that the hook remembers in a work tree does not stand in for another.
+    write(&admin.at(&dev.dir), "a").says("dev@example.com").says(&format!("{id} --take"));
+    silent(write(&dev, "a"));
 }
 
 #[test]
