@@ -20,9 +20,9 @@ impl Session<'_> {
     /// The task of this branch and what the board knows that bears on it, in at most `budget` bytes. It writes nothing.
     pub fn context(&self, budget: usize) -> Result<Briefing> {
         let (branch, task) = (self.repo().branch()?, self.branch_task()?.filter(|task| task.state.is_open()));
-        let grants = task.as_ref().map(|task| self.grants(task)).transpose()?.unwrap_or_default();
-        let grant = grants.iter().filter(|grant| Some(&grant.branch) == branch.as_ref()).max_by_key(|grant| grant.ours);
         let local = self.local_map();
+        let grants = task.as_ref().map(|task| self.grants_under(task, &local)).transpose()?.unwrap_or_default();
+        let grant = grants.iter().filter(|grant| Some(&grant.branch) == branch.as_ref()).max_by_key(|grant| grant.ours);
         let maps = self.maps(&local);
         let (zones, reached) = (maps.zones(), grant.iter().filter(|grant| grant.ours).flat_map(|grant| &grant.zones));
         let reached = reached.filter_map(|access| {

@@ -61,12 +61,12 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Reply> {
         let session = context.session()?;
         match self {
-            Self::Status => status(&session),
+            Self::Status => status(&session, context),
             Self::Show(which) => match (session.task(which.id.as_deref()), which.id) {
                 (Err(_), Some(id)) if id.to_ascii_uppercase().starts_with(cycle_core::DECISION_PREFIX) => {
                     Ok(super::decisions::show(&session.decision(&id)?))
                 }
-                (task, _) => show(&session, &task?),
+                (task, _) => show(&session, &task?, context),
             },
             Self::Log(which) => {
                 let task = session.task(which.id.as_deref())?;
@@ -74,15 +74,15 @@ impl Command {
                 reply.heading(format_args!("{} · {}", task.id, task.scope.title)).history(&task);
                 Ok(reply)
             }
-            Self::List(filters) => list(&session, filters),
+            Self::List(filters) => list(&session, filters, context),
             Self::Why { path, limit } => super::why::run(&session, &path, limit),
         }
     }
 }
 
-fn status(session: &Session) -> Result<Reply> {
+fn status(session: &Session, context: &Context) -> Result<Reply> {
     let status = session.status()?;
-    let mut reply = Reply::new(status.json());
+    let mut reply = Reply::new(context.json.then(|| status.json()));
     match (&status.task, &status.branch) {
         (Some(task), _) => reply.heading(format_args!("{} · {} ({})", task.id, task.scope.title, task.state.label())),
         (None, Some(branch)) => reply.heading(format_args!("No task on {branch}")),
@@ -116,8 +116,8 @@ fn status(session: &Session) -> Result<Reply> {
     Ok(reply)
 }
 
-fn show(session: &Session, task: &Task) -> Result<Reply> {
-    let (mut reply, scope) = (Reply::new(json::task(task)), &task.scope);
+fn show(session: &Session, task: &Task, context: &Context) -> Result<Reply> {
+    let (mut reply, scope) = (Reply::new(context.json.then(|| json::task(task))), &task.scope);
     let unless = |plain: bool, value: &str| if plain { String::new() } else { value.to_owned() };
     let criteria: Vec<_> = scope.acceptance_criteria.iter().map(|criterion| format!("- {criterion}")).collect();
     reply
@@ -157,13 +157,13 @@ fn show(session: &Session, task: &Task) -> Result<Reply> {
     Ok(reply)
 }
 
-fn list(session: &Session, filters: Filters) -> Result<Reply> {
+fn list(session: &Session, filters: Filters, context: &Context) -> Result<Reply> {
     let Filters { state, ready, mine, topic, zone, limit, all } = filters;
     let open = || State::ALL.iter().copied().filter(|state| all || state.is_open()).collect();
     let states = if state.is_empty() { open() } else { state };
     let order = if ready { Order::Priority } else { Order::default() };
     let tasks = session.list(Query { states, ready, topic, zone, limit, order, ..Query::default() }, mine)?;
-    let mut reply = Reply::new(&tasks);
+    let mut reply = Reply::new(context.json.then_some(&tasks));
     if tasks.is_empty() {
         reply.line(match ready {
             true => "No task is ready. `cycle list` shows the open ones, and `cycle show ID` what one comes after.",

@@ -153,6 +153,17 @@ impl Index {
         self.db.execute_batch("ROLLBACK").ok();
     }
 
+    /// Runs many reads under one lock of the file. Each would otherwise take and release its own.
+    pub fn at_once<T>(&self, reads: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.db.is_autocommit() {
+            return reads();
+        }
+        self.batch("BEGIN")?;
+        let result = reads();
+        self.roll_back();
+        result
+    }
+
     /// Sets a damaged file aside as the damage shows, so that it fails one command and not every one.
     fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
         if let (Err(error), Some(path)) = (&result, &self.path)

@@ -96,9 +96,22 @@ impl Objects {
                 Err(error) => Err(self.broken(id, error)),
             }
         };
+        if self.handle.get().is_none()
+            && let Some(commit) = self.loose_commit(id)
+        {
+            return Ok(commit);
+        }
         // A repack can move an object between the look at the packs and the look at the loose files.
         read(self.handle()?)
             .or_else(|_| read(Self { folder: self.folder.clone(), handle: OnceCell::new(), ..*self }.handle()?))
+    }
+
+    /// Opening a pack reads a table of all its objects, and the events of a task in hand are mostly loose.
+    fn loose_commit(&self, id: Oid) -> Option<Commit> {
+        let mut buffer = Vec::new();
+        let found = odb::loose::Store::at(&self.folder, self.hash).try_find(&id.0, &mut buffer).ok()??;
+        let commit = (found.kind == Kind::Commit).then(|| Commit { id, data: found.data.to_vec() });
+        commit.filter(|commit| !commit.data.is_empty() && commit.is_intact())
     }
 
     pub fn broken(&self, id: Oid, why: impl std::fmt::Display) -> Error {

@@ -206,8 +206,8 @@ impl Store {
         let (mut walk, mut newest) = (Walk::new(repo, [tip])?, None);
         pipeline::run(
             || walk.next(|id| index.add_commit(lane, id)),
-            |commit| (commit.id, commit.verify().ok()),
-            |(commit, event)| {
+            |commit| (commit.id, commit.data.len(), commit.verify().ok().map(Box::new)),
+            |(commit, bytes, event)| {
                 arrivals.commits += 1;
                 if arrivals.commits.is_multiple_of(1024) {
                     progress(Progress { stage: "verifying events", done: arrivals.commits, total: None });
@@ -221,7 +221,7 @@ impl Store {
                     newest.get_or_insert(event.id);
                     stamp.founded |= event.id == stamp.board;
                     stamp.events += 1;
-                    arrivals.dirty.add(&event);
+                    arrivals.dirty.keep(event, bytes);
                 }
                 Ok(())
             },

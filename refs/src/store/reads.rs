@@ -93,7 +93,7 @@ impl Store {
     }
 
     pub fn tasks(&self, query: &Query) -> Result<Vec<Summary>> {
-        self.index.list(query)
+        self.index.at_once(|| self.index.list(query))
     }
 
     /// How many tasks are in each of the six states.
@@ -277,7 +277,7 @@ impl Store {
 
     /// Each topic that has been written on, in order, and whether every task is handed its playbook.
     pub fn topics(&self) -> Result<Vec<(Topic, bool)>> {
-        let learned = self.index.tag_values(Tag::Lesson)?;
+        let learned = self.index.at_once(|| self.index.tag_values(Tag::Lesson))?;
         let mut topics: BTreeMap<Topic, bool> =
             learned.iter().filter_map(|topic| Some((topic.parse().ok()?, false))).collect();
         for topic in self.index.tag_values(Tag::Playbook)? {
@@ -289,12 +289,12 @@ impl Store {
 
     /// The best matches of all the words. Case and accents are ignored, and no character is special.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Hit>> {
-        Ok(self.marked(self.index.search(text, limit)?))
+        Ok(self.marked(self.index.at_once(|| self.index.search(text, limit))?))
     }
 
     /// Up to `limit` decisions, then as many tasks, that have the most in common with `text`.
     pub fn related(&self, text: &str, limit: usize) -> Result<Vec<Hit>> {
-        Ok(self.marked(self.index.related(text, limit)?))
+        Ok(self.marked(self.index.at_once(|| self.index.related(text, limit))?))
     }
 
     fn marked(&self, found: Vec<Found>) -> Vec<Hit> {

@@ -27,32 +27,62 @@ const REMAP: usize = 4096;
 /// While results that were made from more bytes of commits than this wait to be taken, subjects are folded one by one.
 const WAITING_BYTES: usize = 64 << 20;
 
-/// Subjects with new events, and the time of the earliest.
+/// New events are kept for the fold until their commits add up to this. The rest are read a second time.
+const KEPT_BYTES: usize = 16 << 20;
+
+/// Subjects with new events.
 #[derive(Default)]
-pub(super) struct Dirty(HashMap<EventId, Time>);
+pub(super) struct Dirty {
+    /// The time of each one's earliest.
+    subjects: HashMap<EventId, Time>,
+    kept: HashMap<EventId, Box<Event>>,
+    bytes: usize,
+}
 
 impl Dirty {
     pub fn of(event: &Event) -> Self {
-        Self(HashMap::from([(event.subject(), event.envelope.time)]))
+        let mut dirty = Self::default();
+        dirty.add(event);
+        dirty
     }
 
     pub fn add(&mut self, event: &Event) {
-        let earliest = self.0.entry(event.subject()).or_insert(event.envelope.time);
+        let earliest = self.subjects.entry(event.subject()).or_insert(event.envelope.time);
         *earliest = event.envelope.time.min(*earliest);
+    }
+
+    /// As [`Dirty::add`], for an event that was just verified, from a commit of this size.
+    pub fn keep(&mut self, event: Box<Event>, bytes: usize) {
+        self.add(&event);
+        self.bytes += bytes;
+        if self.bytes <= KEPT_BYTES {
+            self.kept.insert(event.id, event);
+        }
     }
 
     /// Oldest first: near the order of the packs, and search takes the last rows for the newest.
     pub fn in_order(self) -> Vec<EventId> {
-        let mut subjects: Vec<_> = self.0.into_iter().map(|(subject, time)| (time, subject)).collect();
+        let mut subjects: Vec<_> = self.subjects.into_iter().map(|(subject, time)| (time, subject)).collect();
         subjects.sort_unstable();
         subjects.into_iter().map(|(_, subject)| subject).collect()
     }
 }
 
-/// A subject, and each of its events with a commit that holds it.
+/// Where the fold gets an event from.
+pub(super) enum Source {
+    Commit(EventId, Oid),
+    Kept(Box<Event>),
+}
+
+impl From<(EventId, Oid)> for Source {
+    fn from((id, commit): (EventId, Oid)) -> Self {
+        Self::Commit(id, commit)
+    }
+}
+
 struct History {
     subject: EventId,
-    events: Vec<(EventId, Oid)>,
+    events: Vec<Source>,
     readers: Arc<Readers>,
 }
 
@@ -65,23 +95,28 @@ impl pipeline::Item for History {
 impl Store {
     pub(super) fn refold(&mut self, mut dirty: Dirty) -> Result<()> {
         let board = self.anchor.board;
-        if dirty.0.contains_key(&board) || self.stamp.revocations.is_none() || self.stamp.upheld != self.anchor.upheld {
+        if dirty.subjects.contains_key(&board)
+            || self.stamp.revocations.is_none()
+            || self.stamp.upheld != self.anchor.upheld
+        {
             self.refold_authority()?;
             let revocations = Some(self.authority().revocations(&self.anchor));
             let stale =
                 if revocations == self.stamp.revocations { self.index.waiting()? } else { self.index.subjects()? };
             for subject in stale {
-                dirty.0.entry(subject).or_default();
+                dirty.subjects.entry(subject).or_default();
             }
             (self.stamp.revocations, self.stamp.upheld) = (revocations, self.anchor.upheld.clone());
         }
-        dirty.0.remove(&board);
+        dirty.subjects.remove(&board);
+        let mut kept = std::mem::take(&mut dirty.kept);
+        let mut source = |(id, commit)| kept.remove(&id).map_or(Source::Commit(id, commit), Source::Kept);
         let mut stamp = self.stamp.clone();
         let put = |entry| self.index.put(&mut stamp, &entry);
         self.fold_each(
             "indexing",
             &dirty.in_order(),
-            |id| self.index.events(id),
+            |id| Ok(self.index.events(id)?.into_iter().map(&mut source).collect()),
             |id, folded| Entry::new(id, &folded),
             put,
         )?;
@@ -103,11 +138,11 @@ impl Store {
     }
 
     /// Folds many subjects on all cores, and hands each result over in order.
-    pub(super) fn fold_each<T: Send>(
+    pub(super) fn fold_each<S: Into<Source>, T: Send>(
         &self,
         stage: &'static str,
         subjects: &[EventId],
-        events_of: impl Fn(EventId) -> Result<Vec<(EventId, Oid)>>,
+        mut events_of: impl FnMut(EventId) -> Result<Vec<S>>,
         digest: impl Fn(EventId, Folded) -> T + Send + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
@@ -124,15 +159,19 @@ impl Store {
             if done.is_multiple_of(256) || (done > 256 && done == subjects.len()) {
                 (self.progress)(Progress { stage, done, total: Some(subjects.len()) });
             }
-            Ok(Some(History { subject, events: events_of(subject)?, readers: readers.clone() }))
+            let events = events_of(subject)?.into_iter().map(S::into).collect();
+            Ok(Some(History { subject, events, readers: readers.clone() }))
         };
         let fold = |History { subject, events, readers }| {
             let mut bytes = 0;
             let events = readers.with(|objects| {
-                let event = |(id, oid)| {
-                    let commit = staged.get(oid).cloned().map_or_else(|| objects.commit(oid), Ok)?;
-                    bytes += commit.data.len();
-                    Ok(reread(&commit, id)?.1)
+                let event = |source| match source {
+                    Source::Kept(event) => Ok(*event),
+                    Source::Commit(id, oid) => {
+                        let commit = staged.get(oid).cloned().map_or_else(|| objects.commit(oid), Ok)?;
+                        bytes += commit.data.len();
+                        Ok(reread(&commit, id)?.1)
+                    }
                 };
                 events.into_iter().map(event).collect::<Result<Vec<_>>>()
             })?;

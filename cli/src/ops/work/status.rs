@@ -5,14 +5,13 @@ use std::collections::BTreeMap;
 use cycle_core::{
     Failure, Mode, Span, State, Time,
     access::{Moment, Permit},
-    event::Sign,
     task::{Grant, Summary, Task},
     zones::{Access, Email, Risk, Zone, ZoneId},
 };
 use cycle_refs::Query;
 use serde::Serialize;
 
-use crate::ops::{Result, Session, now, signer::git_email};
+use crate::ops::{Result, Session, now, session::LocalMap, signer::git_email};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -66,11 +65,11 @@ impl Session<'_> {
     pub fn status(&self) -> Result<Status> {
         self.settle();
         let (branch, task) = (self.repo().branch()?, self.branch_task()?.filter(|task| task.state.is_open()));
-        let key = self.keys.machine()?.map(|key| key.key());
+        let (key, local) = (self.keys.machine_id()?, self.local_map());
         let mut problems: Vec<_> =
-            self.store.gap().map(Failure::from).into_iter().chain(self.local_map().err()).collect();
+            self.store.gap().map(Failure::from).into_iter().chain(local.as_ref().err().cloned()).collect();
         problems.extend(self.store.foreign_boards());
-        let mut grants = task.as_ref().map(|task| self.grants(task)).transpose()?.unwrap_or_default();
+        let mut grants = task.as_ref().map(|task| self.grants_under(task, &local)).transpose()?.unwrap_or_default();
         grants.retain(|grant| Some(&grant.branch) == branch.as_ref());
         Ok(Status {
             mode: self.roster().mode(),
@@ -109,8 +108,12 @@ impl Session<'_> {
         if task.running().next().is_none() {
             return Ok(Vec::new());
         }
-        let (local, key, now) = (self.local_map(), self.keys.machine_id()?, now());
-        let maps = self.maps(&local);
+        self.grants_under(task, &self.local_map())
+    }
+
+    /// [`Session::grants`], for a caller that has read the zone map.
+    pub(crate) fn grants_under(&self, task: &Task, local: &LocalMap) -> Result<Vec<Active>> {
+        let (key, now, maps) = (self.keys.machine_id()?, now(), self.maps(local));
         let active = |grant: &Grant| {
             let permit = Permit::new(task, grant, self.roster());
             let expired = permit.require_live(now).is_err();
