@@ -9,7 +9,7 @@ mod walk;
 
 pub(crate) use lock::{Lock, Move, SyncLock};
 pub(crate) use objects::{Commit, JOIN, Objects, Readers};
-pub(crate) use staged::Staged;
+pub(crate) use staged::{Staged, write_loose};
 pub(crate) use tidy::{merge_packs, pack_loose};
 pub use tips::Tips;
 pub(crate) use tips::{LOCAL, Oid, Refs, TRACKING, local_ref, tracking_ref};

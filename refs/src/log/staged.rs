@@ -99,7 +99,7 @@ fn stored(data: &[u8], length: u16) -> Vec<u8> {
     [&[0x78, 0x01, 0x01], lengths.as_flattened(), data, &(high << 16 | low).to_be_bytes()].concat()
 }
 
-fn write_loose(repo: &Repo, id: Oid, kind: Kind, data: &[u8]) -> Result<()> {
+pub(crate) fn write_loose(repo: &Repo, id: Oid, kind: Kind, data: &[u8]) -> Result<()> {
     let path = Objects::of(repo).loose_path(id);
     let write = || {
         let (object, mut bytes) = ([&gix::objs::encode::loose_header(kind, data.len() as u64), data].concat(), vec![]);

@@ -8,9 +8,15 @@ use std::{
 };
 
 use cycle_core::text::count;
-use gix::odb::pack::index;
+use gix::{
+    objs::{Kind, compute_hash},
+    odb::pack::index,
+};
 
-use crate::{Error, Git, Repo, Result, files, log::Oid};
+use crate::{
+    Error, Git, Repo, Result, files,
+    log::{Oid, write_loose},
+};
 
 fn folder(repo: &Repo) -> PathBuf {
     repo.common_dir().join("objects/pack")
@@ -143,14 +149,23 @@ fn copy(repo: &Repo, ids: &[Oid], is_promised: bool) -> Result<usize> {
             let mark = |name| files::write_atomic(format!("{}-{name}.promisor", base.display()), "");
             names.lines().filter(|_| is_promised).try_for_each(mark).map(|()| ids.len())
         }
-        // An object that git can read failed for another reason, such as a full disk.
-        (Err(error), [_]) => match git(repo, ["cat-file", "--batch"]).input(lines(ids)).ok()? {
-            Some(object) if !object.ends_with(" missing") || object.contains('\n') => Err(error),
-            _ => Ok(0),
-        },
+        (Err(_), [id]) => copy_loose(repo, *id).map(usize::from),
         (Err(_), _) => {
             let (first, second) = ids.split_at(ids.len() / 2);
             Ok(copy(repo, first, is_promised)? + copy(repo, second, is_promised)?)
         }
+    }
+}
+
+/// `git pack-objects` refuses an entry with a bad checksum, and any delta on it, even if it still has its hash. It
+/// also fails on a full disk, which must not pass for a lost object.
+fn copy_loose(repo: &Repo, id: Oid) -> Result<bool> {
+    let output = git(repo, ["cat-file", "--batch=%(objecttype)"]).input(lines(&[id])).output()?;
+    let mut parts = output.stdout.strip_suffix(b"\n").unwrap_or_default().splitn(2, |byte| *byte == b'\n');
+    match (parts.next().and_then(|kind| Kind::from_bytes(kind).ok()), parts.next()) {
+        (Some(kind), Some(data)) if compute_hash(repo.hash, kind, data).is_ok_and(|hash| hash == id.0) => {
+            write_loose(repo, id, kind, data).map(|()| true)
+        }
+        _ => Ok(false),
     }
 }

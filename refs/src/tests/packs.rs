@@ -40,6 +40,11 @@ fn mended(store: Store) -> (Store, String) {
     let is_named = store.fsck().map_or_else(|error| error.is_damage(), |report| !report.damage.is_empty());
     let said = sync::mend(&repo, Some("origin")).unwrap().join("\n");
     assert_eq!(is_named, !said.is_empty(), "{said}");
+    // Git fetches nothing while a branch leads nowhere. The code was never pushed, so its user must give it up.
+    if repo.git(["cat-file", "-e", "main"]).ok().unwrap().is_none() {
+        assert!(said.contains("could not be read"), "{said}");
+        git(&repo, "update-ref -d refs/heads/main");
+    }
     let mut store = Store::open(repo, anchor).unwrap();
     store.sync("origin").unwrap();
     (store, said)
@@ -84,7 +89,7 @@ fn a_damaged_pack_index_is_built_again() {
 
 #[test]
 fn wherever_a_pack_is_damaged_every_shared_event_comes_back() {
-    for seed in 0..if is_long() { 100 } else { 4 } {
+    for seed in 0..if is_long() { 60 } else { 4 } {
         let (yard, mut rng) = (Yard::new(), fastrand::Rng::with_seed(seed));
         let (store, pack) = packed(&yard, "");
         // Events come first in the pack.

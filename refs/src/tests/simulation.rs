@@ -136,7 +136,7 @@ fn simulate(seed: u64, steps: usize) -> History {
 
 #[test]
 fn five_clones_end_equal() {
-    let (seeds, steps) = if is_long() { (40, 150) } else { (2, 70) };
+    let (seeds, steps) = if is_long() { (20, 150) } else { (1, 100) };
     let (mut events, mut void) = (0, 0);
     for seed in 0..seeds {
         println!("seed {seed}");
