@@ -1,5 +1,6 @@
 """`sync` with 10 new events and a local remote, beside plain git moving the same commits between twin repositories."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,6 +56,8 @@ def measure(rig: Rig) -> Iterator[Row]:
         team = Team(board)
         # A clone's first sync writes the record of every task.
         board.rig.run(board.dev, "cycle", "sync")
+        # A flush would otherwise wait behind those files.
+        os.sync()
         for name, counts in CASES.items():
             ours, theirs = zip(*[team.round(*counts) for _ in range(WARM_UP + RUNS)][WARM_UP:])
             took, plain = Timing.of(list(ours)), Timing.of(list(theirs))

@@ -1,6 +1,7 @@
 """The commands that append one event, and flush it to disk."""
 
 import json
+import os
 from collections.abc import Iterator
 
 import boards
@@ -13,6 +14,8 @@ def measure(rig: Rig) -> Iterator[Row]:
     for board in boards.each(rig):
         dev, run = board.dev, board.rig.run
         run(dev, "cycle", "start", "Retry the invoice export", "--here", *ANSWERS)
+        # A flush would otherwise wait behind the copy of the board.
+        os.sync()
         cases = {"`intake`": ["intake", "Send reminders for overdue invoices", *ANSWERS], "`note`": ["note", NOTE]}
         for name, arguments in cases.items():
             took, head = board.rig.in_turn(dev, ["cycle", *arguments], HEAD)
