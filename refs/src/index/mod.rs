@@ -143,6 +143,8 @@ impl Index {
         if self.path.as_ref().is_some_and(|path| size(&path.with_extension("sqlite-wal")) > WAL_BYTES) {
             // A reader may be in the way. The next writer tries again.
             self.db.execute_batch("PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(TRUNCATE)").ok();
+            // Beginning a log flushes it, and in a new process its folder too. Here that is one flush, not two.
+            self.db.execute_batch("PRAGMA user_version = 0").ok();
             self.batch("PRAGMA busy_timeout = 5000")?;
         }
         Ok(())
