@@ -4,7 +4,10 @@
 //! their own, whose row ids hold all that ranking needs, and every title on the board is ranked. Only what matches in no
 //! title goes to BM25.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, HashSet},
+};
 
 use cycle_core::{Actor, DecisionStatus, EventId, SHORT, State, TASK_PREFIX, typed_code};
 use serde::Serialize;
@@ -125,20 +128,23 @@ fn fill(best: &mut Vec<i64>, more: impl IntoIterator<Item = i64>, limit: usize) 
 /// A title that has some of the terms.
 struct Titled {
     row: TitleRow,
-    terms: usize,
+    terms: u32,
     /// The sum of their rarities, in thousandths.
-    weight: i64,
+    weight: u32,
 }
 
 /// The `n` of the first `count` titles: the rarest words first, then the shortest title, then the newest.
-fn first<'a>(titles: impl Iterator<Item = &'a Titled>, count: usize) -> impl Iterator<Item = i64> {
-    let mut ranks: Vec<_> = titles.map(|it| (Reverse(it.weight), it.row.words(), Reverse(it.row.n()))).collect();
-    if count < ranks.len() {
-        ranks.select_nth_unstable(count);
-        ranks.truncate(count);
+fn first<'a>(titles: impl DoubleEndedIterator<Item = &'a Titled>, count: usize) -> impl Iterator<Item = i64> {
+    let mut kept = BinaryHeap::new();
+    // Backwards, since the newest win ties, and then few displace another.
+    for rank in titles.rev().map(|it| (Reverse(it.weight), it.row.words(), Reverse(it.row.n()))) {
+        if kept.len() < count {
+            kept.push(rank);
+        } else if let Some(mut worst) = kept.peek_mut().filter(|worst| rank < **worst) {
+            *worst = rank;
+        }
     }
-    ranks.sort_unstable();
-    ranks.into_iter().map(|(.., Reverse(n))| n)
+    kept.into_sorted_vec().into_iter().map(|(.., Reverse(n))| n)
 }
 
 impl Index {
@@ -206,7 +212,7 @@ impl Index {
             }
         }
         let titled = self.by_title("title: ", phrases)?;
-        let is_whole = |it: &&Titled| it.terms == phrases.len();
+        let is_whole = |it: &&Titled| it.terms as usize == phrases.len();
         fill(best, first(titled.iter().filter(is_whole), limit), limit);
         if best.len() < limit && !titled.iter().all(|it| is_whole(&it)) {
             let sql = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid";
@@ -235,7 +241,7 @@ impl Index {
             let sql = "SELECT rowid FROM titles WHERE titles MATCH ?";
             let rows = self.rows(sql, [format!("{column}{phrase}")], |row| row.get(0).map(TitleRow))?;
             let rarity = (total.unwrap_or(0.0) / rows.len().max(1) as f64).ln_1p();
-            titled.extend(rows.into_iter().map(|row| Titled { row, terms: 1, weight: (rarity * 1000.0) as i64 }));
+            titled.extend(rows.into_iter().map(|row| Titled { row, terms: 1, weight: (rarity * 1000.0) as u32 }));
         }
         // Each phrase's rows are in order already, and this sort only merges them.
         titled.sort_by_key(|it| it.row);
