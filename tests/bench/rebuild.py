@@ -42,7 +42,7 @@ def rebuild(board: boards.Board) -> tuple[float, int]:
 def measure(rig: Rig) -> Iterator[Row]:
     for board in boards.each(rig):
         took, verified, peak = [], [], 0
-        for _ in range(3 if board.tasks <= 10_000 else 1):
+        for _ in range(3 if board.tasks < 10_000 else 1):
             seconds, memory = rebuild(board)
             baseline = json.loads(board.rig.run(board.dev, "generator", "verify"))
             assert baseline["signatures"] == board.events
