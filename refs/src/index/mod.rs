@@ -27,7 +27,8 @@ pub(crate) use stamp::Stamp;
 use crate::{Error, Repo, Result, files};
 
 /// Every process that opens the index first reads the whole write-ahead log, so the log is kept short.
-const WAL_BYTES: u64 = 256 << 10;
+/// This holds about three writes, of which only the last flushes it.
+const WAL_BYTES: u64 = 384 << 10;
 
 pub(crate) struct Index {
     db: Connection,
