@@ -13,8 +13,9 @@ pub(crate) fn shallow_commits(repo: &Repo) -> Result<HashSet<Oid>> {
     Ok(text.lines().filter_map(|line| Oid::parse(line.as_bytes())).collect())
 }
 
-/// How many commits are read before the packs are unmapped, which bounds the memory of a long walk.
-const REMAP: usize = 1 << 15;
+/// How many commits are read before the packs are unmapped, which bounds the memory of a long walk. The commits of a
+/// quiet lane lie far apart, and each brings its neighbours into memory.
+const REMAP: usize = 4096;
 
 pub(crate) struct Walk<'a> {
     repo: &'a Repo,

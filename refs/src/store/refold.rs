@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// How many subjects are read before the packs are unmapped, which bounds the memory of a long job.
-const REMAP: usize = 4096;
+const REMAP: usize = 2048;
 /// While results that were made from more bytes of commits than this wait to be taken, subjects are folded one by one.
 const WAITING_BYTES: usize = 64 << 20;
 
