@@ -28,7 +28,7 @@ const REMAP: usize = 2048;
 const WAITING_BYTES: usize = 64 << 20;
 
 /// New events are kept for the fold until their commits add up to this. The rest are read a second time.
-const KEPT_BYTES: usize = 16 << 20;
+const KEPT_BYTES: usize = 64 << 20;
 
 /// Subjects with new events.
 #[derive(Default)]
