@@ -20,6 +20,7 @@ mod import;
 mod keys;
 #[cfg(target_os = "linux")]
 mod limits;
+mod manual;
 mod mcp;
 mod members;
 mod merge;
