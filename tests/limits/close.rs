@@ -4,9 +4,9 @@ use cycle_core::limits;
 use serde_json::json;
 
 use crate::{
-    closing::ask,
-    mcp::Client,
+    doors::mcp::Client,
     support::{Place, Run, World},
+    work::closing::ask,
 };
 
 /// Nine in ten lie in a zone, so that `check` needs the hash of those that the record only counts.

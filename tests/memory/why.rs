@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{closing::ask, support::World};
+use crate::{support::World, work::closing::ask};
 
 #[test]
 fn why_names_the_task_the_grant_and_who_agreed() {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    closing::ask,
     support::{ANSWERS, Place, World},
+    work::closing::ask,
 };
 
 fn each(list: &Value, key: &str) -> Vec<String> {

@@ -120,8 +120,8 @@ fn html_reaches_canceled_and_imported_tasks() {
     let a = World::new().board();
     let canceled = a.intake("Dropped");
     a.ok(&["cancel", &canceled, "--reason", "Not needed"]);
-    a.write(".zones/tasks/CC-2.md", include_str!("import/sample/tasks/CC-2.md"));
-    a.write(".zones/audit/CC-2.md", include_str!("import/sample/audit/CC-2.md"));
+    a.write(".zones/tasks/CC-2.md", include_str!("../import/sample/tasks/CC-2.md"));
+    a.write(".zones/audit/CC-2.md", include_str!("../import/sample/audit/CC-2.md"));
     a.ok(&["import"]);
     let page = a.ok(&["export", "--format", "html"]).says(&format!("href=\"#{canceled}\""));
     page.says("href=\"#CC-2-audit\"").says("Imported, and not verified").never_says("Check it yourself");

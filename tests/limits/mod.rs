@@ -10,8 +10,7 @@ use cycle_core::{limits, testing::ZONES};
 use serde_json::{Value, json};
 
 use crate::{
-    board::client::Board,
-    mcp::Client,
+    doors::{mcp::Client, web::client::Board},
     support::{Place, Run, World},
     sync::crafted,
 };

@@ -243,7 +243,7 @@ fn a_call_with_no_id_counts_once_when_two_entries_report_it() {
     ask(&dev, "copilot", copilot(&dev, "create", r#"{"path": "a.rs", "file_text": "x"}"#.into())).ok();
     ask(&dev, "claude-code", copilot_as_claude(&dev, "Write", json!({"file_text": "x", "path": "a.rs"}))).ok();
     dev.ok(&["pause", "--reason", "Later"]);
-    assert_eq!(crate::hook::reported(&dev, &id), [(1, 0, vec!["a.rs".into()])]);
+    assert_eq!(super::files::reported(&dev, &id), [(1, 0, vec!["a.rs".into()])]);
 }
 
 #[test]

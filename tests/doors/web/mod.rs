@@ -1,4 +1,4 @@
-//! `cycle board` over loopback: who gets in, and the bridge. What the forms do is in `board/actions.rs`.
+//! `cycle board` over loopback: who gets in, and the bridge. What the forms do is in `actions.rs`.
 
 mod actions;
 pub mod client;

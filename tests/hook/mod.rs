@@ -1,0 +1,6 @@
+//! The hook, given each harness's payloads.
+
+mod adapters;
+mod containment;
+mod files;
+mod shell;

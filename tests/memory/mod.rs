@@ -1,0 +1,7 @@
+//! What the board remembers, and how it is asked.
+
+mod context;
+mod decisions;
+mod playbooks;
+mod search;
+mod why;

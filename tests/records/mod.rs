@@ -1,0 +1,5 @@
+//! The files that are rendered from events.
+
+mod export;
+mod merge;
+mod views;

@@ -1,0 +1,6 @@
+//! Setting a repository up, keeping it in order, and leaving.
+
+mod doctor;
+mod init;
+mod uninstall;
+mod zones;

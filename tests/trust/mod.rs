@@ -1,0 +1,5 @@
+//! Keys, members, and whose signature counts.
+
+mod authority;
+mod keys;
+mod members;

@@ -1,0 +1,7 @@
+//! A task, from intake to its audit record.
+
+mod access;
+mod changes;
+pub mod closing;
+mod life;
+mod spikes;
