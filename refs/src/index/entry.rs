@@ -197,8 +197,10 @@ impl Index {
         let code = task.map(names::code);
         let name = if code == before.code { before.name.as_deref() } else { task.map(|task| task.id.as_str()) };
         let (text_hash, recorded) = (entry.document.hash, entry.recorded.micros().cast_signed());
+        // A REPLACE here would open a savepoint, at which FTS5 writes a segment: one for each subject of a long job.
+        self.run("DELETE FROM subjects WHERE n = ?", [before.n])?;
         self.run(
-            "REPLACE INTO subjects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR FAIL INTO subjects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 before.n,
                 subject,
