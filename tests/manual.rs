@@ -58,3 +58,10 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
         }
     }
 }
+
+#[test]
+#[should_panic(expected = "but it printed")]
+fn a_transcript_that_is_wrong_fails() {
+    let page = "```console\n$ printf 'CC-%s CC-%s' AAAAAA BBBBBB\nCC-7K3M9Q CC-7K3M9Q\n```";
+    transcript::run(page, &[("", World::new().user("you"))]);
+}
