@@ -12,6 +12,8 @@ mod describe;
 mod playbooks;
 mod plumbing;
 mod reading;
+#[cfg(test)]
+mod reference;
 mod reply;
 mod reverted;
 mod setup;
@@ -34,6 +36,7 @@ use crate::ops::Result;
     name = "cycle",
     version,
     about = "Change management for AI coding agents, with no server",
+    after_help = "Example:\n  cycle demo\n  cycle start --help",
     arg_required_else_help = true
 )]
 struct Cli {
@@ -110,8 +113,19 @@ fn command() -> clap::Command {
             _ = writeln!(template, "  {name}{:<16}{name:#}{}", sub.get_name(), sub.get_about().unwrap_or_default());
         }
     }
-    _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}\n\nExample:\n  cycle demo\n  cycle start --help");
+    _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
     command.help_template(template)
+}
+
+/// `cycle` and each visible command under it, in the order of the help.
+fn every_command() -> Vec<clap::Command> {
+    fn walk(command: &clap::Command) -> Vec<clap::Command> {
+        let below = command.get_subcommands().filter(|sub| !sub.is_hide_set()).flat_map(walk);
+        std::iter::once(command.clone()).chain(below).collect()
+    }
+    let mut root = command().disable_help_subcommand(true);
+    root.build();
+    walk(&root)
 }
 
 /// As much of the command line as `arguments` can reach. Building all of it would be a good part of a read's time.

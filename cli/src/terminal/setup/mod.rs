@@ -2,6 +2,7 @@
 
 mod board;
 mod import;
+mod man;
 mod members;
 mod policy;
 mod upkeep;
@@ -109,6 +110,12 @@ pub enum Command {
         /// The shell to complete in
         shell: clap_complete::Shell,
     },
+    /// Write a man page for each command
+    #[command(after_help = "Example:\n  cycle man ~/.local/share/man/man1")]
+    Man {
+        /// Where to write them; it is made if need be
+        folder: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]
@@ -142,6 +149,7 @@ impl Command {
             Self::Import { source } => import::run(context, source.as_deref())?,
             Self::Doctor { fix } => upkeep::doctor(context, fix)?,
             Self::Uninstall { local } => upkeep::uninstall(context, local)?,
+            Self::Man { folder } => man::write(context, &folder)?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut super::command(), "cycle", &mut script);
