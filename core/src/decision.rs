@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Actor, DECISION_PREFIX, DecisionStatus, EventId, Failure, KeyId, Name, Refusal, Time,
     event::{Body, ImportedDecision, Proposal, Ruling},
-    fold::Signed,
     refusal::require,
-    task::{check_title, fits},
+    scope::{check_title, fits},
+    standing::Signed,
     text, typed_code,
 };
 

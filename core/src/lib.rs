@@ -19,9 +19,12 @@ pub mod import;
 pub mod limits;
 pub mod paths;
 pub mod playbook;
+mod problem;
 mod refusal;
+mod scope;
 pub mod seed;
 pub mod setup;
+mod standing;
 pub mod task;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;

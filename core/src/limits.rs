@@ -1,5 +1,7 @@
 //! Every limit that `docs/limits.md` states. Those that the fold applies are part of format 1 (`docs/format.md`).
 
+use std::ops::RangeInclusive;
+
 use crate::Span;
 
 /// The newest format that this build writes and obeys.
@@ -46,6 +48,8 @@ pub const DEFAULT_MAX_TTL: Span = Span::days(7);
 pub const APPROVAL: Span = Span::days(7);
 /// The longest that an approval covers finished work, at close and in `check`.
 pub const APPROVAL_IN_REVIEW: Span = Span::days(30);
+/// The lengths that an owner may give an approval.
+pub const APPROVAL_HOURS: RangeInclusive<u64> = 1..=APPROVAL_IN_REVIEW.0 / 3600;
 pub const SPIKE_BOX: Span = Span::days(7);
 /// How far another machine's clock may run ahead before what it signed counts as not yet begun.
 pub const CLOCK_SKEW: Span = Span(15 * 60);

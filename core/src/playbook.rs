@@ -6,9 +6,9 @@ use crate::{
     Actor, EventId, Failure, KeyId, Refusal, Time, Topic,
     authority::Roster,
     event::{Body, Citation, Claim},
-    fold::Signed,
     refusal::require,
-    task::fits,
+    scope::fits,
+    standing::Signed,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

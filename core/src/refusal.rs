@@ -45,6 +45,15 @@ impl Refusal {
         if self.failures.is_empty() { Ok(()) } else { Err(self) }
     }
 
+    /// For showing: a fix that several failures in a row share stays only with the last of them.
+    pub fn without_repeated_fixes(&self) -> Self {
+        let mut failures = self.failures.clone();
+        for (failure, next) in failures.iter_mut().zip(self.failures.iter().skip(1)) {
+            failure.fix.take_if(|fix| Some(&*fix) == next.fix.as_ref());
+        }
+        Self { failures }
+    }
+
     /// The messages on one line, without the fixes.
     pub fn summary(&self) -> String {
         self.failures.iter().map(|failure| failure.message.as_str()).collect::<Vec<_>>().join("; ")

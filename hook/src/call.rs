@@ -77,16 +77,3 @@ impl Action {
         }
     }
 }
-
-impl Call {
-    /// Whether a fault must stop it. Reads go on, so that the agent can find out what is wrong.
-    pub fn may_write(&self) -> bool {
-        let writes = match &self.action {
-            Action::Files(touches) => touches.iter().any(|touch| touch.access == Access::Write),
-            Action::Shell(command) => crate::shell::may_write(&self.cwd, command),
-            Action::LooseEdit(_) | Action::Opaque(_) => true,
-            Action::Search(_) | Action::Other => false,
-        };
-        writes && self.phase == Phase::Before
-    }
-}

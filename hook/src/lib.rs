@@ -11,6 +11,7 @@ mod call;
 mod contain;
 mod files;
 mod ignored;
+mod refresh;
 mod search;
 mod secrets;
 mod shell;
@@ -27,15 +28,13 @@ pub use answer::Answer;
 use call::{Action, Call, Phase};
 pub use contain::{
     kept::{Revert, Undone, reverts},
+    observed::observed,
     vouch::vouch,
 };
-use cycle_core::{limits, setup::Harness, text};
+use cycle_core::{limits, setup::Harness, text, zones::Access};
 use files::Judge;
-pub use state::{
-    fired::{PROBE, last_fired},
-    grants::refresh,
-    journal::observed,
-};
+pub use refresh::refresh;
+pub use state::fired::{PROBE, last_fired};
 use tree::Tree;
 pub use tree::case;
 
@@ -66,13 +65,24 @@ pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, b
     });
     let heard = heard.try_recv().ok();
     let answer = answer.unwrap_or_else(|why| match &heard {
-        Some((_, Some(call))) if call.may_write() => Answer::fault(why),
+        Some((_, Some(call))) if may_write(call) => Answer::fault(why),
         Some((Event { phase: Phase::Before, .. }, Some(_))) => Answer::default(),
         Some((event, _)) => unreadable(event.phase, &why),
         None => unreadable(Phase::Before, &format!("no whole payload was read, and {why}")),
     });
     let event = heard.map_or_else(|| Event::unknown(harness), |(event, _)| event);
     if explain { answer } else { adapters::speak(&event, answer) }
+}
+
+/// Whether a fault must stop the call. Reads go on, so that the agent can find out what is wrong.
+fn may_write(call: &Call) -> bool {
+    let writes = match &call.action {
+        Action::Files(touches) => touches.iter().any(|touch| touch.access == Access::Write),
+        Action::Shell(command) => shell::may_write(&call.cwd, command),
+        Action::LooseEdit(_) | Action::Opaque(_) => true,
+        Action::Search(_) | Action::Other => false,
+    };
+    writes && call.phase == Phase::Before
 }
 
 /// With no call to go by, the hook's own folder says whether this is cycle's business.

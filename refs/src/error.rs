@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cycle_core::{Failure, Refusal};
+use cycle_core::{EventId, Failure, Refusal};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -74,6 +74,15 @@ impl Error {
         };
         Failure::new(check, self.to_string()).fix(fix).into()
     }
+}
+
+pub(crate) fn two_boards(source: &str, board: EventId) -> Failure {
+    let name = source.split('@').next().filter(|name| !name.is_empty()).unwrap_or("the other side");
+    Failure::new(
+        "two_boards",
+        format!("{name} holds another board ({board:.12}), founded apart from this one; neither was changed"),
+    )
+    .fix("cycle pair --adopt, to archive this clone's board and take the remote's")
 }
 
 impl From<Refusal> for Error {

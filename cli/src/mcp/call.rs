@@ -46,16 +46,6 @@ fn folder(home: &Path, given: Option<Value>) -> Result<PathBuf> {
     Ok(dir)
 }
 
-/// As in the terminal, a fix that several failures share follows the last of them.
-fn worded(mut refusal: Refusal) -> String {
-    let mut following = None;
-    for failure in refusal.failures.iter_mut().rev() {
-        let next = std::mem::replace(&mut following, failure.fix.clone());
-        failure.fix.take_if(|fix| Some(&*fix) == next.as_ref());
-    }
-    refusal.to_string()
-}
-
 /// Cuts each list of changed files short, and says whether there was one to cut.
 fn shorten(value: &mut Value) -> bool {
     let cut = |(key, item): (&String, &mut Value)| match item {
@@ -99,7 +89,8 @@ impl Call {
         }
         let asides = warnings.iter().map(|it| format!("warning: {it}")).chain(notes);
         let mut result = CallToolResult::structured_error(lead);
-        result.content = [worded(refusal)].into_iter().chain(asides).map(ContentBlock::text).collect();
+        let worded = refusal.without_repeated_fixes().to_string();
+        result.content = [worded].into_iter().chain(asides).map(ContentBlock::text).collect();
         result
     }
 
@@ -107,7 +98,7 @@ impl Call {
     pub fn at_board(&self, work: impl FnOnce(&mut Session) -> Result<Value>) -> Result<Value> {
         let mut session = Session::open(&self.dir, self)?;
         let mut value = work(&mut session)?;
-        let unshared = session.store.unshared()?;
+        let unshared = session.store().unshared()?;
         value["unshared"] = unshared.into();
         self.note_unshared(unshared, !session.repo().remotes().is_empty());
         Ok(value)

@@ -19,7 +19,7 @@ use cycle_refs::{Repo, Store, keys::Keys, read_text};
 use super::{Door, Progress, Result};
 
 pub struct Session<'a> {
-    pub store: Store,
+    pub(super) store: Store,
     pub keys: Keys,
     pub door: &'a dyn Door,
     /// Where the caller is. The paths that they give are relative to it.
@@ -73,6 +73,11 @@ impl<'a> Session<'a> {
         let store = Store::open_with(repo, anchor, watcher(bar.clone()))?;
         bar.finish_and_clear();
         Ok(Self { store, keys: Keys::locate(), door, dir })
+    }
+
+    /// For a door to read. Every write needs `&mut Store`, and so goes through an operation.
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
     pub fn repo(&self) -> &Repo {

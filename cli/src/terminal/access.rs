@@ -52,7 +52,7 @@ pub enum Command {
         #[arg(value_name = "REQ")]
         request: String,
         /// How long the zone stays open [default: until the task ends, 7 days at most]
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=limits::APPROVAL_IN_REVIEW.0 / 3600))]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(limits::APPROVAL_HOURS))]
         hours: Option<u64>,
         /// As an admin, answer for an absent owner; the audit record says so
         #[arg(long, value_name = "WHY", allow_hyphen_values = true)]

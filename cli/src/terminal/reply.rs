@@ -120,12 +120,9 @@ impl Reply {
 
     /// Each failure, then its fix, unless the next failure has the same one.
     pub fn failures(&mut self, style: Style, tag: &str, refusal: &Refusal) -> &mut Self {
-        let mut failures = refusal.failures.iter().peekable();
-        while let Some(failure) = failures.next() {
-            self.tagged(style, tag, &failure.message);
-            if let Some(fix) =
-                failure.fix.as_ref().filter(|_| failures.peek().is_none_or(|next| next.fix != failure.fix))
-            {
+        for failure in refusal.without_repeated_fixes() {
+            self.tagged(style, tag, failure.message);
+            if let Some(fix) = failure.fix {
                 self.tagged(HINT, "hint:", fix);
             }
         }

@@ -31,7 +31,7 @@ impl Command {
         let (server, intake) = {
             let session = context.session()?;
             let server = Server::bind(session.repo().work_tree().unwrap_or(&session.dir), port)?;
-            let intake = server.intake_url(session.store.anchor());
+            let intake = server.intake_url(session.store().anchor());
             (server, intake)
         };
         let (url, person) = (server.url(), !context.is_agent());

@@ -131,10 +131,10 @@ fn run(action: Action, form: &Form, visit: &Visit) -> Result<Done> {
 }
 
 fn hours(form: &Form) -> Result<Option<Span>, Failure> {
-    let most = limits::APPROVAL_IN_REVIEW.0 / 3600;
+    let (least, most) = limits::APPROVAL_HOURS.into_inner();
     let span = |typed: String| match typed.parse() {
-        Ok(hours) if (1..=most).contains(&hours) => Ok(Span::hours(hours)),
-        _ => Err(Failure::new("input", format!("hours: {typed:.80?} is not a whole number from 1 to {most}"))
+        Ok(hours) if limits::APPROVAL_HOURS.contains(&hours) => Ok(Span::hours(hours)),
+        _ => Err(Failure::new("input", format!("hours: {typed:.80?} is not a whole number from {least} to {most}"))
             .fix("leave it empty to approve until the task ends")),
     };
     form.filled("hours").map(span).transpose()

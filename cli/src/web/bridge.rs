@@ -81,7 +81,7 @@ fn parse(bytes: &[u8]) -> Result<Wish, Failure> {
 fn file(board: &Board, posted_to: Option<String>, bytes: &[u8], key: Option<Digest>) -> Result<Response> {
     let visit = Visit::to(board);
     let mut session = visit.session()?;
-    let ours = path(session.store.anchor());
+    let ours = path(session.store().anchor());
     if posted_to.as_ref() != Some(&ours) {
         let failure = Failure::new("route", "there is no such route").fix(format!("POST /v1/{ours}"));
         return Ok(error(StatusCode::NOT_FOUND, failure));

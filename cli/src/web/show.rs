@@ -76,7 +76,7 @@ pub async fn page(State(board): Shared, uri: Uri) -> Response {
 pub async fn version(State(board): Shared) -> Response {
     blocking(move || {
         let visit = Visit::to(&board);
-        let version = visit.session().and_then(|it| Ok(format!("{}.{}", it.store.version(), it.store.unshared()?)));
+        let version = visit.session().and_then(|it| Ok(format!("{}.{}", it.store().version(), it.store().unshared()?)));
         version.map_or_else(failed, IntoResponse::into_response)
     })
     .await

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Authority;
-use crate::{EventId, Failure, KeyId, event::Removal, fold::Join, text};
+use super::{Authority, Join};
+use crate::{EventId, Failure, KeyId, event::Removal, text};
 
 impl Authority {
     /// The accepted event whose id begins with `typed`.

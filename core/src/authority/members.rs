@@ -1,13 +1,24 @@
 //! Whom an admission or a removal is about. The fold says who may sign one; this says which keys belong in it.
 
+use serde::{Deserialize, Serialize};
+
 use super::Roster;
 use crate::{
-    Failure, KeyId, Role,
+    EventId, Failure, KeyId, Role, Time,
     event::{Admission, Enrolment},
-    fold::Join,
     text,
     zones::{Email, ZoneMap},
 };
+
+/// Keys that ask to be admitted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Join {
+    pub subject: EventId,
+    /// The key that signed the request.
+    pub by: KeyId,
+    pub enrolment: Enrolment,
+    pub at: Time,
+}
 
 /// What somebody asked `members add` for.
 pub struct Wanted<'a> {

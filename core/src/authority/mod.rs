@@ -11,7 +11,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-pub use members::Wanted;
+pub use members::{Join, Wanted};
 pub use roster::{MemberKey, Roster};
 use serde::{Deserialize, Serialize};
 
@@ -19,9 +19,9 @@ use self::judge::Verdict;
 use crate::{
     Anchor, Digest, EventId, Failure, KeyId, Role,
     event::{Body, Event},
-    fold::Problem,
     graph::{self, Graph},
     limits,
+    problem::Problem,
 };
 
 /// Why what this clone knows of the authority cannot be relied on to open a zone.

@@ -83,6 +83,11 @@ impl Roster {
         self.policies().map(|policy| policy.max_ttl).min().unwrap_or(limits::DEFAULT_MAX_TTL)
     }
 
+    /// How long a start or a renewal lasts if it names no time.
+    pub fn default_ttl(&self) -> Span {
+        limits::DEFAULT_TTL.min(self.max_ttl())
+    }
+
     pub fn format(&self) -> u32 {
         self.policies().map(|policy| policy.format).max().unwrap_or(limits::FORMAT)
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Digest, EventId, FileStatus, Mode, Name, Source, Span, State, Time, Topic,
-    task::Fields,
+    scope::Fields,
     zones::{Access, Email, ZoneClaim, ZoneId},
 };
 

@@ -3,53 +3,23 @@
 //! Each subject folds on its own. An event is judged on the state at its `after`, then applied, in the one order that
 //! `graph` gives, to the state of everything before it.
 
-mod standing;
 mod subject;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
-pub(crate) use standing::Signed;
-pub use standing::Standing;
-pub use subject::{Join, Subject};
+pub use subject::Subject;
 
 use crate::{
-    Anchor, EventId, Failure, KeyId, Refusal,
+    Anchor, EventId, Failure, Refusal,
     authority::Authority,
     event::Event,
     graph::Graph,
     limits,
     refusal::require,
+    standing::{self, Signed},
     task::{Seen, Task},
 };
-
-/// An event that has no effect.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub event: EventId,
-    pub kind: String,
-    pub author: KeyId,
-    /// It names an event that is not here, and may count once that arrives.
-    pub waiting: bool,
-    pub refusal: Refusal,
-}
-
-impl Problem {
-    pub(crate) fn waiting(event: &Event) -> Self {
-        let refusal =
-            Failure::new("waiting", "it waits for an earlier event that is not here").fix("cycle sync").into();
-        Self { waiting: true, ..Self::rejected(event, refusal) }
-    }
-
-    pub(crate) fn rejected(event: &Event, refusal: Refusal) -> Self {
-        Self {
-            event: event.id,
-            kind: event.envelope.kind.clone(),
-            author: event.envelope.author,
-            waiting: false,
-            refusal,
-        }
-    }
-}
+pub use crate::{problem::Problem, standing::Standing};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Folded {

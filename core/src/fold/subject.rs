@@ -1,14 +1,13 @@
 //! The four kinds of subject beside the authority, behind one judge and one apply.
 
-use serde::{Deserialize, Serialize};
-
-use super::Signed;
 use crate::{
-    EventId, Failure, Refusal, Time,
+    Failure, Refusal,
+    authority::Join,
     decision::Decision,
-    event::{Body, Enrolment},
+    event::Body,
     playbook::Fed,
     refusal::require,
+    standing::Signed,
     task::{self, Seen, Task},
 };
 
@@ -18,16 +17,6 @@ pub enum Subject {
     Playbook(Fed),
     Decision(Box<Decision>),
     Join(Join),
-}
-
-/// Keys that ask to be admitted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Join {
-    pub subject: EventId,
-    /// The key that signed the request.
-    pub by: crate::KeyId,
-    pub enrolment: Enrolment,
-    pub at: Time,
 }
 
 /// Judges an event against the state that its author saw.

@@ -6,8 +6,8 @@ use super::{Answer, Audit, Edit, Fields, Grant, Lease, Request, Scope, Step, Sub
 use crate::{
     EventId, State, TASK_PREFIX, TaskMode,
     event::{Body, Citation, Observation},
-    fold::Signed,
     playbook::Bullet,
+    standing::Signed,
     text,
 };
 

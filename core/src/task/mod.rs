@@ -4,7 +4,6 @@ mod apply;
 mod audit;
 mod grant;
 mod rules;
-mod scope;
 mod summary;
 
 use std::collections::{BTreeMap, HashSet};
@@ -14,11 +13,10 @@ pub use audit::Audit;
 pub(crate) use grant::covers;
 pub use grant::{Answer, Grant, Lease, Request};
 pub(crate) use rules::judge_first;
-pub use scope::{Fields, Scope, TaskRef};
-pub(crate) use scope::{check_title, fits};
 use serde::Serialize;
 pub use summary::Summary;
 
+pub use crate::scope::{Fields, Scope, TaskRef};
 use crate::{
     Actor, Digest, EventId, KeyId, Name, RequestStatus, State, Time,
     event::{Evidence, ImportedTask, Observation, Submission},

@@ -5,12 +5,13 @@
 
 use std::collections::HashSet;
 
-use super::{Grant, Task, covers, fits};
+use super::{Grant, Task, covers};
 use crate::{
     Actor, EventId, Failure, QualityGate, Refusal, Span, State,
     event::{Approval, Body, Closing, Denial, ImportedTask, Start},
-    fold::{Signed, Standing},
     refusal::require,
+    scope::fits,
+    standing::{Signed, Standing},
     text,
     zones::ZoneId,
 };

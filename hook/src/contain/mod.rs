@@ -2,11 +2,13 @@
 //! to change. In both modes it notes when the call ran, so that the files which changed meanwhile count as observed.
 
 mod baseline;
+mod changed;
 mod conflicts;
 pub(crate) mod disk;
 pub(crate) mod history;
 pub(crate) mod kept;
 mod notice;
+pub(crate) mod observed;
 mod scan;
 mod sweep;
 pub(crate) mod vouch;
@@ -116,7 +118,7 @@ fn end_turn(tree: &Tree, call: &Call) {
     }
     let Some(root) = tree.repo.work_tree() else { return };
     if let Some(permit) = running(&Outlook::of(tree, root, &Keys::locate())) {
-        _ = journal::settle(&tree.repo, root, permit);
+        _ = observed::settle(&tree.repo, root, permit);
     }
 }
 

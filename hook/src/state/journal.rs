@@ -7,12 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cycle_core::{Digest, EventId, Name, Time, access::Permit, event::Observation, paths, task::Task};
+use cycle_core::{Digest, EventId, Name, Time, paths};
 use cycle_refs::{Error, Repo, Result, read_text};
 use serde::{Deserialize, Serialize};
-
-use super::changed;
-use crate::contain::window::Window;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
@@ -73,7 +70,7 @@ pub(crate) fn append(root: &Path, task: &Name, entry: &Entry) -> Result<()> {
     write().map_err(Error::io(&path))
 }
 
-fn read(root: &Path, id: &Name, subject: EventId) -> Result<Vec<Entry>> {
+pub(crate) fn read(root: &Path, id: &Name, subject: EventId) -> Result<Vec<Entry>> {
     let (id, first) = (id.as_str(), subject.with_length(cycle_core::TASK_PREFIX, 6));
     let shortest = if id.starts_with(first.as_str()) { first.as_str().len() } else { id.len() };
     let mut entries = Vec::new();
@@ -83,68 +80,6 @@ fn read(root: &Path, id: &Name, subject: EventId) -> Result<Vec<Entry>> {
         entries.extend(lines.filter(|entry: &Entry| entry.task == subject));
     }
     Ok(entries)
-}
-
-/// A mutation for each file that changed in a call since the last [`Kind::Settled`]. `None` if there was no such call.
-fn unsettled(repo: &Repo, root: &Path, entries: &[Entry]) -> Result<Option<Vec<Entry>>> {
-    let recent = entries.iter().rev().take_while(|entry| entry.kind != Kind::Settled);
-    let spans: Vec<_> = recent
-        .filter_map(|entry| if let Kind::Ran(until) = entry.kind { Some(entry.at..=until) } else { None })
-        .collect();
-    let Some(&Entry { task, .. }) = entries.first().filter(|_| !spans.is_empty()) else { return Ok(None) };
-    let at = cycle_refs::now();
-    let mutation = |path| Entry { at, task, call: None, kind: Kind::Mutation, path };
-    Ok(Some(changed::during(repo, root, &spans)?.into_iter().map(mutation).collect()))
-}
-
-/// Writes down which files the calls so far changed, before a person or git changes them again.
-pub(crate) fn settle(repo: &Repo, root: &Path, permit: &Permit) -> Result<()> {
-    let (task, id) = (permit.subject, &permit.task);
-    let Some(found) = unsettled(repo, root, &read(root, id, task)?)? else { return Ok(()) };
-    let mark = Entry { at: cycle_refs::now(), task, call: None, kind: Kind::Settled, path: String::new() };
-    found.iter().chain([&mark]).try_for_each(|entry| append(root, id, entry))
-}
-
-/// What the hook has seen of `task` in this clone, from the beginning: one report for each work tree that saw any.
-pub fn observed(repo: &Repo, task: &Task) -> Result<Vec<Observation>> {
-    let mut reports = Vec::new();
-    for root in work_trees(repo)? {
-        let mut entries = read(&root, &task.id, task.subject)?;
-        if let Some(repo) = Repo::discover(&root)?.filter(|repo| repo.work_tree() == Some(&root)) {
-            // The command that asks may be one of the calls that are still running.
-            if repo.branch()?.is_some_and(|branch| task.running().any(|grant| grant.branch == branch)) {
-                let ran =
-                    |window: Window| Entry::ran(task.subject, window.start, window.presumed_end(cycle_refs::now()));
-                entries.extend(Window::all(&repo).into_iter().map(ran));
-            }
-            entries.extend(unsettled(&repo, &root, &entries)?.unwrap_or_default());
-        }
-        reports.extend(report(&entries));
-    }
-    Ok(reports)
-}
-
-fn report(entries: &[Entry]) -> Option<Observation> {
-    // Named by its first entry: a journal that is deleted and begun again must not replace what the old one reported.
-    let first = entries.first()?;
-    let stream = Digest::of(format!("{} {:?} {}", first.at, first.call, first.path).as_bytes());
-    let mut seen = BTreeSet::new();
-    let once =
-        |it: &&Entry| !it.path.is_empty() && it.call.is_none_or(|call| seen.insert((call, it.kind, it.path.clone())));
-    let entries: Vec<_> = entries.iter().filter(once).collect();
-    let count = |kinds: &[Kind]| entries.iter().filter(|entry| kinds.contains(&entry.kind)).count() as u64;
-    let paths = |kind: Kind| {
-        let paths: BTreeSet<_> = entries.iter().filter(|it| it.kind == kind).map(|it| it.path.as_str()).collect();
-        paths.into_iter().map(str::to_owned).collect()
-    };
-    (!entries.is_empty()).then(|| Observation {
-        stream,
-        mutations: count(&[Kind::Mutation, Kind::Resolution]),
-        blocks: count(&[Kind::Block]),
-        paths: paths(Kind::Mutation),
-        reverted: paths(Kind::Revert),
-        resolved: paths(Kind::Resolution),
-    })
 }
 
 /// The roots of the clone's work trees that still exist.

@@ -1,6 +1,5 @@
 //! What the hook keeps between calls: in `.zones/state/` for a work tree, and in the git directory for the clone.
 
-mod changed;
 pub(crate) mod fired;
 pub(crate) mod grants;
 pub(crate) mod journal;
@@ -14,7 +13,7 @@ use std::{
 
 use cycle_core::paths;
 use cycle_refs::{Error, Result, write_atomic};
-pub(crate) use outlook::Outlook;
+pub(crate) use outlook::{Outlook, Sources};
 pub(crate) use seal::Seal;
 
 /// Makes a folder under `.zones/state/`, which ignores itself: the branch may be older than its line in `.gitignore`.

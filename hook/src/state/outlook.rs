@@ -54,7 +54,7 @@ struct Stamp {
 }
 
 /// The files of one work tree, as they are now.
-pub(super) struct Sources<'a> {
+pub(crate) struct Sources<'a> {
     repo: &'a Repo,
     root: &'a Path,
     zones: Result<Option<String>>,

@@ -1,5 +1,6 @@
 //! The log: one commit for each event, on five refs. Nothing here knows what an event means.
 
+mod damage;
 mod lock;
 mod objects;
 mod staged;
@@ -7,6 +8,7 @@ mod tidy;
 mod tips;
 mod walk;
 
+pub(crate) use damage::{damage_marker, note_damage};
 pub(crate) use lock::{Lock, Move, SyncLock};
 pub(crate) use objects::{Commit, JOIN, Objects, Readers};
 pub(crate) use staged::{Staged, write_loose};

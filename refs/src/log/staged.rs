@@ -14,8 +14,6 @@ use crate::{Error, Repo, Result, files};
 
 /// The most commits that are written as loose files. Git unpacks a fetch up to the same size.
 const LOOSE: usize = 100;
-/// A loose object up to this size takes one block of a disk, compressed or not.
-const SMALL: u16 = 4000;
 
 #[derive(Default)]
 pub(crate) struct Staged {
@@ -88,25 +86,11 @@ fn compress(data: &[u8], out: &mut Vec<u8>) -> std::io::Result<()> {
     stream.flush()
 }
 
-/// A zlib stream of one uncompressed block (RFC 1950 and 1951). A compressor clears 370 KiB to begin, at any level.
-fn stored(data: &[u8], length: u16) -> Vec<u8> {
-    const ADLER: u32 = 65521;
-    let (low, high) = data.iter().fold((1, 0), |(low, high), byte| {
-        let low = (low + u32::from(*byte)) % ADLER;
-        (low, (high + low) % ADLER)
-    });
-    let lengths = [length.to_le_bytes(), (!length).to_le_bytes()];
-    [&[0x78, 0x01, 0x01], lengths.as_flattened(), data, &(high << 16 | low).to_be_bytes()].concat()
-}
-
 pub(crate) fn write_loose(repo: &Repo, id: Oid, kind: Kind, data: &[u8]) -> Result<()> {
     let path = Objects::of(repo).loose_path(id);
     let write = || {
-        let (object, mut bytes) = ([&gix::objs::encode::loose_header(kind, data.len() as u64), data].concat(), vec![]);
-        match u16::try_from(object.len()) {
-            Ok(length @ ..=SMALL) => bytes = stored(&object, length),
-            _ => compress(&object, &mut bytes)?,
-        }
+        let mut bytes = Vec::new();
+        compress(&[&gix::objs::encode::loose_header(kind, data.len() as u64), data].concat(), &mut bytes)?;
         // `git gc` clears away files with this prefix that a killed writer left.
         let mut file = files::temporary(&repo.common_dir().join("objects"), "tmp_obj_")?;
         file.write_all(&bytes)?;

@@ -117,7 +117,7 @@ impl Store {
         } else if !report.index_mismatch.is_empty() {
             Index::discard(&self.repo).ok();
         }
-        damage.iter().for_each(|error| crate::sync::note_damage(&self.repo, error));
+        damage.iter().for_each(|error| crate::log::note_damage(&self.repo, error));
         report.damage = damage.into_iter().flat_map(|error| error.refusal().failures).collect();
         Ok(report)
     }

@@ -121,7 +121,7 @@ impl Store {
         let founding = anchor.founding.clone();
         let mut store = Self::open(repo, anchor)?;
         if let Some((source, board)) = store.stamp.foreign.first_key_value() {
-            return Err(crate::sync::two_boards(source, *board).into());
+            return Err(crate::error::two_boards(source, *board).into());
         }
         if !store.stamp.founded {
             store.ingest([founding])?;
@@ -180,7 +180,7 @@ impl Store {
 
     /// Leaves word of damage for the next sync, which may be able to mend it.
     fn noting_damage<T>(&self, result: Result<T>) -> Result<T> {
-        result.inspect_err(|error| crate::sync::note_damage(&self.repo, error))
+        result.inspect_err(|error| crate::log::note_damage(&self.repo, error))
     }
 
     fn commit(&self, id: Oid) -> Result<Commit> {
@@ -230,7 +230,7 @@ impl Store {
 
     /// A failure for each remote that holds another board than this one.
     pub fn foreign_boards(&self) -> Vec<Failure> {
-        self.stamp.foreign.iter().map(|(source, board)| crate::sync::two_boards(source, *board)).collect()
+        self.stamp.foreign.iter().map(|(source, board)| crate::error::two_boards(source, *board)).collect()
     }
 
     /// How many events no remote is known to have.

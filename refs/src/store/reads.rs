@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use cycle_core::{
     Digest, EventId, Failure, KeyId, REQUEST_PREFIX, Refusal, State, TASK_PREFIX, Topic,
+    authority::Join,
     decision::Decision,
     event::{Event, RawEvent},
-    fold::{self, Folded, Join},
+    fold::{self, Folded},
     playbook::{Bullet, Fed, Playbook},
     task::{Summary, Task},
     text, typed_code,

@@ -12,19 +12,9 @@ use super::{
 use crate::{
     Error, Repo, Result, Store, files,
     index::Index,
-    log::{LOCAL, Lock, Move, Objects, Oid, Refs, SyncLock},
+    log::{LOCAL, Lock, Move, Objects, Oid, Refs, SyncLock, damage_marker, note_damage},
     read_text,
 };
-
-/// Exists from when a command meets a corrupt object until a sync has mended it. No sync could afford to look itself.
-const MARKER: &str = "damaged";
-
-pub(crate) fn note_damage(repo: &Repo, error: &Error) {
-    if let Error::BrokenObject { id, .. } = error {
-        // The error is what matters, and it is reported whether or not the repository can be written.
-        files::write_atomic(repo.local_dir().join(MARKER), id).ok();
-    }
-}
 
 /// Mends what [`Error::is_damage`] reports, and says what it did. A sync does this by itself, but damage may keep the
 /// store from opening.
@@ -35,7 +25,7 @@ pub fn mend(repo: &Repo, remote: Option<&str>) -> Result<Vec<String>> {
 
 pub(super) fn from(remote: &Remote) -> Result<Vec<String>> {
     let mut done = mend_refs(remote.repo, true)?;
-    let marker = remote.repo.local_dir().join(MARKER);
+    let marker = damage_marker(remote.repo);
     if read_text(&marker)?.is_some() {
         done.extend(mend_objects(remote)?);
         files::remove(&marker)?;
@@ -45,7 +35,7 @@ pub(super) fn from(remote: &Remote) -> Result<Vec<String>> {
 
 /// Mends refs. An object is given up only if there is no remote that a later sync could ask for it.
 pub(super) fn alone(repo: &Repo) -> Result<Vec<String>> {
-    let (mut done, marker) = (mend_refs(repo, false)?, repo.local_dir().join(MARKER));
+    let (mut done, marker) = (mend_refs(repo, false)?, damage_marker(repo));
     if marker.exists() && repo.remotes().is_empty() {
         done.extend(packs::reindex(repo)?);
         done.extend(clear_damage(repo, &HashSet::new(), "this clone")?);
@@ -57,7 +47,7 @@ pub(super) fn alone(repo: &Repo) -> Result<Vec<String>> {
 impl Store {
     /// What a sync with nobody can do about damage that a command has met. Says what it did.
     pub fn mend_alone(&mut self) -> Result<Vec<String>> {
-        if !self.repo.local_dir().join(MARKER).exists() {
+        if !damage_marker(&self.repo).exists() {
             return Ok(Vec::new());
         }
         let done = mend(&self.repo, None)?;
@@ -66,7 +56,7 @@ impl Store {
 
     /// Runs an exchange that begins by mending, and once more if it met damage that nothing had met before.
     pub(super) fn mending<T>(&mut self, exchange: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
-        let was_known = self.repo.local_dir().join(MARKER).exists();
+        let was_known = damage_marker(&self.repo).exists();
         match exchange(self) {
             Err(error) if !was_known => {
                 let damage = self.damage_behind(&error);

@@ -8,7 +8,7 @@ mod push;
 mod remote;
 mod salvage;
 
-use cycle_core::{EventId, Failure, text};
+use cycle_core::text;
 use serde::Serialize;
 
 pub use self::{
@@ -16,10 +16,9 @@ pub use self::{
     mend::mend,
     remote::{EVENTS_ON_BRANCHES, default_remote, has_refspec, install_refspec, remove_refspec},
 };
-pub(crate) use mend::note_damage;
 use remote::Remote;
 
-use crate::{Repo, Result, Store, log::SyncLock};
+use crate::{Repo, Result, Store, error::two_boards, log::SyncLock};
 
 /// Set for the git that pushes events, so that a pre-push hook does not sync again.
 pub const SYNCING: &str = "CYCLE_SYNCING";
@@ -30,15 +29,6 @@ pub struct SyncReport {
     pub received: usize,
     pub sent: usize,
     pub warnings: Vec<String>,
-}
-
-pub(crate) fn two_boards(source: &str, board: EventId) -> Failure {
-    let name = source.split('@').next().filter(|name| !name.is_empty()).unwrap_or("the other side");
-    Failure::new(
-        "two_boards",
-        format!("{name} holds another board ({board:.12}), founded apart from this one; neither was changed"),
-    )
-    .fix("cycle pair --adopt, to archive this clone's board and take the remote's")
 }
 
 /// Copies a remote's event refs, for the next [`Store::open`] to join. It needs no anchor, and first mends any damage

@@ -7,7 +7,7 @@ use cycle_core::{
     event::{Body, Filing, Start},
     fold::Standing,
     gate::{self, diff},
-    limits, paths, setup,
+    paths, setup,
     task::{Fields, Task},
     text,
 };
@@ -140,7 +140,7 @@ impl Attempt<'_> {
             base,
             zones: task.scope.affected_zones.clone(),
             mode: author.roster.mode(),
-            ttl: starting.ttl.unwrap_or(limits::DEFAULT_TTL.min(author.roster.max_ttl())),
+            ttl: starting.ttl.unwrap_or(author.roster.default_ttl()),
             carried: diff::bounded_paths(carried.collect()),
             ends: if starting.take { task.running_ids() } else { Vec::new() },
             note: starting.note.clone(),

@@ -4,7 +4,7 @@ use cycle_core::{
     EventId, KeyId, Span,
     access::Permit,
     event::{Body, Ending, Observation, Renewal},
-    gate, limits,
+    gate,
     task::{Grant, Task},
 };
 
@@ -58,7 +58,7 @@ impl Session<'_> {
         self.store.write(|tx| {
             let (task, key) = (load(tx, subject)?, signer.key.key());
             gate::start::require_in_box(&task, now())?;
-            let ttl = ttl.unwrap_or(limits::DEFAULT_TTL.min(tx.authority().now().max_ttl()));
+            let ttl = ttl.unwrap_or(tx.authority().now().default_ttl());
             tx.append(
                 &signer.author(),
                 Some(subject),

@@ -17,8 +17,8 @@ fn status(problem: &Problem) -> &'static str {
 
 pub fn run(context: &Context) -> Result<Reply> {
     let session = Session::open_refs(&context.dir, context)?;
-    let report = session.store.fsck()?;
-    let (faults, foreign) = (report.faults(), session.store.foreign_boards());
+    let report = session.store().fsck()?;
+    let (faults, foreign) = (report.faults(), session.store().foreign_boards());
     let invalid = report.bad_commits.iter().map(|bad| {
         json!({"status": "invalid", "commit": bad.commit, "ref": format!("refs/cycle/{}", bad.lane), "message": bad.why})
     });

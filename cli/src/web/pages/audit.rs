@@ -22,7 +22,7 @@ pub fn exists(task: &Task) -> bool {
 }
 
 pub fn page(session: &Session, task: &Task, viewer: &Viewer) -> Result<Markup> {
-    let board = session.store.anchor().board;
+    let board = session.store().anchor().board;
     let imported = task.imported.as_ref().filter(|imported| imported.audit.is_some());
     Ok(html! {
         (parts::task_heading(task, &Route::Audit(task.id.to_string()), viewer))

@@ -79,7 +79,7 @@ fn search(session: &Session, words: &str, query: &Query) -> Result<(Vec<Summary>
     let hits = session.search(words, HITS)?;
     let tasks = hits.iter().filter(|hit| hit.kind == HitKind::Task);
     let mut tasks: Vec<_> =
-        tasks.filter_map(|hit| session.store.summary(hit.subject).transpose()).collect::<Result<_>>()?;
+        tasks.filter_map(|hit| session.store().summary(hit.subject).transpose()).collect::<Result<_>>()?;
     tasks.retain(|task: &Summary| {
         query.topic.as_ref().is_none_or(|topic| task.topics.contains(topic))
             && query.zone.as_ref().is_none_or(|zone| task.affected_zones.iter().any(|claim| claim.id == *zone))
@@ -90,7 +90,7 @@ fn search(session: &Session, words: &str, query: &Query) -> Result<(Vec<Summary>
 }
 
 pub fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Result<Markup> {
-    let (query, counts) = (filters.query()?, session.store.counts()?);
+    let (query, counts) = (filters.query()?, session.store().counts()?);
     let (only, number) = (parsed::<State>(&filters.state)?, parsed::<usize>(&filters.page)?.unwrap_or(1).max(1));
     let found = (!filters.q.trim().is_empty()).then(|| search(session, &filters.q, &query)).transpose()?;
     let is_filtered = filters.conditions().next().is_some();
@@ -112,7 +112,7 @@ pub fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Result<Mar
                     _ => Order::Priority,
                 };
                 let page = Query { states: vec![state], limit: size.checked_add(1), offset, order, ..query.clone() };
-                (session.store.tasks(&page)?, counts.get(&state).copied().filter(|_| !is_filtered))
+                (session.store().tasks(&page)?, counts.get(&state).copied().filter(|_| !is_filtered))
             }
         };
         let more = tasks.len() > size;
@@ -166,7 +166,7 @@ pub fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Result<Mar
 
 fn filter_form(session: &Session, filters: &Filters, columns: &[Column]) -> Result<Markup> {
     let tasks = || columns.iter().flat_map(|column| &column.tasks);
-    let (local, written) = (session.local_map(), session.store.topics()?);
+    let (local, written) = (session.local_map(), session.store().topics()?);
     let topics = written.iter().map(|(topic, _)| topic).chain(tasks().flat_map(|task| task.topics.iter().take(2)));
     let members = session.roster().members().map(|(_, member)| member.email.to_string());
     let select = |name: &str, label: &str, chosen: &str, mut all: Vec<String>| {

@@ -31,8 +31,8 @@ pub fn write(
     write(&page(&Route::Inbox, inbox::page(session, viewer)?).0)?;
     write(&page(&Route::Zones, zones::page(session, viewer)?).0)?;
     write(&page(&Route::Playbooks, playbooks::page(session, viewer)?).0)?;
-    progress.set_length(session.store.counts()?.values().sum::<usize>() as u64);
-    session.store.each_task(|task| write(&pages_of(session, &task, viewer)?.0).inspect(|()| progress.inc(1)))?;
+    progress.set_length(session.store().counts()?.values().sum::<usize>() as u64);
+    session.store().each_task(|task| write(&pages_of(session, &task, viewer)?.0).inspect(|()| progress.inc(1)))?;
     // Last, since CSS can hide only what follows the page that is shown.
     write(&page(&home, board::page(session, &Filters::default(), viewer)?).0)?;
     write("</main></div></div></body></html>\n")

@@ -16,7 +16,7 @@ fn is_proposed(decision: &Decision) -> bool {
 
 /// How many things wait.
 pub fn count(session: &Session) -> Result<usize> {
-    let store = &session.store;
+    let store = session.store();
     let requests: usize = store.tasks_with_pending_requests()?.iter().map(|task| task.pending().count()).sum();
     Ok(requests
         + store.decisions()?.into_iter().filter(is_proposed).count()
@@ -26,8 +26,8 @@ pub fn count(session: &Session) -> Result<usize> {
 fn recent(session: &Session) -> Result<Vec<Task>> {
     let states = vec![State::Todo, State::InReview];
     let query = Query { states, limit: Some(LATEST), order: Order::Updated, ..Query::default() };
-    let mut tasks = session.store.running()?;
-    for summary in session.store.tasks(&query)?.iter().filter(|summary| !summary.running) {
+    let mut tasks = session.store().running()?;
+    for summary in session.store().tasks(&query)?.iter().filter(|summary| !summary.running) {
         tasks.push(session.load(summary.subject)?);
     }
     Ok(tasks)

@@ -28,7 +28,7 @@ pub fn document(title: &str, body: &Markup) -> Markup {
 pub fn frame(session: &Session, route: &Route, viewer: &Viewer, title: &str, page: &Markup) -> Result<Markup> {
     let body = html! {
         a.skip href="#main" { "Skip to the content" }
-        div.app data-version={ (session.store.version()) "." (session.store.unshared()?) } data-path=(route.path()) {
+        div.app data-version={ (session.store().version()) "." (session.store().unshared()?) } data-path=(route.path()) {
             (sidebar(session, route, viewer)?)
             div.sheet {
                 div #offline role="alert" hidden {
@@ -39,7 +39,7 @@ pub fn frame(session: &Session, route: &Route, viewer: &Viewer, title: &str, pag
                 }
                 (outcome(viewer))
                 main #main tabindex="-1" .wide[matches!(route, Route::Board(_))] {
-                    @if let Some(gap) = session.store.gap() {
+                    @if let Some(gap) = session.store().gap() {
                         (parts::callout("warn", parts::refusal(&Failure::from(gap).into())))
                     }
                     (page)
@@ -74,7 +74,7 @@ fn sidebar(session: &Session, here: &Route, viewer: &Viewer) -> Result<Markup> {
         (Route::Playbooks, Icon::Book, "Playbooks", 0),
         (Route::Settings, Icon::Settings, "Settings", 0),
     ];
-    let unshared = session.store.unshared()?;
+    let unshared = session.store().unshared()?;
     Ok(html! {
         header #sidebar {
             a.brand href="/" { (Icon::Logo) span { strong { (name) } small { (session.roster().mode()) " mode" } } }

@@ -11,8 +11,8 @@ use crate::ops::{Result, Session};
 
 pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
     session.require_fetched()?;
-    let topics = session.store.topics()?;
-    let playbooks = topics.iter().map(|(topic, _)| session.store.playbook(topic)).collect::<Result<Vec<_>>>()?;
+    let topics = session.store().topics()?;
+    let playbooks = topics.iter().map(|(topic, _)| session.store().playbook(topic)).collect::<Result<Vec<_>>>()?;
     Ok(html! {
         (parts::heading(
             "Playbooks",

@@ -9,7 +9,7 @@ use crate::ops::{Result, Session, work::Active};
 pub fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
     // An export has the published map alone: `zones.yml` and the clock are this clone's.
     let local = if viewer.exported { Ok(None) } else { session.local_map() };
-    let running = if viewer.exported { Vec::new() } else { session.store.running()? };
+    let running = if viewer.exported { Vec::new() } else { session.store().running()? };
     let report = (!viewer.exported && local.is_ok()).then(|| session.zones()).transpose()?;
     let maps = session.maps(&local);
     let zones = maps.zones();

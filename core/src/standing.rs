@@ -57,7 +57,7 @@ impl Standing {
 }
 
 /// One for each node of `graph`, whose events' `authority` must all be known.
-pub(super) fn of<'a>(authority: &Authority, graph: &Graph<'a>) -> Vec<Signed<'a>> {
+pub(crate) fn of<'a>(authority: &Authority, graph: &Graph<'a>) -> Vec<Signed<'a>> {
     let event = |position: usize| graph.nodes[position].event;
     let rosters: Vec<_> =
         graph.nodes.iter().map(|node| authority.at(&node.event.envelope.authority).unwrap_or_default()).collect();

@@ -41,7 +41,7 @@ macro_rules! fields {
             }
 
             /// Without what `scope` says already, unless `keep` holds for the field's name.
-            pub(super) fn without_repeats(mut self, scope: &Scope, keep: impl Fn(&str) -> bool) -> Self {
+            pub(crate) fn without_repeats(mut self, scope: &Scope, keep: impl Fn(&str) -> bool) -> Self {
                 $(self.$name = self.$name.filter(|value| *value != scope.$name || keep(stringify!($name)));)+
                 self
             }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, ops::RangeInclusive, path::Path};
 use cycle_core::{Time, guard::Reserved};
 use cycle_refs::{Repo, Result};
 
-use crate::contain::{
+use super::{
     disk,
     history::{fields, git},
 };
