@@ -69,10 +69,12 @@ impl Session<'_> {
         let mut changed: HashSet<_> = self.store.changed_since(old.version)?.into_iter().collect();
         changed.extend(gone.iter().map(|(_, subject)| *subject));
         watched.retain(|(_, subject)| !changed.contains(subject));
-        let summaries = changed.iter().filter_map(|subject| self.store.summary(*subject).transpose());
-        let mut tasks = Vec::new();
-        for summary in summaries {
-            let summary = summary?;
+        let (mut tasks, mut others) = (Vec::new(), HashSet::new());
+        for subject in changed {
+            let Some(summary) = self.store.summary(subject)? else {
+                others.insert(subject);
+                continue;
+            };
             // Without task files, only a close can change a view: by its lesson.
             let has_view = if task_files { summary.state != State::Triage } else { summary.state == State::Done };
             tasks.extend(has_view.then_some((summary.updated, summary.subject)));
@@ -82,10 +84,10 @@ impl Session<'_> {
 
         let authority = self.store.authority().heads().to_vec();
         if authority != old.authority {
-            changed.extend(self.store.topics()?.iter().map(|(topic, _)| topic.subject()));
+            others.extend(self.store.topics()?.iter().map(|(topic, _)| topic.subject()));
         }
-        if !changed.is_empty() {
-            watched.extend(self.put_all(shelf, &tasks, |subject| changed.contains(&subject))?);
+        if !tasks.is_empty() || !others.is_empty() {
+            watched.extend(self.put_all(shelf, &tasks, Some(&others))?);
         }
         watched.drain(..watched.len().saturating_sub(WATCHED));
         let mark = Mark { version, authority, task_files, watched };
@@ -102,16 +104,16 @@ impl Session<'_> {
                 shelf.outcome.missing += 1;
             }
         }
-        self.put_all(shelf, &tasks, |_| true).map(drop)
+        self.put_all(shelf, &tasks, None).map(drop)
     }
 
-    /// Puts `tasks`, the playbooks that they taught, and the playbooks and decisions that are `wanted`. Returns the
-    /// views that were left to git.
+    /// Puts `tasks`, the playbooks that they taught, and the playbooks and decisions among `others`, or all of them.
+    /// Returns the views that were left to git.
     fn put_all(
         &self,
         shelf: &mut Shelf,
         tasks: &[EventId],
-        wanted: impl Fn(EventId) -> bool,
+        others: Option<&HashSet<EventId>>,
     ) -> Result<Vec<(String, EventId)>> {
         let (mut left, mut taught) = (Vec::new(), BTreeSet::new());
         let mut put = |view: View, subject| shelf.put(view).map(|path| left.extend(path.map(|path| (path, subject))));
@@ -122,7 +124,9 @@ impl Session<'_> {
             let mut views = [View::Task(&task), View::Audit(&task)].into_iter().filter(|_| self.keeps_task_files());
             views.try_for_each(|view| put(view, task.subject))
         })?;
-        for decision in self.store.decisions()?.iter().filter(|decision| wanted(decision.subject)) {
+        let wanted = |subject| others.is_none_or(|others| others.contains(&subject));
+        let decisions = if others.is_some_and(HashSet::is_empty) { Vec::new() } else { self.store.decisions()? };
+        for decision in decisions.iter().filter(|decision| wanted(decision.subject)) {
             put(View::Decision(decision), decision.subject)?;
         }
         for (topic, _) in
