@@ -105,3 +105,11 @@ fn short_ids_grow_only_to_tell_rivals_apart_and_forgive_typing() {
     assert_eq!(id.short("CC-", ["0000000Z"]).as_str(), "CC-00000000");
     assert_eq!(typed_code("CC-", " cc-oIl9z "), "0119Z");
 }
+
+#[test]
+fn a_duration_prints_as_it_is_typed() {
+    for typed in ["1s", "7h 59m", "1d", "7d", "45d 1h 1m 1s"] {
+        assert_eq!(typed.parse::<cycle_core::Span>().unwrap().to_string(), typed);
+    }
+    assert_eq!(cycle_core::Span(0).to_string(), "0s");
+}
