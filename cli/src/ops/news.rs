@@ -1,10 +1,11 @@
 //! What a sync tells the person at this machine. Events also arrive by plain `git fetch` and during a push, so this
 //! goes by the board and by what was told before, never by what one exchange brought.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use cycle_core::{
-    EventId, KeyId, RequestStatus, State,
+    EventId, KeyId, Mode, RequestStatus, State,
+    event::{Body, Policy},
     task::{Request, Task},
     text,
     zones::Email,
@@ -16,32 +17,83 @@ use super::{Result, Session};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct News {
-    /// `started_twice`, `answer`, `request` or `join`.
+    /// `started_twice`, `answer`, `request`, `join`, `admitted`, `admin` or `policy`.
     pub kind: &'static str,
     pub message: String,
     /// The command that deals with it.
     pub next: Option<String>,
 }
 
-/// An answer is told once. What waits for someone is told until it is dealt with.
+/// An answer, or a change of authority, is told once. What waits for someone is told until it is dealt with.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Told {
     version: u64,
     answers: BTreeSet<EventId>,
+    #[serde(default)]
+    authority: BTreeSet<EventId>,
 }
 
 impl Session<'_> {
     pub fn news(&self) -> Result<Vec<News>> {
         let Some(key) = self.keys.machine_id()? else { return Ok(Vec::new()) };
-        let mut news = self.double_starts(key)?;
-        news.extend(self.new_answers(key)?);
+        let old: Told =
+            read_text(&self.told_file())?.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let mut told = old.clone();
+        let mut news = self.new_authority(key, &mut told.authority);
+        news.extend(self.double_starts(key)?);
+        news.extend(self.new_answers(key, &mut told)?);
         if let Some(member) = self.roster().member(key) {
             news.extend(self.requests_for(&member.email)?);
             if self.roster().admins().contains(&member.email) {
                 news.extend(self.waiting_joins()?);
             }
         }
+        if told != old {
+            self.remember(&told)?;
+        }
         Ok(news)
+    }
+
+    /// What happened before this clone first joined is history, not news.
+    pub(super) fn begin_news(&self) -> Result<()> {
+        if self.told_file().exists() {
+            return Ok(());
+        }
+        self.remember(&Told {
+            authority: self.store.authority().accepted().map(|it| it.id).collect(),
+            ..Told::default()
+        })
+    }
+
+    fn told_file(&self) -> PathBuf {
+        self.repo().local_dir().join("told.json")
+    }
+
+    fn remember(&self, told: &Told) -> Result<()> {
+        write_atomic(self.told_file(), serde_json::to_vec(told).unwrap_or_default())
+    }
+
+    /// What others did that changes who is trusted, or how much is guarded.
+    fn new_authority(&self, key: KeyId, told: &mut BTreeSet<EventId>) -> Vec<News> {
+        let own = self.keys.person().ok().flatten().map(|person| person.id);
+        let (mut news, mut policy) = (Vec::new(), None);
+        for event in self.store.authority().accepted() {
+            let before = match &event.body {
+                Body::Founded(it) => policy.replace(&it.policy),
+                Body::Published(it) => policy.replace(it),
+                _ => None,
+            };
+            let author = event.envelope.author;
+            if told.insert(event.id)
+                && Some(author) != own
+                && let Some((kind, what)) = change(&event.body, before, key)
+            {
+                let by = self.roster().admitted().find(|(key, _)| *key == author);
+                let by = by.map_or_else(|| author.fingerprint(), |(_, member)| member.email.to_string());
+                news.push(News { kind, message: format!("{by} {what}"), next: None });
+            }
+        }
+        news
     }
 
     fn double_starts(&self, key: KeyId) -> Result<Vec<News>> {
@@ -59,20 +111,15 @@ impl Session<'_> {
         Ok(news)
     }
 
-    fn new_answers(&self, key: KeyId) -> Result<Vec<News>> {
-        let file = self.repo().local_dir().join("told.json");
-        let old: Told = read_text(&file)?.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        let (mut told, mut news) = (Told { version: self.store.version(), ..old.clone() }, Vec::new());
-        for subject in self.store.changed_since(old.version)? {
+    fn new_answers(&self, key: KeyId, told: &mut Told) -> Result<Vec<News>> {
+        let mut news = Vec::new();
+        for subject in self.store.changed_since(std::mem::replace(&mut told.version, self.store.version()))? {
             if self.store.summary(subject)?.is_none_or(|task| task.state == State::Triage || !task.state.is_open()) {
                 continue;
             }
             let task = self.load(subject)?;
             let ours = task.requests.iter().filter(|request| request.by.key == key);
             news.extend(ours.filter_map(|request| answer(&task, request, &mut told.answers)));
-        }
-        if told != old {
-            write_atomic(file, serde_json::to_vec(&told).unwrap_or_default())?;
         }
         Ok(news)
     }
@@ -103,6 +150,27 @@ impl Session<'_> {
         let emails: Vec<_> = waiting.map(|join| join.enrolment.email.to_string()).collect();
         let message = format!("waiting to be admitted: {}", text::some_of(&emails));
         Ok((!emails.is_empty()).then(|| News { kind: "join", message, next: Some("cycle members".into()) }))
+    }
+}
+
+/// The kind of news that an event of the authority is to the machine `key`, and what its signer did.
+fn change(body: &Body, before: Option<&Policy>, key: KeyId) -> Option<(&'static str, String)> {
+    match (body, before) {
+        (Body::Admitted(it), _) if it.admin || !it.promotes.is_empty() => {
+            Some(("admin", format!("made {} an admin", it.member.email)))
+        }
+        (Body::Admitted(it), _) if it.member.keys.iter().any(|it| it.key == key) => {
+            Some(("admitted", format!("admitted you, as {}", it.member.email)))
+        }
+        (Body::Published(new), Some(old)) => {
+            let (is_governed, loosenings) = (old.mode != new.mode && new.mode == Mode::Governance, old.loosenings(new));
+            let parts = [
+                is_governed.then(|| "switched to governance, from each task's next start or renewal".to_owned()),
+                (!loosenings.is_empty()).then(|| format!("loosened the policy: {}", text::some_of(&loosenings))),
+            ];
+            parts.into_iter().flatten().reduce(|one, other| format!("{one}, and {other}")).map(|what| ("policy", what))
+        }
+        _ => None,
     }
 }
 

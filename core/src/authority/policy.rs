@@ -5,6 +5,16 @@ use std::collections::BTreeSet;
 use super::Roster;
 use crate::{Mode, event::Policy, task::Task, zones::ZoneMap};
 
+impl Policy {
+    /// Every way in which `newer` may protect less than this policy.
+    pub fn loosenings(&self, newer: &Self) -> Vec<String> {
+        let mode = (self.mode == Mode::Governance && newer.mode == Mode::Memory)
+            .then(|| "the mode is memory, so no zone is enforced".to_owned());
+        let ttl = (newer.max_ttl > self.max_ttl).then(|| format!("a grant may last {}", newer.max_ttl));
+        mode.into_iter().chain(ttl).chain(self.zones.loosenings(&newer.zones)).collect()
+    }
+}
+
 impl Roster {
     /// A policy with this mode and map, which keeps the rest. Under governance it lists the grants of `running` that
     /// are in memory mode at the switch, and afterwards only those that every current policy lists.

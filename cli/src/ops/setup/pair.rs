@@ -185,6 +185,7 @@ impl<'a> Session<'a> {
             let request = Body::JoinRequested(Enrolment::new(Some(board), email.clone(), &keys)?);
             self.append(signer.as_ref().unwrap_or(&machine), None, request)?;
         }
+        self.or_warn(self.begin_news(), "the next sync may tell old news");
         let membership = match admitted {
             None => Membership::Waiting,
             Some(_) if self.roster().is_admin(own) => Membership::Admin,
