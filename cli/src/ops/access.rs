@@ -22,6 +22,8 @@ pub struct Asked {
     pub task: Task,
     pub request: Request,
     pub owners: Vec<Email>,
+    /// Whether there is a remote for the request and its answer to travel through.
+    pub has_remote: bool,
 }
 
 impl Asked {
@@ -35,9 +37,14 @@ impl Session<'_> {
         let local = self.local_map();
         let maps = self.maps(&local);
         let requests = task.requests.iter().filter(|request| pick(request));
-        requests
-            .map(|it| Asked { task: task.clone(), request: it.clone(), owners: maps.owner_list(&it.ask.zone) })
-            .collect()
+        let has_remote = !self.repo().remotes().is_empty();
+        let asked = |it: &Request| Asked {
+            task: task.clone(),
+            request: it.clone(),
+            owners: maps.owner_list(&it.ask.zone),
+            has_remote,
+        };
+        requests.map(asked).collect()
     }
 
     fn reread(&self, subject: EventId, id: EventId) -> Result<Asked> {

@@ -5,7 +5,9 @@ use std::path::Path;
 use cycle_core::{
     Anchor, Failure, Mode, Span,
     event::{Body, Policy},
-    paths, text,
+    paths,
+    setup::{Harness, OnFailure, installed_on_failure},
+    text,
     zones::{self, Email, Pattern, Risk, Zone, ZoneId, ZoneMap},
 };
 use cycle_refs::{Repo, read_text};
@@ -13,7 +15,7 @@ use serde::Serialize;
 
 use super::{
     Result, Session,
-    setup::{Edits, required_email},
+    setup::{Edits, propose, required_email},
     signer::require_person,
 };
 
@@ -24,6 +26,14 @@ pub struct ModeReport {
     pub changed: bool,
     /// How many grants run on in memory mode until they expire.
     pub memory_grants: usize,
+    /// The zones that this switch proposed and published.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub proposed: Vec<Zone>,
+    /// Whether the hook entries let tool calls run on a machine without cycle, as memory mode's do.
+    #[serde(skip)]
+    pub fails_open: bool,
+    #[serde(skip)]
+    pub has_remote: bool,
 }
 
 #[derive(Serialize)]
@@ -38,6 +48,8 @@ pub struct MapReport {
     pub loosenings: Vec<String>,
     pub warnings: Vec<String>,
     pub admins: Vec<Email>,
+    #[serde(skip)]
+    pub has_remote: bool,
 }
 
 #[derive(Serialize)]
@@ -120,17 +132,45 @@ impl Session<'_> {
             max_ttl_seconds: roster.max_ttl(),
             changed: false,
             memory_grants: kept.count(),
+            proposed: Vec::new(),
+            fails_open: false,
+            has_remote: !self.repo().remotes().is_empty(),
         })
     }
 
-    /// It keeps the published map: an edit of `zones.yml` is published only by a command that shows it.
+    /// It keeps the published map: an edit of `zones.yml` is published only by a command that shows it. Only
+    /// governance with no zones, which would guard nothing, is given a first map.
     pub fn set_mode(&mut self, mode: Option<Mode>, max_ttl: Option<Span>) -> Result<ModeReport> {
         self.require_admin("set the mode")?;
-        let changed = self.publish(mode, None, max_ttl)?;
+        let is_tightened = mode == Some(Mode::Governance) && self.roster().mode() == Mode::Memory;
+        let first = if is_tightened { self.first_map()? } else { None };
+        let (map, edits) = first.unzip();
+        let changed = self.publish(mode, map.as_ref(), max_ttl)?;
+        edits.map(Edits::write).transpose()?;
         if mode == Some(Mode::Governance) && self.roster().agreed_map().is_some_and(|map| map.zones.is_empty()) {
             self.door.warn("no zone is published: add one with `cycle protect GLOB --zone ID`");
         }
-        Ok(ModeReport { changed, ..self.mode()? })
+        let hooks = |harness: &Harness| read_text(&self.repo().work_tree()?.join(harness.hooks_path())).ok()?;
+        let is_open = |text: String| installed_on_failure(&text) == Some(OnFailure::Open);
+        Ok(ModeReport {
+            changed,
+            proposed: map.map(|map| map.zones).unwrap_or_default(),
+            fails_open: is_tightened && Harness::ALL.iter().filter_map(hooks).any(is_open),
+            ..self.mode()?
+        })
+    }
+
+    /// A proposed map and the edit that writes it, if the board has none and `zones.yml` is still as `init` left it.
+    fn first_map(&self) -> Result<Option<(ZoneMap, Edits)>> {
+        let (Some(root), empty) = (self.repo().work_tree(), ZoneMap::default()) else { return Ok(None) };
+        let is_untouched = |text: String| text.lines().eq(zones::template(&empty).lines());
+        if self.roster().agreed_map() != Some(&empty) || !read_text(&root.join(paths::ZONES))?.is_some_and(is_untouched)
+        {
+            return Ok(None);
+        }
+        let (map, mut edits) = (propose(self.repo(), root, &required_email(self.repo())?)?, Edits::new(root));
+        edits.text(paths::ZONES, |_| Ok(zones::template(&map)))?;
+        Ok(Some((map, edits)))
     }
 
     pub fn zones(&self) -> Result<MapReport> {
@@ -154,6 +194,7 @@ impl Session<'_> {
             published: roster.agreed_map() == Some(&map),
             loosenings: roster.loosenings(&map),
             admins: roster.admins().into_iter().cloned().collect(),
+            has_remote: !self.repo().remotes().is_empty(),
             map,
             warnings,
         })

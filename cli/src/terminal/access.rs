@@ -15,7 +15,7 @@ pub enum Command {
     ///
     /// The answer is for this machine, on the task's branch, while the goal and non-goals stay as they are.
     #[command(
-        after_help = "Example:\n  cycle request-access --zone schema --reason 'Reminders need a sent_at column' --alternative 'Keep the dates in a file'"
+        after_help = "Example:\n  cycle request-access --zone schema --reason 'Reminders need a sent_at column' \\\n    --alternative 'Keep the dates in a file'"
     )]
     RequestAccess {
         #[command(flatten)]
@@ -90,13 +90,14 @@ impl Command {
         if let Some(approval) = request.standing().last() {
             reply.field("until", approval.expires().minute());
         }
-        match request.decision() {
-            RequestStatus::Pending => reply.next(format_args!(
-                "cycle sync, so that {} can run `cycle approve {}`; sync again for the answer",
-                text::list(&asked.owners),
-                request.name()
+        let (owners, name) = (text::list(&asked.owners), request.name());
+        match (request.decision(), asked.has_remote) {
+            (RequestStatus::Pending, true) => reply.next(format_args!(
+                "cycle sync, so that {owners} can run `cycle approve {name}`; sync again for the answer"
             )),
-            _ => reply.next("cycle sync: the answer takes effect where it arrives"),
+            (RequestStatus::Pending, false) => reply.next(format_args!("ask {owners} to run: cycle approve {name}")),
+            (_, true) => reply.next("cycle sync: the answer takes effect where it arrives"),
+            (_, false) => &mut reply,
         };
         Ok(reply)
     }

@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 use cycle_core::{
-    DecisionStatus,
+    DecisionStatus, Failure, Refusal,
     decision::Decision,
     event::{Proposal, Ruling},
     text,
@@ -24,7 +24,7 @@ pub enum Command {
     ///
     /// It raises an unzoned path that keeps changing, a zone that matches nothing, and a zone whose requests are
     /// always approved, each only once. `cycle show D-…` prints one decision in full.
-    #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+    #[command(disable_help_subcommand = true)]
     #[command(after_help = "Example:\n  cycle challenge\n  cycle challenge --all")]
     Challenge {
         /// List every decision, ruled on or not, and raise nothing
@@ -39,7 +39,7 @@ pub enum Command {
 pub enum Change {
     /// Propose a decision, for a person to rule on
     #[command(
-        after_help = "Example:\n  cycle challenge propose 'Keep money in cents' --consequence 'Floats lost a cent twice' --suggestion 'Use i64'"
+        after_help = "Example:\n  cycle challenge propose 'Keep money in cents' \\\n    --consequence 'Floats lost a cent twice' --suggestion 'Use i64'"
     )]
     Propose {
         /// What is to be decided, in a line
@@ -83,6 +83,10 @@ impl Command {
         let (Self::Challenge { all, change }, mut session) = (self, context.session()?);
         match change {
             None if all => Ok(table(&session, &session.decisions()?)),
+            Some(_) if all => {
+                let failure = Failure::new("usage", "--all lists decisions, and goes with no subcommand");
+                Ok(Reply::from(Refusal::from(failure.fix("cycle challenge --all"))).with_code(2))
+            }
             None => Ok(open(&session.challenge()?)),
             Some(Change::Accept(verdict)) => decide(&mut session, verdict, true),
             Some(Change::Reject(verdict)) => decide(&mut session, verdict, false),

@@ -9,11 +9,11 @@ use cycle_core::{
     setup::{self, Harness, OnFailure, Piece, markers},
     zones::{self, Email, Zone, ZoneMap, codeowners},
 };
-use cycle_refs::{Repo, Store, keys::Keys, read_text, salt};
+use cycle_refs::{Repo, Store, keys::Keys, read_text, salt, sync::default_remote};
 use serde::Serialize;
 
 use super::{Edits, Membership, Paired, find, local, person_key, required_email};
-use crate::ops::{Door, Error, Result, Session, find_repo, now, policy::listed_files, signer::require_person};
+use crate::ops::{Door, Error, Result, Session, find_repo, git, now, policy::listed_files, signer::require_person};
 
 #[derive(Default)]
 pub struct InitOptions {
@@ -40,6 +40,12 @@ pub struct Initialised {
     /// Another tool's records lie in `.zones/`, and are not on the board.
     pub importable: bool,
     pub has_remote: bool,
+    /// The remote that a push of the set-up goes to.
+    #[serde(skip)]
+    pub remote: Option<String>,
+    /// Whether `written` is all that git would add, and it ignores none of them.
+    #[serde(skip)]
+    pub is_only_change: bool,
     #[serde(flatten)]
     pub paired: Paired,
 }
@@ -112,7 +118,10 @@ pub fn init(dir: &Path, door: &dyn Door, options: &InitOptions) -> Result<Initia
     }
     let written = edits.map(|edits| session.finish(edits, options.records)).transpose()?.unwrap_or_default();
     session.settle();
+    let dirty = if written.is_empty() { Vec::new() } else { git::uncommitted(&repo)? };
     Ok(Initialised {
+        is_only_change: dirty.len() == written.len() && dirty.iter().all(|(path, _)| written.contains(path)),
+        remote: default_remote(&repo),
         founded,
         mode: session.roster().mode(),
         zones: session.roster().policies().flat_map(|policy| policy.zones.zones.clone()).collect(),
@@ -170,7 +179,8 @@ fn found(
     Ok((find::anchor_of(repo, draft.sign(&*person)?)?, edits))
 }
 
-fn propose(repo: &Repo, root: &Path, founder: &Email) -> Result<ZoneMap> {
+/// A first map, from the names of the files and from CODEOWNERS.
+pub(in crate::ops) fn propose(repo: &Repo, root: &Path, founder: &Email) -> Result<ZoneMap> {
     let owners = codeowners::LOCATIONS.iter().find_map(|path| read_text(&root.join(path)).ok().flatten());
     Ok(zones::propose(&listed_files(repo)?, owners.as_deref(), founder))
 }

@@ -9,6 +9,7 @@ mod pair;
 mod uninstall;
 
 pub use edits::{Edits, resolved};
+pub(super) use init::propose;
 pub use init::{InitOptions, Initialised, init};
 pub use local::Local;
 pub use pair::{Membership, PairOptions, Paired, pair};

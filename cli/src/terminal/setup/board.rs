@@ -98,16 +98,13 @@ fn initialised(done: &Initialised, imported: Option<&Imported>) -> Reply {
     let verb = if done.founded { "Founded" } else { "Joined" };
     reply.tagged(GOOD, verb, format!("board {:.12}, in {} mode", done.paired.board, done.mode));
     identity(&mut reply, &done.paired);
-    let zones = done.zones.iter().map(|zone| {
-        format!(
-            "{} ({} risk, owned by {}): {}\n",
-            zone.id,
-            zone.risk,
-            text::list(&zone.owners),
-            text::list(&zone.paths)
-        )
-    });
-    reply.field("zones", zones.collect::<String>()).field("wrote", done.written.join("\n"));
+    reply.field("zones", super::policy::lines(&done.zones)).field("wrote", done.written.join("\n"));
+    // An admin can admit only a key whose request has reached them.
+    let is_unshared = done.has_remote && done.paired.unshared > 0;
+    let syncs_first = is_unshared && (done.written.is_empty() || done.paired.membership == Membership::Waiting);
+    if syncs_first {
+        reply.next("cycle sync");
+    }
     advice(&mut reply, &done.paired);
     let unowned: Vec<_> = done.zones.iter().filter(|zone| !zone.owners.contains(&done.paired.email)).collect();
     if done.founded && !unowned.is_empty() {
@@ -124,10 +121,14 @@ fn initialised(done: &Initialised, imported: Option<&Imported>) -> Reply {
     }
     if !done.written.is_empty() {
         let files: Vec<_> = done.written.iter().map(|path| text::shell(path)).collect();
-        reply.next(format!("git add {} && git commit -m 'Set up cycle'", files.join(" ")));
+        let files = if done.is_only_change { "--all".into() } else { files.join(" ") };
+        reply.next(format!("git add {files} && git commit -m 'Set up cycle'"));
     }
-    if done.has_remote && done.paired.unshared > 0 {
-        reply.next(if done.written.is_empty() { "cycle sync" } else { "git push && cycle sync" });
+    if is_unshared && !syncs_first {
+        let remote = text::shell(done.remote.as_deref().unwrap_or("REMOTE"));
+        // The pre-push hook shares the board, unless it was left to be installed by hand.
+        let sync = if done.paired.manual.is_empty() { "" } else { " && cycle sync" };
+        reply.next(format!("git push --set-upstream {remote} HEAD{sync}"));
     }
     reply.next("cycle start 'TITLE' --goal '…' --non-goals '…' --criteria '…'");
     reply
@@ -147,10 +148,10 @@ impl Pair {
                 reply.next(format!("cycle intake --from {}", text::shell(&file.to_string_lossy())));
             }
         }
-        advice(&mut reply, &paired);
         if paired.unshared > 0 {
             reply.next("cycle sync");
         }
+        advice(&mut reply, &paired);
         Ok(reply)
     }
 }

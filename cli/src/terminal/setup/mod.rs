@@ -37,7 +37,8 @@ pub enum Command {
     },
     /// Show or set the mode
     ///
-    /// A new mode applies to each task from its next start or renewal.
+    /// A new mode applies to each task from its next start or renewal. A switch to governance with no zones
+    /// proposes some from your files, as `init` does, and publishes them.
     #[command(after_help = "Example:\n  cycle mode governance --max-ttl 1d")]
     Mode {
         /// memory or governance
@@ -47,7 +48,7 @@ pub enum Command {
         max_ttl: Option<Span>,
     },
     /// Show the zone map or a path's zone; publish the map
-    #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
+    #[command(disable_help_subcommand = true)]
     #[command(after_help = "Example:\n  cycle zones\n  cycle zones migrations/0001_init.sql")]
     Zones {
         /// Files or folders to look up

@@ -10,7 +10,17 @@ use crate::{
     },
 };
 
-const SHARE: &str = "cycle sync, and commit the changes to .zones/ and AGENTS.md";
+fn share(has_remote: bool) -> String {
+    format!("{}commit the changes to .zones/ and AGENTS.md", if has_remote { "cycle sync, and " } else { "" })
+}
+
+/// A line for each zone.
+pub fn lines(zones: &[Zone]) -> String {
+    let line = |Zone { id, risk, owners, paths, .. }: &Zone| {
+        format!("{id} ({risk} risk, owned by {}): {}\n", text::list(owners), text::list(paths))
+    };
+    zones.iter().map(line).collect()
+}
 
 pub fn mode(report: &ModeReport) -> Reply {
     let mut reply = Reply::new(report);
@@ -18,8 +28,18 @@ pub fn mode(report: &ModeReport) -> Reply {
     if report.memory_grants > 0 {
         reply.field("memory", format!("{} until expiry or renewal", text::count(report.memory_grants, "grant")));
     }
+    reply.field("zones", lines(&report.proposed));
+    if !report.proposed.is_empty() {
+        reply.line(format!(
+            "These were proposed from your files. To change them, edit {} and run `cycle zones publish`.",
+            paths::ZONES
+        ));
+    }
+    if report.fails_open {
+        reply.next("to stop agents on a machine without cycle too: cycle init --on-failure closed");
+    }
     if report.changed {
-        reply.next(SHARE);
+        reply.next(share(report.has_remote));
     }
     reply
 }
@@ -53,7 +73,7 @@ pub fn map(report: &MapReport, is_change: bool) -> Reply {
         reply.line(format!("{} has unpublished changes. Those that tighten it apply here already.", paths::ZONES));
         reply.next(format!("an admin ({}) runs: cycle zones publish", text::list(&report.admins)));
     } else if is_change {
-        reply.tagged(GOOD, "Published", text::count(map.zones.len(), "zone")).next(SHARE);
+        reply.tagged(GOOD, "Published", text::count(map.zones.len(), "zone")).next(share(report.has_remote));
     }
     reply
 }
