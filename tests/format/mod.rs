@@ -1,0 +1,80 @@
+//! Format 1 is frozen: `1/` holds a board that the first release wrote, and every later one must read it the same.
+//!
+//! `events.bundle` and `board.json` are never regenerated. Their keys are gone, and users have boards like this one: if
+//! a test here fails, the change broke those. A new kind or format gets a board of its own beside it. The expected
+//! output may follow a deliberate change of layout, never one of fact.
+//!
+//! The board has imported records, a guest, a removal, a recovery, and two clones' concurrent edits with their joins.
+
+use std::{collections::BTreeSet, fs};
+
+use cycle_core::event::Body;
+use serde_json::{Value, json};
+
+use crate::support::{Place, World};
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format/1");
+const EVENTS: usize = 65;
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(format!("{FIXTURE}/{name}")).unwrap()
+}
+
+/// A new repository with the anchor and the events, and no key.
+fn open() -> Place {
+    let reader = World::new().clone_as("reader");
+    reader.write(".zones/board.json", &fixture("board.json"));
+    reader.commit("Begin");
+    reader.git(&["fetch", "--quiet", &format!("{FIXTURE}/events.bundle"), "refs/cycle/*:refs/cycle/*"]);
+    reader
+}
+
+#[track_caller]
+fn assert_sound(reader: &Place, events: usize) {
+    let report = reader.json(&["fsck"]);
+    assert_eq!((&report["events"], &report["problems"]), (&json!(events), &json!([])));
+}
+
+#[test]
+fn the_frozen_board_verifies_and_reads_as_it_did() {
+    let reader = open();
+    assert_sound(&reader, EVENTS);
+    for (name, command) in [
+        ("export.json", &["export", "--audits", "--format", "json"][..]),
+        ("export.md", &["export", "--audits"]),
+        ("members.json", &["members", "--json"]),
+    ] {
+        let (printed, expected) = (reader.ok(command).stdout, fixture(name));
+        for (number, (printed, expected)) in printed.lines().zip(expected.lines()).enumerate() {
+            assert_eq!(printed, expected, "{name}:{}", number + 1);
+        }
+        assert_eq!(printed.len(), expected.len(), "{name}");
+    }
+}
+
+#[test]
+fn the_frozen_board_has_every_kind_of_event_and_a_join() {
+    let reader = open();
+    let messages = reader.git(&["log", "--glob=refs/cycle/*", "--format=%B"]);
+    let envelopes = messages.lines().filter_map(|line| line.strip_prefix("Cycle-Envelope: "));
+    let envelopes: Vec<Value> = envelopes.map(|envelope| serde_json::from_str(envelope).unwrap()).collect();
+    let kinds: BTreeSet<_> = envelopes.iter().map(|envelope| envelope["kind"].as_str().unwrap()).collect();
+    assert_eq!(kinds, Body::KINDS.iter().copied().collect());
+    assert!(messages.lines().any(|line| line == "Join events"));
+    for kind in kinds {
+        assert!(include_str!("../../docs/format.md").contains(&format!("\n| `{kind}` |")), "{kind} is not specified");
+    }
+}
+
+#[test]
+fn the_frozen_board_takes_new_events() {
+    let reader = open();
+    reader.ok(&["pair", "--offline"]);
+    reader.ok(&["members", "recover", "--yes"]);
+    reader.ok(&["note", "CC-5Y20GG", "Read again"]);
+    let started = reader.json(&["start", "CC-MGJAFP", "--here"]);
+    assert_eq!((&started["state"], &started["owner"]), (&json!("in_progress"), &json!("reader@example.com")));
+    reader.ok(&["log", "CC-5Y20GG"]).says("Read again");
+    // The request to join, the admission, the note and the start.
+    assert_sound(&reader, EVENTS + 4);
+}
