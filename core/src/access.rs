@@ -60,7 +60,7 @@ impl<'a> Maps<'a> {
     }
 
     /// The definitions whose owners answer for a zone: the published ones, or the local one until it is published.
-    pub fn governing(&self, id: &ZoneId) -> Vec<&'a Zone> {
+    pub(crate) fn governing(&self, id: &ZoneId) -> Vec<&'a Zone> {
         let published: Vec<_> = self.published.iter().filter_map(|map| map.zone(id)).collect();
         if published.is_empty() { self.named(id) } else { published }
     }
@@ -76,7 +76,7 @@ impl<'a> Maps<'a> {
     }
 
     /// Whether the close has no need to ask about an unzoned path.
-    pub fn is_exempt(&self, path: &str) -> bool {
+    pub(crate) fn is_exempt(&self, path: &str) -> bool {
         self.all().any(|map| map.is_exempt(path, self.case))
     }
 
@@ -233,17 +233,17 @@ impl Permit {
     }
 
     /// Whether declaring `zone` is not enough for this holder.
-    pub fn needs_approval(&self, zone: &Zone) -> bool {
+    pub(crate) fn needs_approval(&self, zone: &Zone) -> bool {
         self.guest || zone.risk == Risk::High
     }
 
     /// Whether not even an approval opens this.
-    pub fn is_forbidden(&self, zone: &ZoneId, access: Access) -> bool {
+    pub(crate) fn is_forbidden(&self, zone: &ZoneId, access: Access) -> bool {
         self.spike && spikes_never(zone, access)
     }
 
     /// The request that already asks for as much as `claim`.
-    pub fn waiting_for(&self, claim: &ZoneClaim) -> Option<&Name> {
+    pub(crate) fn waiting_for(&self, claim: &ZoneClaim) -> Option<&Name> {
         let asks = |asked: &&Asked| !asked.denied && asked.claim.id == claim.id && asked.claim.mode >= claim.mode;
         self.asked.iter().rfind(asks).map(|asked| &asked.request)
     }
@@ -312,7 +312,7 @@ impl Permit {
 impl Task {
     /// When a spike's box ends: it counts from the first start, and no renewal moves it. A guest cannot
     /// set it running on another's task.
-    pub fn spike_deadline(&self) -> Option<Time> {
+    pub(crate) fn spike_deadline(&self) -> Option<Time> {
         let counts = |grant: &&Grant| grant.spike && (!grant.holder.guest || grant.holder.key == self.filer.key);
         self.grants.iter().find(counts).map(|grant| grant.issued.plus(limits::SPIKE_BOX))
     }

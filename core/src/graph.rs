@@ -18,7 +18,7 @@ pub(crate) struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(events: impl IntoIterator<Item = &'a Event>, ready: impl Fn(&Event) -> bool) -> Self {
+    pub(crate) fn new(events: impl IntoIterator<Item = &'a Event>, ready: impl Fn(&Event) -> bool) -> Self {
         let mut events: Vec<_> = events.into_iter().collect();
         events.sort_unstable_by_key(|event| event.id);
         events.dedup_by_key(|event| event.id);
@@ -56,12 +56,12 @@ impl<'a> Graph<'a> {
     }
 
     /// `heads` and everything before them, in order.
-    pub fn ancestors(&self, heads: &[usize]) -> BTreeSet<usize> {
+    pub(crate) fn ancestors(&self, heads: &[usize]) -> BTreeSet<usize> {
         ancestors(heads, |position| &self.nodes[position].parents)
     }
 
     /// For each position, whether more than `limit` events come before it.
-    pub fn is_past(&self, limit: usize) -> Vec<bool> {
+    pub(crate) fn is_past(&self, limit: usize) -> Vec<bool> {
         let mut counts: Vec<usize> = Vec::with_capacity(self.nodes.len());
         let mut visited_by = vec![usize::MAX; self.nodes.len()];
         for (position, node) in self.nodes.iter().enumerate() {
@@ -82,13 +82,13 @@ impl<'a> Graph<'a> {
     }
 
     /// The positions for which `chosen` holds and that no other chosen one comes after.
-    pub fn heads(&self, chosen: impl Fn(usize) -> bool) -> Vec<usize> {
+    pub(crate) fn heads(&self, chosen: impl Fn(usize) -> bool) -> Vec<usize> {
         let covered = self.covered(&chosen);
         (0..self.nodes.len()).filter(|position| chosen(*position) && !covered[*position]).collect()
     }
 
     /// For each position, whether a chosen event comes after it.
-    pub fn covered(&self, chosen: impl Fn(usize) -> bool) -> Vec<bool> {
+    pub(crate) fn covered(&self, chosen: impl Fn(usize) -> bool) -> Vec<bool> {
         let mut covered = vec![false; self.nodes.len()];
         for (position, node) in self.nodes.iter().enumerate().rev() {
             if covered[position] || chosen(position) {

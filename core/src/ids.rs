@@ -94,7 +94,7 @@ static CROCKFORD: LazyLock<Option<Encoding>> = LazyLock::new(|| {
 
 impl EventId {
     /// The subject of a thing that clones must agree on without having met, such as the playbook of a topic.
-    pub fn named(kind: &str, name: &str) -> Self {
+    pub(crate) fn named(kind: &str, name: &str) -> Self {
         Self(Digest::of(format!("{kind}:{name}").as_bytes()).0)
     }
 

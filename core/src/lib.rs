@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a file, a clock or a variable. State is a function of the anchor and a set of events, and bad
 //! input gives a value with diagnostics, never a panic.
+#![warn(unreachable_pub)]
 
 pub mod access;
 mod actor;

@@ -10,7 +10,7 @@ pub const FORMAT: u32 = 1;
 pub const BODY_BYTES: usize = 8 << 20;
 pub const ENVELOPE_BYTES: usize = 16 << 10;
 /// The most ids in an envelope's `after`, and in its `authority`.
-pub const PARENTS: usize = 64;
+pub(crate) const PARENTS: usize = 64;
 pub const SEEN: usize = 8;
 /// The most events of its subject that may come before a guest's. It bounds what a stranger's event costs to judge.
 pub const GUEST_HISTORY: usize = 256;
@@ -21,12 +21,12 @@ pub const TITLE_CHARS: usize = 1000;
 pub const FIELD_BYTES: usize = 256 << 10;
 pub const LIST_ITEMS: usize = 1000;
 /// What one list of paths may take of an event. Files past it are counted and hashed, not named.
-pub const PATH_LIST_BYTES: usize = 3 << 20;
+pub(crate) const PATH_LIST_BYTES: usize = 3 << 20;
 
 /// One file of another tool's records. A task's two files and its fields must fit one body.
 pub const IMPORTED_FILE_BYTES: usize = 1 << 20;
 /// All the files of one import, without those that cycle rendered. They are held until the one write.
-pub const IMPORT_BYTES: usize = 128 << 20;
+pub(crate) const IMPORT_BYTES: usize = 128 << 20;
 /// The input of `intake --from`. Each line of it is at most `BODY_BYTES`.
 pub const BULK_BYTES: usize = 128 << 20;
 pub const BULK_TASKS: usize = 100_000;
@@ -43,16 +43,16 @@ pub const FORM_BYTES: usize = 8 << 20;
 pub const INTAKE_BYTES: usize = 512 << 10;
 
 pub const DEFAULT_TTL: Span = Span::hours(8);
-pub const DEFAULT_MAX_TTL: Span = Span::days(7);
+pub(crate) const DEFAULT_MAX_TTL: Span = Span::days(7);
 /// The longest that an approval opens a zone for the hook.
 pub const APPROVAL: Span = Span::days(7);
 /// The longest that an approval covers finished work, at close and in `check`.
-pub const APPROVAL_IN_REVIEW: Span = Span::days(30);
+pub(crate) const APPROVAL_IN_REVIEW: Span = Span::days(30);
 /// The lengths that an owner may give an approval.
 pub const APPROVAL_HOURS: RangeInclusive<u64> = 1..=APPROVAL_IN_REVIEW.0 / 3600;
 pub const SPIKE_BOX: Span = Span::days(7);
 /// How far another machine's clock may run ahead before what it signed counts as not yet begun.
-pub const CLOCK_SKEW: Span = Span(15 * 60);
+pub(crate) const CLOCK_SKEW: Span = Span(15 * 60);
 
 pub const ZONE_MAP_BYTES: usize = 256 << 10;
 pub const ZONES: usize = 500;
@@ -87,11 +87,11 @@ pub const SHELL_PATHS: usize = 10_000;
 pub const SHELL_EXPANSION_BYTES: usize = 1 << 20;
 
 /// How long a call whose end nobody reported is taken to have run.
-pub const CALL_REACH: Span = Span(2 * 60);
+pub(crate) const CALL_REACH: Span = Span(2 * 60);
 /// How long after its start such a call's changes are still put back.
-pub const CALL_SWEEP: Span = Span(15 * 60);
+pub(crate) const CALL_SWEEP: Span = Span(15 * 60);
 /// How long a harness may take to report the end of a call.
-pub const CALL_SLACK: Span = Span(5);
+pub(crate) const CALL_SLACK: Span = Span(5);
 /// How long the hook waits for the report of a call's end.
 pub const CALL_KEPT: Span = Span::hours(12);
 /// The largest file that containment can put back.

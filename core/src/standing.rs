@@ -41,7 +41,7 @@ impl Standing {
         Self::new(authority.at(authority.heads()).unwrap_or_default(), key, true, claimed, agent)
     }
 
-    pub fn require_member(&self, action: &str) -> Result<&MemberKey, Failure> {
+    pub(crate) fn require_member(&self, action: &str) -> Result<&MemberKey, Failure> {
         self.roster.member(self.actor.key).filter(|_| !self.actor.guest).ok_or_else(|| {
             Failure::new("guest", format!("a guest may not {action}"))
                 .fix("cycle pair, then ask an admin to run `cycle members add` with your email, then cycle sync")

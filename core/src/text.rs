@@ -120,7 +120,7 @@ pub fn yaml(text: &str) -> String {
 }
 
 /// A double-quoted YAML scalar.
-pub fn yaml_quoted(text: &str) -> String {
+pub(crate) fn yaml_quoted(text: &str) -> String {
     let mut out = String::from('"');
     for c in text.chars() {
         match c {

@@ -69,7 +69,7 @@ pub(crate) struct Search {
 
 impl Action {
     /// The files that it plainly names.
-    pub fn touches(&self) -> &[Touch] {
+    pub(crate) fn touches(&self) -> &[Touch] {
         match self {
             Self::Files(touches) | Self::Opaque(touches) => touches,
             Self::LooseEdit(touch) => std::slice::from_ref(touch),

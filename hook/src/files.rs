@@ -58,16 +58,16 @@ impl Denied {
 }
 
 impl Judge {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { now: cycle_refs::now(), keys: Keys::locate(), sites: Vec::new(), trace: Vec::new() }
     }
 
     /// The repositories that the paths so far were in.
-    pub fn trees(&self) -> impl Iterator<Item = &Tree> {
+    pub(crate) fn trees(&self) -> impl Iterator<Item = &Tree> {
         self.sites.iter().map(|site| &site.tree)
     }
 
-    pub fn touch(&mut self, cwd: &Path, touch: &Touch) -> Result<(), Denied> {
+    pub(crate) fn touch(&mut self, cwd: &Path, touch: &Touch) -> Result<(), Denied> {
         let (path, access) = (cwd.join(&touch.path), touch.access);
         // What cannot be resolved cannot be opened either, and the tool's own error says it better.
         for target in Target::all(&path).unwrap_or_default() {
@@ -83,7 +83,7 @@ impl Judge {
     }
 
     /// For a call that takes a symlink itself, as `rm` does, and not the file that it leads to.
-    pub fn touch_name(&mut self, path: &Path, access: Access) -> Result<(), Denied> {
+    pub(crate) fn touch_name(&mut self, path: &Path, access: Access) -> Result<(), Denied> {
         let Some(target) = Target::of_name(path) else { return Ok(()) };
         if is_key(&self.keys, &target) {
             return self.reserved(Reserved::Key, &target.real, access);
@@ -92,7 +92,7 @@ impl Judge {
     }
 
     /// `path` from the root of its work tree, and the zones there.
-    pub fn maps_at(&mut self, path: &Path) -> Option<(String, Maps<'_>)> {
+    pub(crate) fn maps_at(&mut self, path: &Path) -> Option<(String, Maps<'_>)> {
         let real = Target::all(path).ok()?.into_iter().next()?.real;
         let tree = Tree::around(&real).ok()??;
         let (root, path) = (tree.repo.work_tree()?.to_owned(), tree.relative(&real)?);
@@ -163,7 +163,7 @@ impl Judge {
 
     /// Writes the block, or else the mutations, to the journal of each task. It is done before the tool runs because
     /// harnesses do not always call afterwards. A failure stops nothing: the close then reports unobserved work.
-    pub fn record(&self, call: &Call, passed: bool) {
+    pub(crate) fn record(&self, call: &Call, passed: bool) {
         for site in &self.sites {
             let (Standing::Running(permit), Some(root)) = (site.outlook.standing(), site.tree.repo.work_tree()) else {
                 continue;

@@ -3,6 +3,7 @@
 //! It never opens a socket, waits for a lock, prints or exits short of an abort, and does no work that grows with the
 //! board. The rules are in `cycle_core::guard`. This crate finds out what they need to know, and keeps
 //! `.zones/state/`.
+#![warn(unreachable_pub)]
 
 mod adapters;
 mod answer;
@@ -42,7 +43,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// What to tell an agent whose session begins in a folder. It is abandoned after [`limits::CONTEXT_DEADLINE`], so it
 /// must hold no lock and write nothing.
-pub type Briefer = fn(&Path) -> Option<String>;
+pub(crate) type Briefer = fn(&Path) -> Option<String>;
 
 /// Answers the payload in `input` within [`limits::HOOK_DEADLINE`], whatever the input or the disk does. With `explain`
 /// the reasons go to standard output, and the call is not recorded.

@@ -35,7 +35,7 @@ pub(crate) fn lexical(path: &Path) -> PathBuf {
 impl Target {
     /// Each file that `path` can mean. After a symlink, `..` means one folder to the kernel and another to a harness
     /// that tidies the path first.
-    pub fn all(path: &Path) -> io::Result<Vec<Self>> {
+    pub(crate) fn all(path: &Path) -> io::Result<Vec<Self>> {
         let path = std::path::absolute(path)?;
         let mut targets = vec![Self::follow(&path)?];
         if path.components().any(|part| part == Component::ParentDir) {
@@ -46,7 +46,7 @@ impl Target {
     }
 
     /// The last name of an absolute path, in the folder that the rest leads to.
-    pub fn of_name(path: &Path) -> Option<Self> {
+    pub(crate) fn of_name(path: &Path) -> Option<Self> {
         let real = Self::follow(path.parent()?).ok()?.real.join(path.file_name()?);
         Some(Self { real, aliases: Vec::new() })
     }

@@ -20,7 +20,7 @@ fn discover(path: &Path) -> Result<Option<Repo>> {
 impl Tree {
     /// The innermost repository around `path` that has a board. One without, such as a submodule, is part of the work
     /// tree around it, or `git init` in a zone would take the folder out of the zone.
-    pub fn around(path: &Path) -> Result<Option<Self>> {
+    pub(crate) fn around(path: &Path) -> Result<Option<Self>> {
         let mut found = discover(path)?;
         while let Some(repo) = found {
             // The remembered one too, so that deleting `board.json` does not switch the hook off.
@@ -34,7 +34,7 @@ impl Tree {
     }
 
     /// `path` from the root of the work tree, with `/` between its names.
-    pub fn relative(&self, path: &Path) -> Option<String> {
+    pub(crate) fn relative(&self, path: &Path) -> Option<String> {
         let inside = path.strip_prefix(self.repo.work_tree()?).ok()?;
         Some(inside.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"))
     }

@@ -3,6 +3,7 @@
 //! Git runs it in a work tree that is half merged, so it takes nothing from there but the anchor, and writes no file
 //! there but the one that git names as ours. It never drops a line that a person wrote: what it cannot render again
 //! from the board, it merges as text.
+#![warn(unreachable_pub)]
 
 mod agents;
 #[cfg(test)]

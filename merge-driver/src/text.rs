@@ -26,12 +26,12 @@ pub(crate) enum Overlap {
 }
 
 impl Sides {
-    pub fn try_map<E>(&self, change: impl Fn(&[u8]) -> Result<Vec<u8>, E>) -> Result<Self, E> {
+    pub(crate) fn try_map<E>(&self, change: impl Fn(&[u8]) -> Result<Vec<u8>, E>) -> Result<Self, E> {
         Ok(Self { base: change(&self.base)?, ours: change(&self.ours)?, theirs: change(&self.theirs)? })
     }
 
     /// Runs in `dir`, so that the repository's `merge.conflictStyle` applies, on copies outside the work tree.
-    pub fn merge(&self, dir: &Path, overlap: Overlap) -> Result<Outcome, Error> {
+    pub(crate) fn merge(&self, dir: &Path, overlap: Overlap) -> Result<Outcome, Error> {
         let scratch = tempfile::tempdir().map_err(Error::io(std::env::temp_dir()))?;
         let mut git = Command::new("git");
         git.current_dir(dir).args(["merge-file", "--stdout"]).args((overlap == Overlap::KeepBoth).then_some("--union"));

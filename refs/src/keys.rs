@@ -123,7 +123,7 @@ impl Keys {
     }
 
     /// The key for everyday work, if there is one: `CYCLE_MACHINE_KEY` (a path, or the key itself), else the file.
-    pub fn machine(&self) -> Result<Option<SecretKey>> {
+    pub(crate) fn machine(&self) -> Result<Option<SecretKey>> {
         self.machine_text()?.map(|(text, source)| machine_from(&text, &source)).transpose()
     }
 

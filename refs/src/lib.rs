@@ -2,6 +2,7 @@
 //!
 //! It decides nothing: every rule is `cycle_core`'s. It never prints, never rewrites or drops an event, never forces a
 //! push, and reaches a remote only in [`sync`].
+#![warn(unreachable_pub)]
 
 mod error;
 mod files;

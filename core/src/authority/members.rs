@@ -116,7 +116,7 @@ impl Roster {
     }
 
     /// What removing an address or a fingerprint takes: its keys, and the machine keys that they enrolled.
-    pub fn removal(&self, who: &str, joins: &[Join]) -> Result<Vec<KeyId>, Failure> {
+    pub(crate) fn removal(&self, who: &str, joins: &[Join]) -> Result<Vec<KeyId>, Failure> {
         let by_email = || who.parse().map(|email| self.keys_of(&email).collect()).unwrap_or_default();
         let mut keys: Vec<KeyId> = self.key_named(who, joins).map_or_else(by_email, |key| vec![key]);
         let enrolled = self.members().filter(|(key, member)| {

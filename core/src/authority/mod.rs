@@ -137,7 +137,7 @@ impl Authority {
         Self { board, steps, positions, heads, floor, now, stands, problems, past: Mutex::default() }
     }
 
-    pub fn board(&self) -> EventId {
+    pub(crate) fn board(&self) -> EventId {
         self.board
     }
 
@@ -186,7 +186,7 @@ impl Authority {
     }
 
     /// Whether `newer` and what comes before it hold every accepted event that `older` does.
-    pub fn reaches(&self, newer: &[EventId], older: &[EventId]) -> bool {
+    pub(crate) fn reaches(&self, newer: &[EventId], older: &[EventId]) -> bool {
         let with_founding = |ids: &[EventId]| self.at(&[ids, &[self.board]].concat());
         with_founding(newer).zip(with_founding(older)).is_some_and(|(newer, older)| newer.covers(&older))
     }

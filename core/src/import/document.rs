@@ -64,7 +64,7 @@ fn scalar(value: &str) -> Option<String> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self, String> {
         let (top, body) = split(text)?;
         let mut keys: Vec<(&str, String)> = Vec::new();
         for line in top.lines().filter(|line| !line.starts_with('#')) {
@@ -83,7 +83,7 @@ impl<'a> Document<'a> {
         Ok(Self { keys, body, heading, sections })
     }
 
-    pub fn has_keys(&self) -> bool {
+    pub(crate) fn has_keys(&self) -> bool {
         !self.keys.is_empty()
     }
 
@@ -92,31 +92,31 @@ impl<'a> Document<'a> {
     }
 
     /// Free text, in which ` #` begins no comment.
-    pub fn text(&self, key: &str) -> Option<String> {
+    pub(crate) fn text(&self, key: &str) -> Option<String> {
         scalar(self.raw(key)?)
     }
 
     /// A short value, without a comment after it.
-    pub fn word(&self, key: &str) -> Option<String> {
+    pub(crate) fn word(&self, key: &str) -> Option<String> {
         scalar(self.raw(key)?.split(" #").next()?)
     }
 
     /// `[a, b]`, `a, b`, or one `- a` a line.
-    pub fn list(&self, key: &str) -> Vec<String> {
+    pub(crate) fn list(&self, key: &str) -> Vec<String> {
         let lines = self.raw(key).unwrap_or_default().lines().filter_map(|line| line.split(" #").next());
         let items = lines.flat_map(|line| line.split([',', '[', ']']));
         items.filter_map(|item| scalar(item.trim_start().trim_start_matches("- "))).collect()
     }
 
     /// The text under a heading, whatever its case and dashes.
-    pub fn section(&self, name: &str) -> Option<&'a str> {
+    pub(crate) fn section(&self, name: &str) -> Option<&'a str> {
         let letters = crate::words::letters;
         let found = self.sections.iter().find(|(words, _)| letters(words.trim_end_matches(':')).eq(letters(name)));
         found.map(|(_, text)| *text).filter(|text| !text.is_empty())
     }
 
     /// The heading as `ID · title`, where the id is a word with a digit in it. Any other heading is all title.
-    pub fn id_and_title(&self) -> (Option<&'a str>, Option<&'a str>) {
+    pub(crate) fn id_and_title(&self) -> (Option<&'a str>, Option<&'a str>) {
         let parts =
             [" · ", " — ", " – ", " - ", ": ", ". "].into_iter().filter_map(|mark| self.heading?.split_once(mark));
         match parts.into_iter().find(|(id, _)| !id.contains(' ') && id.contains(|c: char| c.is_ascii_digit())) {

@@ -4,7 +4,7 @@ use super::{Harness, OnFailure, Piece, installed_on_failure, markers, piece::sam
 use crate::paths;
 
 /// The zone map, and each file from which a harness takes hooks or MCP servers.
-pub const GUARD_FILES: &[&str] = &[
+pub(crate) const GUARD_FILES: &[&str] = &[
     paths::ZONES,
     Harness::ClaudeCode.hooks_path(),
     // `disableAllHooks` in this one turns off the committed hooks.

@@ -29,7 +29,7 @@ pub(super) struct Settings<'a> {
 }
 
 impl<'a> Settings<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self, String> {
         let (bom, json) = text.split_at(text.len() - without_bom(text).len());
         let root = CstRootNode::parse(json, &DIALECT).map_err(|error| format!("it is not valid JSON: {error}"))?;
         let top = root.object_value_or_create().ok_or("it is not a JSON object")?;
@@ -37,17 +37,17 @@ impl<'a> Settings<'a> {
     }
 
     /// The object under a top-level key, added if need be.
-    pub fn section(&self, key: &str) -> Result<CstObject, String> {
+    pub(crate) fn section(&self, key: &str) -> Result<CstObject, String> {
         self.top.object_value_or_create(key).ok_or_else(|| format!("\"{key}\" is not an object"))
     }
 
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         format!("{}{}", self.bom, self.root)
     }
 
     /// The text once `section` is gone if it is empty; nothing if the file then holds no comment, and no key but
     /// `version`.
-    pub fn pruned(&self, section: &str) -> Option<String> {
+    pub(crate) fn pruned(&self, section: &str) -> Option<String> {
         if let Some(key) = self.top.get(section).filter(|key| key.value().is_some_and(|value| is_bare(&value))) {
             key.remove();
         }

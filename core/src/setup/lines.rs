@@ -11,21 +11,21 @@ pub(super) struct Lines {
 const HEADING: &str = "# Added by cycle";
 
 impl Lines {
-    pub fn import() -> Self {
+    pub(crate) fn import() -> Self {
         Self { heading: "<!-- Added by cycle -->", wanted: vec![format!("@{}", paths::AGENTS)] }
     }
 
-    pub fn ignore() -> Self {
+    pub(crate) fn ignore() -> Self {
         Self { heading: HEADING, wanted: vec![format!("{}/", paths::STATE), "CLAUDE.local.md".into()] }
     }
 
-    pub fn attributes() -> Self {
+    pub(crate) fn attributes() -> Self {
         let views = paths::VIEWS.map(|folder| format!("{folder}/*.md merge=cc-agents eol=lf"));
         let wanted = [format!("/{} merge=cc-agents", paths::AGENTS)].into_iter().chain(views).collect();
         Self { heading: HEADING, wanted }
     }
 
-    pub fn install(&self, text: &str) -> String {
+    pub(crate) fn install(&self, text: &str) -> String {
         let present: Vec<&str> = splice::lines(text.as_bytes()).map(|line| text[line].trim()).collect();
         let missing = self.wanted.iter().filter(|line| !present.contains(&line.as_str()));
         let missing: String = missing.flat_map(|line| [line, "\n"]).collect();
@@ -36,7 +36,7 @@ impl Lines {
         String::from_utf8_lossy(&splice::append(text.as_bytes(), &format!("{}\n{missing}", self.heading))).into()
     }
 
-    pub fn remove(&self, text: &str) -> Option<String> {
+    pub(crate) fn remove(&self, text: &str) -> Option<String> {
         let mut lines = splice::lines(text.as_bytes());
         let Some(heading) = lines.find(|line| text[line.clone()].trim() == self.heading) else {
             return Some(text.to_owned());

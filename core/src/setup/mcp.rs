@@ -10,7 +10,7 @@ pub(super) mod json {
 
     const SERVERS: &str = "mcpServers";
 
-    pub fn install(text: &str) -> Result<String, String> {
+    pub(crate) fn install(text: &str) -> Result<String, String> {
         let settings = Settings::parse(text)?;
         let servers = settings.section(SERVERS)?;
         if servers.get(NAME).is_none() {
@@ -19,7 +19,7 @@ pub(super) mod json {
         Ok(settings.text())
     }
 
-    pub fn remove(text: &str) -> Result<Option<String>, String> {
+    pub(crate) fn remove(text: &str) -> Result<Option<String>, String> {
         let settings = Settings::parse(text)?;
         let server = settings.top.object_value(SERVERS).and_then(|servers| servers.get(NAME));
         let command = server.as_ref().and_then(|server| string(&server.object_value()?, "command"));
@@ -61,7 +61,7 @@ pub(super) mod toml {
         ])
     }
 
-    pub fn install(text: &str) -> Result<String, String> {
+    pub(crate) fn install(text: &str) -> Result<String, String> {
         let mut document = parse(text)?;
         let mut unnamed = Table::new();
         unnamed.set_implicit(true);
@@ -74,7 +74,7 @@ pub(super) mod toml {
         Ok(in_the_style_of(text, &document))
     }
 
-    pub fn remove(text: &str) -> Result<Option<String>, String> {
+    pub(crate) fn remove(text: &str) -> Result<Option<String>, String> {
         let mut document = parse(text)?;
         let Some(servers) = document.get_mut(SERVERS).and_then(Item::as_table_like_mut) else {
             return Ok(Some(text.to_owned()));

@@ -15,7 +15,8 @@ mod splice;
 #[cfg(test)]
 mod tests;
 
-pub use files::{GUARD_FILES, is_guard_file, is_setup_file, only_setup_changed};
+pub(crate) use files::GUARD_FILES;
+pub use files::{is_guard_file, is_setup_file, only_setup_changed};
 pub use harness::{Harness, OnFailure, hook_command};
 pub use hooks::{installed_hook_command, installed_on_failure};
 pub use piece::{Piece, pieces};

@@ -55,7 +55,7 @@ impl Piece {
     }
 
     /// The harness whose choice brings this piece, if it is not installed for everyone.
-    pub fn harness(self) -> Option<Harness> {
+    pub(crate) fn harness(self) -> Option<Harness> {
         match self {
             Self::Hooks(harness, _) => Some(harness),
             Self::CodexMcp => Some(Harness::Codex),

@@ -146,7 +146,7 @@ impl Task {
     }
 
     /// The evidence of the close, else of the submissions.
-    pub fn evidence(&self) -> Vec<&Evidence> {
+    pub(crate) fn evidence(&self) -> Vec<&Evidence> {
         match self.audits.last() {
             Some(audit) => audit.closing.evidence.iter().collect(),
             None => self.submissions.iter().flat_map(|submitted| &submitted.submission.evidence).collect(),

@@ -250,7 +250,7 @@ impl<'a> Rules<'a> {
 
 impl super::Scope {
     /// One failure for each answer that a start lacks. `task` is its id, or its title as a shell word.
-    pub fn unanswered(&self, task: &str) -> Vec<Failure> {
+    pub(crate) fn unanswered(&self, task: &str) -> Vec<Failure> {
         let missing = self.missing();
         let flags: Vec<_> = missing.iter().map(|(_, _, flag)| *flag).collect();
         let fix = format!("cycle start {task} {}", flags.join(" "));
@@ -267,7 +267,7 @@ impl Task {
         judge(self, author, body)
     }
 
-    pub fn require_open(&self) -> Result<(), Failure> {
+    pub(crate) fn require_open(&self) -> Result<(), Failure> {
         if self.state.is_open() {
             return Ok(());
         }
@@ -280,7 +280,7 @@ impl Task {
         if matches!(self.state, State::InProgress | State::InReview) { Ok(()) } else { Err(self.not_running()) }
     }
 
-    pub fn require_evidence(&self, given: bool) -> Result<(), Failure> {
+    pub(crate) fn require_evidence(&self, given: bool) -> Result<(), Failure> {
         if given || self.scope.quality_gate == QualityGate::None {
             return Ok(());
         }

@@ -19,23 +19,23 @@ pub(super) struct Page {
 pub(super) struct Keys(String);
 
 impl Keys {
-    pub fn text(&mut self, key: &str, value: impl Display) -> &mut Self {
+    pub(crate) fn text(&mut self, key: &str, value: impl Display) -> &mut Self {
         self.yaml(key, text::yaml(&value.to_string()))
     }
 
-    pub fn optional(&mut self, key: &str, value: Option<impl Display>) -> &mut Self {
+    pub(crate) fn optional(&mut self, key: &str, value: Option<impl Display>) -> &mut Self {
         match value {
             Some(value) => self.text(key, value),
             None => self.yaml(key, "null"),
         }
     }
 
-    pub fn list(&mut self, key: &str, items: &[impl Display]) -> &mut Self {
+    pub(crate) fn list(&mut self, key: &str, items: &[impl Display]) -> &mut Self {
         self.yaml(key, format!("[{}]", text::list(items.iter().map(|item| text::yaml(&item.to_string())))))
     }
 
     /// A value that is YAML already, such as a number or a date.
-    pub fn yaml(&mut self, key: &str, yaml: impl Display) -> &mut Self {
+    pub(crate) fn yaml(&mut self, key: &str, yaml: impl Display) -> &mut Self {
         self.0 += format!("{key}: {yaml}").trim_end();
         self.0.push('\n');
         self
@@ -44,16 +44,16 @@ impl Keys {
 
 impl Page {
     /// A page under one of an export's headings.
-    pub fn nested() -> Self {
+    pub(crate) fn nested() -> Self {
         Self { text: String::new(), depth: 1 }
     }
 
-    pub fn finish(self) -> String {
+    pub(crate) fn finish(self) -> String {
         self.text
     }
 
     /// The title, with the keys as front matter at the top of a file and as a code block anywhere else.
-    pub fn title(&mut self, markdown: &str, keys: &Keys) {
+    pub(crate) fn title(&mut self, markdown: &str, keys: &Keys) {
         let is_top = self.text.is_empty() && self.depth == 0;
         if is_top {
             self.text = format!("---\n{}---\n", keys.0);
@@ -64,11 +64,11 @@ impl Page {
         }
     }
 
-    pub fn heading(&mut self, level: usize, markdown: &str) {
+    pub(crate) fn heading(&mut self, level: usize, markdown: &str) {
         self.markdown(&format!("{} {markdown}", "#".repeat(level + self.depth)));
     }
 
-    pub fn markdown(&mut self, markdown: &str) {
+    pub(crate) fn markdown(&mut self, markdown: &str) {
         if !self.text.is_empty() {
             self.text.push('\n');
         }
@@ -77,18 +77,18 @@ impl Page {
     }
 
     /// A section of free text.
-    pub fn section(&mut self, heading: &str, body: &str) {
+    pub(crate) fn section(&mut self, heading: &str, body: &str) {
         self.heading(2, heading);
         self.markdown(&if body.trim().is_empty() { "Not given.".into() } else { text::paragraphs(body) });
     }
 
     /// One bullet for each item, or "None."
-    pub fn bullets(&mut self, markdown: impl IntoIterator<Item = String>) {
+    pub(crate) fn bullets(&mut self, markdown: impl IntoIterator<Item = String>) {
         let list = markdown.into_iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n");
         self.markdown(if list.is_empty() { "None." } else { &list });
     }
 
-    pub fn table<const N: usize>(&mut self, header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+    pub(crate) fn table<const N: usize>(&mut self, header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
         self.markdown(&format!("| {} |\n|{}", header.join(" | "), "---|".repeat(N)));
         for row in rows {
             self.text += &format!("| {} |\n", row.map(|cell| text::inline(&cell)).join(" | "));
@@ -96,7 +96,7 @@ impl Page {
     }
 
     /// Another tool's file, whole, in a fence that nothing in it can close.
-    pub fn imported(&mut self, record: &str) {
+    pub(crate) fn imported(&mut self, record: &str) {
         self.heading(2, "Original record");
         self.markdown("Imported, and not verified. No signed event stands behind what it says.");
         self.fenced("markdown", &text::terminal(text::without_bom(record)));

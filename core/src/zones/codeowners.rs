@@ -7,7 +7,7 @@ use crate::text;
 pub const LOCATIONS: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
 
 #[derive(Clone, Debug, Default)]
-pub struct CodeOwners {
+pub(crate) struct CodeOwners {
     pub(crate) rules: Vec<Rule>,
 }
 
@@ -23,7 +23,7 @@ pub(crate) struct Rule {
 
 impl CodeOwners {
     /// Skips any line that it cannot read.
-    pub fn parse(text: &str) -> Self {
+    pub(crate) fn parse(text: &str) -> Self {
         let (mut rules, mut section_owners) = (Vec::new(), Vec::new());
         for line in text::without_bom(text).lines().map(str::trim) {
             if line.starts_with('[') || line.starts_with("^[") {
@@ -42,7 +42,7 @@ impl CodeOwners {
     }
 
     /// The emails of the last rule that matches `path`.
-    pub fn owners_of(&self, path: &str) -> &[Email] {
+    pub(crate) fn owners_of(&self, path: &str) -> &[Email] {
         let rule = self.rules.iter().rfind(|rule| rule.pattern.matches(path, Case::Sensitive));
         rule.map_or(&[], |rule| &rule.emails)
     }

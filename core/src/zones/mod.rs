@@ -65,7 +65,7 @@ impl Zone {
     }
 
     /// Whether one of its patterns matches. An earlier zone may still have the path: see [`ZoneMap::zone_of`].
-    pub fn matches(&self, path: &str, case: Case) -> bool {
+    pub(crate) fn matches(&self, path: &str, case: Case) -> bool {
         self.paths.iter().any(|pattern| pattern.matches(path, case))
     }
 }

@@ -42,7 +42,7 @@ impl Pattern {
     }
 
     /// The pattern for this one path and what lies under it, whatever characters its name holds.
-    pub fn exactly(path: &str) -> Result<Self, String> {
+    pub(crate) fn exactly(path: &str) -> Result<Self, String> {
         let escaped = |(at, c): (usize, char)| {
             (SYNTAX.contains(&c) || (at, c) == (0, '!')).then_some('\\').into_iter().chain([c])
         };

@@ -54,11 +54,6 @@ impl ZoneMap {
         }
         found
     }
-
-    /// The zones whose patterns match none of `files`.
-    pub fn unmatched(&self, files: &[String]) -> Vec<&Zone> {
-        self.zones.iter().filter(|zone| !files.iter().any(|file| zone.matches(file, Case::Sensitive))).collect()
-    }
 }
 
 fn is_covered<'a>(pattern: &Pattern, by: impl IntoIterator<Item = &'a Pattern>) -> bool {

@@ -28,12 +28,12 @@ pub(crate) enum Value {
 }
 
 impl Node {
-    pub fn text(&self) -> Option<&str> {
+    pub(crate) fn text(&self) -> Option<&str> {
         if let Value::Text(text) = &self.value { Some(text) } else { None }
     }
 
     /// The items of a list. A lone value is a list of one, and null a list of none.
-    pub fn items(&self) -> &[Node] {
+    pub(crate) fn items(&self) -> &[Node] {
         match &self.value {
             Value::Null => &[],
             Value::List(items) => items,
@@ -41,17 +41,17 @@ impl Node {
         }
     }
 
-    pub fn get(&self, name: &str) -> Option<&Node> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Node> {
         self.entry(name).map(|(_, value)| value)
     }
 
     /// The items of the entry called `name`; none if there is no such entry.
-    pub fn list(&self, name: &str) -> &[Node] {
+    pub(crate) fn list(&self, name: &str) -> &[Node] {
         self.get(name).map_or(&[], Node::items)
     }
 
     /// The key and the value of the entry called `name`, if this is a mapping that has one.
-    pub fn entry(&self, name: &str) -> Option<&(Node, Node)> {
+    pub(crate) fn entry(&self, name: &str) -> Option<&(Node, Node)> {
         let Value::Map(entries) = &self.value else { return None };
         entries.iter().find(|(key, _)| key.text().is_some_and(|key| key_name(key) == name))
     }

@@ -19,7 +19,7 @@ pub(super) struct Fields(BTreeMap<String, Box<RawValue>>);
 
 impl Fields {
     /// Reads one object and stops, so a harness need not close the pipe. What came before an error is kept.
-    pub fn read(&mut self, input: impl Read, limit: u64) -> Result<(), String> {
+    pub(crate) fn read(&mut self, input: impl Read, limit: u64) -> Result<(), String> {
         const BOM: &str = "\u{feff}";
         let mut input = input.take(limit);
         let mut start = [0; BOM.len()];
@@ -32,40 +32,40 @@ impl Fields {
         })
     }
 
-    pub fn has(&self, key: &str) -> bool {
+    pub(crate) fn has(&self, key: &str) -> bool {
         self.0.contains_key(key)
     }
 
     /// `None` if it is missing or of another type.
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         serde_json::from_str(self.0.get(key)?.get()).ok()
     }
 
     /// The first of `keys` that holds some text.
-    pub fn text(&self, keys: &[&str]) -> Option<String> {
+    pub(crate) fn text(&self, keys: &[&str]) -> Option<String> {
         keys.iter().filter_map(|key| self.get::<String>(key)).find(|text| !text.is_empty())
     }
 
     /// Every text under `keys`, each of which may hold one or a list.
-    pub fn texts(&self, keys: &[&str]) -> Vec<String> {
+    pub(crate) fn texts(&self, keys: &[&str]) -> Vec<String> {
         let under = |key: &&str| self.get(key).map(|text| vec![text]).or_else(|| self.get::<Vec<String>>(key));
         keys.iter().filter_map(under).flatten().filter(|text| !text.is_empty()).collect()
     }
 
     /// The first folder under `keys`, else the hook's own.
-    pub fn folder(&self, keys: &[&str]) -> PathBuf {
+    pub(crate) fn folder(&self, keys: &[&str]) -> PathBuf {
         self.texts(keys).first().map_or(".", String::as_str).into()
     }
 
     /// The object under `key`, which may come as a string of JSON. Any other string becomes its field `input`.
-    pub fn object(&self, key: &str) -> Self {
+    pub(crate) fn object(&self, key: &str) -> Self {
         let quoted = || serde_json::from_str(&self.get::<String>(key)?).ok();
         let bare = || self.0.get(key).map(|text| ("input".to_owned(), text.clone())).into_iter().collect();
         Self(self.get(key).or_else(quoted).unwrap_or_else(bare))
     }
 
     /// Names a call by its arguments, whatever their order, for a harness that gives it no id.
-    pub fn digest(&self, session: &str) -> Digest {
+    pub(crate) fn digest(&self, session: &str) -> Digest {
         let pairs = self.0.iter().flat_map(|(key, value)| [key, value.get()]);
         Digest::of([session].into_iter().chain(pairs).collect::<Vec<_>>().join("\n").as_bytes())
     }

@@ -38,7 +38,7 @@ struct Tool {
 
 impl Event {
     /// What to assume of a payload that does not say: that a tool is about to run.
-    pub fn unknown(harness: Harness) -> Self {
+    pub(crate) fn unknown(harness: Harness) -> Self {
         Self { harness, phase: Phase::Before, name: None, tool_failed: false }
     }
 }

@@ -57,13 +57,13 @@ pub(super) struct Baseline<'a> {
 }
 
 impl Head {
-    pub fn is_true_of(&self, scan: &Scan) -> bool {
+    pub(crate) fn is_true_of(&self, scan: &Scan) -> bool {
         self.skipped == scan.skipped && self.sum == sum(scan.files.iter().map(|(_, stat)| stat.stamp))
     }
 }
 
 impl Entry {
-    pub fn is_same(&self, other: &Self) -> bool {
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
         self.id.is_some() && (self.mode, &self.id) == (other.mode, &other.id)
     }
 }
@@ -83,7 +83,7 @@ pub(super) fn blob_id(kind: gix::hash::Kind, bytes: &[u8]) -> Option<ObjectId> {
 }
 
 impl<'a> Baseline<'a> {
-    pub fn of(repo: &'a Repo, root: &'a Path) -> Self {
+    pub(crate) fn of(repo: &'a Repo, root: &'a Path) -> Self {
         Self { repo, root }
     }
 
@@ -105,7 +105,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// The head, and a way to read the entries that go with it, sorted by path. `None` for a missing or damaged file.
-    pub fn open(&self) -> Option<(Head, impl FnOnce() -> Option<Vec<Entry>> + use<>)> {
+    pub(crate) fn open(&self) -> Option<(Head, impl FnOnce() -> Option<Vec<Entry>> + use<>)> {
         let (mut file, mut line) = (BufReader::new(fs::File::open(self.file()).ok()?), String::new());
         file.read_line(&mut line).ok()?;
         let entries = move || {
@@ -116,7 +116,7 @@ impl<'a> Baseline<'a> {
         Some((serde_json::from_str(&line).ok()?, entries))
     }
 
-    pub fn save(&self, patterns: Vec<Pattern>, skipped: Vec<String>, mut entries: Vec<Entry>) -> Result<()> {
+    pub(crate) fn save(&self, patterns: Vec<Pattern>, skipped: Vec<String>, mut entries: Vec<Entry>) -> Result<()> {
         entries.sort_by(|a, b| a.path.cmp(&b.path));
         let head = Head { patterns, skipped, sum: sum(entries.iter().map(|entry| entry.stamp)) };
         let write = || {
@@ -139,7 +139,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// Reads these files, and copies those that git does not have. `held` is the size of the copies so far.
-    pub fn capture(&self, files: Vec<(String, Stat)>, began: SystemTime, held: u64) -> Result<Vec<Entry>> {
+    pub(crate) fn capture(&self, files: Vec<(String, Stat)>, began: SystemTime, held: u64) -> Result<Vec<Entry>> {
         if files.is_empty() {
             return Ok(Vec::new());
         }
@@ -162,7 +162,7 @@ impl<'a> Baseline<'a> {
     }
 
     /// A reader of the bytes that an entry stands for, if they are still to be had.
-    pub fn contents(&self) -> Result<impl Fn(&Entry) -> Option<Vec<u8>> + use<>> {
+    pub(crate) fn contents(&self) -> Result<impl Fn(&Entry) -> Option<Vec<u8>> + use<>> {
         let (objects, copies) = (self.objects()?, self.copies());
         Ok(move |entry: &Entry| {
             let id = ObjectId::from_hex(entry.id.as_ref()?.as_bytes()).ok()?;

@@ -29,7 +29,7 @@ pub(crate) struct Stat {
 
 impl Stat {
     /// `None` for a folder, a pipe or the like.
-    pub fn of(path: &str, found: &Metadata) -> Option<Self> {
+    pub(crate) fn of(path: &str, found: &Metadata) -> Option<Self> {
         let mut hasher = DefaultHasher::new();
         let times = (found.mtime(), found.mtime_nsec(), found.ctime(), found.ctime_nsec());
         (path, found.ino(), found.mode(), found.size(), times).hash(&mut hasher);
@@ -38,13 +38,13 @@ impl Stat {
     }
 
     /// `None` too if a folder on the way has become a link.
-    pub fn at(root: &Path, path: &str) -> Option<Self> {
+    pub(crate) fn at(root: &Path, path: &str) -> Option<Self> {
         let found = root.join(path).symlink_metadata().ok()?;
         Self::of(path, &found).filter(|_| obstacle(root, path).is_none())
     }
 
     /// Whether another write could still fall in the same tick of the file system's clock, and so leave no trace.
-    pub fn is_racy(&self, read_at: SystemTime) -> bool {
+    pub(crate) fn is_racy(&self, read_at: SystemTime) -> bool {
         let has_fractions = self.changed.duration_since(UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() != 0);
         self.changed + Duration::from_millis(if has_fractions { 20 } else { 2000 }) >= read_at
     }

@@ -65,7 +65,7 @@ fn reflog(repo: &Repo, name: &str) -> Vec<String> {
 }
 
 impl Marks {
-    pub fn of(repo: &Repo) -> Self {
+    pub(crate) fn of(repo: &Repo) -> Self {
         Self { moves: reflog(repo, "HEAD").len(), stashes: reflog(repo, "refs/stash"), conflicts: conflicts(repo) }
     }
 }
@@ -81,7 +81,7 @@ pub(super) struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    pub fn since(repo: &'a Repo, marks: &'a Marks, changes: &[&'a Change]) -> Result<Self> {
+    pub(crate) fn since(repo: &'a Repo, marks: &'a Marks, changes: &[&'a Change]) -> Result<Self> {
         let count = reflog(repo, "HEAD").len().saturating_sub(marks.moves);
         let log = ["log", "--walk-reflogs", "--format=%H %gs", &format!("--max-count={}", count + 1), "HEAD", "--"];
         let log = if count == 0 { None } else { git(repo, &log).ok()? }.unwrap_or_default();
@@ -121,7 +121,7 @@ impl<'a> History<'a> {
     }
 
     /// The paths that the command's own commits changed.
-    pub fn committed(&self) -> Result<HashSet<String>> {
+    pub(crate) fn committed(&self) -> Result<HashSet<String>> {
         let own = self.moved(|how| how.starts_with("commit") || how.starts_with("am:"));
         Ok(self.steps(own, "-c")?.into_iter().map(|step| step.path).collect())
     }
@@ -171,7 +171,7 @@ impl<'a> History<'a> {
     }
 
     /// The origin of each change, in order. The cheap questions come first, and most often settle it.
-    pub fn origins(&self, changes: &[&'a Change]) -> Result<Vec<Origin>> {
+    pub(crate) fn origins(&self, changes: &[&'a Change]) -> Result<Vec<Origin>> {
         let (head, first, committed) = (self.tree("HEAD")?, self.tree(&self.first)?, self.committed()?);
         let mut filtered = HashMap::new();
         let is_in_head = |change: &Change, filtered: &HashMap<&str, String>| {
@@ -220,7 +220,7 @@ impl<'a> History<'a> {
     }
 
     /// Takes the command's versions out of the index, or the next commit would hold them. A busy index is left alone.
-    pub fn unstage(&self, changes: &[&'a Change]) -> Result<()> {
+    pub(crate) fn unstage(&self, changes: &[&'a Change]) -> Result<()> {
         let index = git(self.repo, &["ls-files", "--stage", "-z", "--"]).args(&self.paths).run()?;
         let (index, first, filtered) = (listing(&index, 1), self.tree(&self.first)?, self.filtered(changes)?);
         let is_staged = |change: &&&Change| {

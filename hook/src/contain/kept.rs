@@ -58,7 +58,7 @@ pub(super) struct Shelf<'a> {
 }
 
 impl<'a> Shelf<'a> {
-    pub fn new(repo: &Repo, root: &'a Path) -> Result<Self> {
+    pub(crate) fn new(repo: &Repo, root: &'a Path) -> Result<Self> {
         let (all, seal) = (state::make_folder(root, "guard")?, Seal::read_or_create(repo)?);
         let mut number = numbers(root).max().unwrap_or(0);
         loop {
@@ -72,7 +72,7 @@ impl<'a> Shelf<'a> {
     }
 
     /// Keeps what is at `path`, and only then puts this mode and content there, or nothing.
-    pub fn replace(&mut self, path: &str, with: Option<(u32, Vec<u8>)>) -> io::Result<()> {
+    pub(crate) fn replace(&mut self, path: &str, with: Option<(u32, Vec<u8>)>) -> io::Result<()> {
         if let Some(obstacle) = disk::obstacle(self.root, path).filter(|_| with.is_some()) {
             self.replace(obstacle, None)?;
         }
@@ -103,7 +103,7 @@ impl<'a> Shelf<'a> {
     }
 
     /// Its number, unless it holds nothing.
-    pub fn finish(self) -> Option<u32> {
+    pub(crate) fn finish(self) -> Option<u32> {
         fs::remove_dir(&self.folder).is_err().then_some(self.number)
     }
 }

@@ -46,7 +46,7 @@ struct Listing {
 }
 
 impl Scan {
-    pub fn of(repo: &Repo, root: &Path, patterns: &[Pattern]) -> Self {
+    pub(crate) fn of(repo: &Repo, root: &Path, patterns: &[Pattern]) -> Self {
         let (began, case) = (SystemTime::now(), crate::case(repo));
         let wanted: Vec<Wanted> = patterns.iter().map(|pattern| (pattern, needle(pattern, case))).collect();
         let user = gix::path::env::xdg_config("ignore", &mut |name| env::var_os(name));

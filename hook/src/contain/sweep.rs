@@ -54,12 +54,12 @@ pub(super) struct Sweep<'a> {
 
 impl Sweep<'_> {
     /// Before a call: accepts what people did since the last one. What a running call did waits for the next [`Self::undo`].
-    pub fn prepare(&self, patterns: Vec<Pattern>) -> Result<()> {
+    pub(crate) fn prepare(&self, patterns: Vec<Pattern>) -> Result<()> {
         self.run(Some(patterns)).map(drop)
     }
 
     /// After a call. It watches what the baseline does: the command may have changed the zone map.
-    pub fn undo(&self) -> Result<Outcome> {
+    pub(crate) fn undo(&self) -> Result<Outcome> {
         self.run(None)
     }
 

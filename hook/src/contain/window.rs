@@ -67,7 +67,7 @@ impl Window {
     }
 
     /// The oldest first. One that is being closed still counts, or a call that begins meanwhile would accept its changes.
-    pub fn all(repo: &Repo) -> Vec<Self> {
+    pub(crate) fn all(repo: &Repo) -> Vec<Self> {
         let seal = Seal::read(repo);
         let read = |file: PathBuf| {
             let (start, bytes) = (file.metadata().and_then(|it| it.modified()).ok()?.into(), fs::read(&file).ok()?);
@@ -99,7 +99,7 @@ impl Window {
     }
 
     /// When it ended, if nobody says.
-    pub fn presumed_end(&self, now: Time) -> Time {
+    pub(crate) fn presumed_end(&self, now: Time) -> Time {
         contain::presumed_end(self.start, now)
     }
 

@@ -10,12 +10,12 @@ pub(super) struct Args<'a> {
 
 impl<'a> Args<'a> {
     /// `valued` lists the options that take a value. `-i?` takes one only if it is attached.
-    pub fn parse(words: &[&'a str], valued: &str) -> Self {
+    pub(crate) fn parse(words: &[&'a str], valued: &str) -> Self {
         Self::read(words, valued, false)
     }
 
     /// For a program whose options end at its first operand.
-    pub fn leading(words: &[&'a str], valued: &str) -> Self {
+    pub(crate) fn leading(words: &[&'a str], valued: &str) -> Self {
         Self::read(words, valued, true)
     }
 
@@ -55,16 +55,16 @@ impl<'a> Args<'a> {
     }
 
     /// The value of each use of these options, whose names are parted by spaces.
-    pub fn values(&self, names: &str) -> Vec<&'a str> {
+    pub(crate) fn values(&self, names: &str) -> Vec<&'a str> {
         self.options.iter().filter(|(name, _)| names.split(' ').any(|it| it == name)).map(|it| it.1).collect()
     }
 
-    pub fn has(&self, names: &str) -> bool {
+    pub(crate) fn has(&self, names: &str) -> bool {
         !self.values(names).is_empty()
     }
 
     /// The operands after a leading script or pattern, unless one of these options gave that.
-    pub fn after_script(&self, options: &str) -> &[&'a str] {
+    pub(crate) fn after_script(&self, options: &str) -> &[&'a str] {
         self.operands.get(usize::from(!self.has(options))..).unwrap_or_default()
     }
 }

@@ -50,7 +50,7 @@ pub(crate) enum Reach {
 }
 
 impl Found {
-    pub fn is_harmless(&self) -> bool {
+    pub(crate) fn is_harmless(&self) -> bool {
         let harms = |finding: &Finding| match finding {
             Finding::Use(used) => used.access == Access::Write,
             Finding::Person { .. } | Finding::EventRefs { .. } => true,
@@ -61,7 +61,7 @@ impl Found {
 }
 
 impl Finding {
-    pub fn unread(why: &str) -> Self {
+    pub(crate) fn unread(why: &str) -> Self {
         Self::Unsure(format!("the command was not parsed, as {}", text::clipped(why, 200)))
     }
 }

@@ -27,7 +27,7 @@ const LOG: &str = "-S -G -L -n --grep --author --since --until --format";
 const SUMMARIES: &str = "--stat --numstat --shortstat --name-only --name-status --quiet -s --no-patch";
 
 impl Shell {
-    pub fn git(&mut self, rest: &[&str]) {
+    pub(crate) fn git(&mut self, rest: &[&str]) {
         let global = Args::leading(rest, "-C -c --git-dir --work-tree --namespace --config-env");
         let Some((&command, rest)) = global.operands.split_first() else { return };
         self.enter(&global.values("-C"));

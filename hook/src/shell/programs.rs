@@ -34,7 +34,7 @@ fn is_among(names: &str, name: &str) -> bool {
 }
 
 impl Shell {
-    pub fn program(&mut self, name: &str, rest: &[&str]) {
+    pub(crate) fn program(&mut self, name: &str, rest: &[&str]) {
         if is_among(INERT, name) || matches!(rest, ["--help" | "--version"]) {
             return;
         }
@@ -47,7 +47,7 @@ impl Shell {
         }
     }
 
-    pub fn each(&mut self, by: &str, words: &[&str], access: Access, reach: &Reach) {
+    pub(crate) fn each(&mut self, by: &str, words: &[&str], access: Access, reach: &Reach) {
         words.iter().for_each(|word| self.uses(by, word, access, reach.clone()));
     }
 
@@ -157,7 +157,7 @@ impl Shell {
     }
 
     /// Names that are removed or changed themselves, and with `is_deep` all that lies under them.
-    pub fn entries(&mut self, by: &str, words: &[&str], is_deep: bool) {
+    pub(crate) fn entries(&mut self, by: &str, words: &[&str], is_deep: bool) {
         for word in words {
             match self.path(word) {
                 Some(path) if is_deep || !path.is_dir() => self.uses(by, word, Write, Reach::Like(path)),
@@ -177,7 +177,7 @@ impl Shell {
     }
 
     /// `cp`, `mv`, `ln` and `install`: sources, then a file or a folder to put them in.
-    pub fn transfer(&mut self, by: &str, args: &Args) {
+    pub(crate) fn transfer(&mut self, by: &str, args: &Args) {
         let folder = args.values("-t --target-directory").pop();
         let (sources, goal) = match (folder, args.operands.as_slice()) {
             (Some(folder), sources) => (sources, folder),

@@ -43,31 +43,31 @@ fn openers(script: &str) -> usize {
 }
 
 impl Shell {
-    pub fn read(cwd: Option<PathBuf>, command: &str) -> Found {
+    pub(crate) fn read(cwd: Option<PathBuf>, command: &str) -> Found {
         let home = env::var("HOME").ok().filter(|_| !command.contains("HOME=")).unwrap_or_else(|| UNKNOWN.into());
         let mut shell = Self { cwd, home, ..Self::default() };
         shell.script(command);
         shell.found
     }
 
-    pub fn note(&mut self, finding: Finding) {
+    pub(crate) fn note(&mut self, finding: Finding) {
         if self.found.findings.len() < limits::SHELL_PATHS {
             self.found.findings.push(finding);
         }
     }
 
     /// Where `word` points, if that is certain.
-    pub fn path(&self, word: &str) -> Option<PathBuf> {
+    pub(crate) fn path(&self, word: &str) -> Option<PathBuf> {
         let from = if word.starts_with('/') { Path::new("/") } else { self.cwd.as_deref()? };
         let fits = from.as_os_str().len() + word.len() <= limits::HOOK_PATH_BYTES;
         (fits && !word.contains(UNKNOWN)).then(|| from.join(word))
     }
 
-    pub fn is_folder(&self, path: &Path) -> bool {
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
         path.is_dir() || self.made.iter().any(|made| made.starts_with(path))
     }
 
-    pub fn uses(&mut self, by: &str, word: &str, access: Access, reach: Reach) {
+    pub(crate) fn uses(&mut self, by: &str, word: &str, access: Access, reach: Reach) {
         let is_stream = ["/dev/null", "/dev/std", "/dev/fd/", "/dev/tty"].iter().any(|start| word.starts_with(start));
         if is_stream || ["", "-"].contains(&word) {
             return;
@@ -84,7 +84,7 @@ impl Shell {
         self.note(Finding::unread(why));
     }
 
-    pub fn deeper(&mut self, read: impl FnOnce(&mut Self)) {
+    pub(crate) fn deeper(&mut self, read: impl FnOnce(&mut Self)) {
         if self.depth > limits::SHELL_DEPTH {
             return self.give_up(&format!("it nests more than {} deep", limits::SHELL_DEPTH));
         }
@@ -93,7 +93,7 @@ impl Shell {
         self.depth -= 1;
     }
 
-    pub fn script(&mut self, script: &str) {
+    pub(crate) fn script(&mut self, script: &str) {
         if script.len() > limits::SHELL_BYTES {
             return self.give_up(&format!("it is over {} KiB", limits::SHELL_BYTES >> 10));
         }
@@ -107,7 +107,7 @@ impl Shell {
     }
 
     /// Reads a part whose `cd` ends with it.
-    pub fn subshell(&mut self, read: impl FnOnce(&mut Self)) {
+    pub(crate) fn subshell(&mut self, read: impl FnOnce(&mut Self)) {
         let before = (self.cwd.clone(), self.pushed.clone());
         read(self);
         (self.cwd, self.pushed) = before;

@@ -44,7 +44,7 @@ impl Field {
 
 impl Shell {
     /// The arguments that `raw` becomes. Its command substitutions are read on the way.
-    pub fn expand(&mut self, raw: &str) -> Vec<String> {
+    pub(crate) fn expand(&mut self, raw: &str) -> Vec<String> {
         let options = ParserOptions::default();
         let has_braces = raw.contains('{') && !raw.contains(['$', '`']);
         let pieces = has_braces.then(|| word::parse_brace_expansions(raw, &options).ok().flatten()).flatten();
@@ -64,7 +64,7 @@ impl Shell {
     }
 
     /// Reads the command substitutions in a here-document.
-    pub fn here_document(&mut self, body: &str) {
+    pub(crate) fn here_document(&mut self, body: &str) {
         let pieces = word::parse_heredoc(body, &ParserOptions::default()).unwrap_or_default();
         self.pieces(&pieces, true, &mut Field::default());
     }

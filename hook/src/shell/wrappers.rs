@@ -29,7 +29,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
 ];
 
 impl Shell {
-    pub fn run(&mut self, words: &[&str]) {
+    pub(crate) fn run(&mut self, words: &[&str]) {
         let Some((program, rest)) = words.split_first() else { return };
         let name = program.rsplit('/').next().unwrap_or(program);
         if self.functions.iter().any(|function| function == program) {
@@ -90,7 +90,7 @@ impl Shell {
     }
 
     /// Goes through each folder, as a program's `-C` does.
-    pub fn enter(&mut self, folders: &[&str]) {
+    pub(crate) fn enter(&mut self, folders: &[&str]) {
         for folder in folders {
             self.cwd = self.path(folder).filter(|path| self.is_folder(path));
         }

@@ -37,7 +37,7 @@ pub(crate) enum Kind {
 }
 
 impl Entry {
-    pub fn ran(task: EventId, from: Time, until: Time) -> Self {
+    pub(crate) fn ran(task: EventId, from: Time, until: Time) -> Self {
         Self { at: from, task, call: None, kind: Kind::Ran(until), path: String::new() }
     }
 }

@@ -65,7 +65,7 @@ pub(crate) struct Sources<'a> {
 
 impl Outlook {
     /// Whatever goes wrong becomes [`Standing::Fault`], with the zones that are still known.
-    pub fn of(tree: &Tree, root: &Path, keys: &Keys) -> Self {
+    pub(crate) fn of(tree: &Tree, root: &Path, keys: &Keys) -> Self {
         let mut sources = Sources::read(&tree.repo, root);
         let known = sources.last.as_ref().and_then(|last| last.key);
         let found =
@@ -80,11 +80,11 @@ impl Outlook {
         Self { stamp: None, key: None, mode: Mode::Governance, gap: None, published, local, standing }
     }
 
-    pub fn standing(&self) -> &Standing {
+    pub(crate) fn standing(&self) -> &Standing {
         &self.standing
     }
 
-    pub fn guard(&self, repo: &Repo, now: Time) -> Guard<'_> {
+    pub(crate) fn guard(&self, repo: &Repo, now: Time) -> Guard<'_> {
         let local = self.local.as_ref().map(Option::as_ref).map_err(|error| error.clone().into());
         let published = self.published.iter().collect();
         let maps = Maps { published, earlier: None, local, gap: self.gap, case: case(repo) };
@@ -94,7 +94,7 @@ impl Outlook {
 }
 
 impl<'a> Sources<'a> {
-    pub fn read(repo: &'a Repo, root: &'a Path) -> Self {
+    pub(crate) fn read(repo: &'a Repo, root: &'a Path) -> Self {
         let seal = Seal::read(repo);
         let last = seal.as_ref().and_then(|seal| seal.open(&fs::read(root.join(paths::STATE).join(FILE)).ok()?));
         Self { repo, root, zones: read_text(&root.join(paths::ZONES)), seal, last }
@@ -139,7 +139,7 @@ impl<'a> Sources<'a> {
     }
 
     /// Works the outlook out again, and writes it and the grant file.
-    pub fn renew(&self, anchor: &Anchor, holder: Option<KeyId>) -> Result<()> {
+    pub(crate) fn renew(&self, anchor: &Anchor, holder: Option<KeyId>) -> Result<()> {
         self.resolve(anchor, self.stamp(anchor, holder)?)?.1
     }
 

@@ -13,15 +13,15 @@ const CLOSING: &str = "}\n";
 pub(crate) struct Seal([u8; blake3::KEY_LEN]);
 
 impl Seal {
-    pub fn path(repo: &Repo) -> PathBuf {
+    pub(crate) fn path(repo: &Repo) -> PathBuf {
         repo.local_dir().join("seal")
     }
 
-    pub fn read(repo: &Repo) -> Option<Self> {
+    pub(crate) fn read(repo: &Repo) -> Option<Self> {
         fs::read(Self::path(repo)).ok()?.try_into().ok().map(Self)
     }
 
-    pub fn read_or_create(repo: &Repo) -> Result<Self> {
+    pub(crate) fn read_or_create(repo: &Repo) -> Result<Self> {
         if let Some(seal) = Self::read(repo) {
             return Ok(seal);
         }
@@ -41,19 +41,19 @@ impl Seal {
     }
 
     /// JSON that holds `value` and its seal.
-    pub fn close(&self, value: &impl Serialize) -> String {
+    pub(crate) fn close(&self, value: &impl Serialize) -> String {
         let json = serde_json::to_string(value).unwrap_or_default();
         format!("{OPENING}{}{MIDDLE}{json}{CLOSING}", blake3::keyed_hash(&self.0, json.as_bytes()))
     }
 
     /// The JSON of the value in `file`; `None` unless [`Seal::close`] wrote these very bytes, with this key.
-    pub fn verify<'a>(&self, file: &'a [u8]) -> Option<&'a [u8]> {
+    pub(crate) fn verify<'a>(&self, file: &'a [u8]) -> Option<&'a [u8]> {
         let (seal, rest) = file.strip_prefix(OPENING.as_bytes())?.split_at_checked(2 * blake3::OUT_LEN)?;
         let json = rest.strip_prefix(MIDDLE.as_bytes())?.strip_suffix(CLOSING.as_bytes())?;
         (blake3::Hash::from_hex(seal).ok()? == blake3::keyed_hash(&self.0, json)).then_some(json)
     }
 
-    pub fn open<T: DeserializeOwned>(&self, file: &[u8]) -> Option<T> {
+    pub(crate) fn open<T: DeserializeOwned>(&self, file: &[u8]) -> Option<T> {
         serde_json::from_slice(self.verify(file)?).ok()
     }
 }

@@ -65,7 +65,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub fn new(subject: EventId, folded: &Folded) -> Self {
+    pub(crate) fn new(subject: EventId, folded: &Folded) -> Self {
         let waiting = folded.problems.iter().any(|problem| problem.waiting);
         let (document, tags, recorded) = (Document::default().into(), BTreeMap::new(), Time::default());
         let mut entry = Self { subject, waiting, summary: None, data: None, document, tags, recorded, records: None };
@@ -177,7 +177,7 @@ struct Before {
 
 impl Index {
     /// Stores a subject's fold, touching only what changed: each page written is time that a `note` takes.
-    pub fn put(&self, stamp: &mut Stamp, entry: &Entry) -> Result<()> {
+    pub(crate) fn put(&self, stamp: &mut Stamp, entry: &Entry) -> Result<()> {
         let subject = entry.subject.0;
         let waiting = if entry.waiting {
             "INSERT OR IGNORE INTO waiting VALUES (?)"
@@ -250,7 +250,7 @@ impl Index {
     }
 
     /// Whether the index holds exactly what this entry says.
-    pub fn agrees(&self, entry: &Entry) -> Result<bool> {
+    pub(crate) fn agrees(&self, entry: &Entry) -> Result<bool> {
         let sql = "SELECT s.data, tags, r.data FROM subjects s LEFT JOIN records r USING (n) WHERE subject = ?";
         let stored = self.row(sql, [entry.subject.0], |row| Ok((row.get(0)?, from_json(row, 1)?, row.get(2)?)))?;
         let (data, tags, records): (Option<String>, Vec<(Tag, String)>, Option<String>) = stored.unwrap_or_default();

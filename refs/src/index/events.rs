@@ -22,69 +22,69 @@ impl FromSql for Oid {
 }
 
 impl Index {
-    pub fn has_commit(&self, lane: Lane, id: Oid) -> Result<bool> {
+    pub(crate) fn has_commit(&self, lane: Lane, id: Oid) -> Result<bool> {
         Ok(self.row("SELECT 1 FROM commits WHERE lane = ? AND oid = ?", (lane as u8, id), |_| Ok(()))?.is_some())
     }
 
     /// Whether the commit is new.
-    pub fn add_commit(&self, lane: Lane, id: Oid) -> Result<bool> {
+    pub(crate) fn add_commit(&self, lane: Lane, id: Oid) -> Result<bool> {
         self.run("INSERT OR IGNORE INTO commits VALUES (?, ?)", (lane as u8, id))
     }
 
-    pub fn add_unshared(&self, lane: Lane, id: Oid, is_event: bool) -> Result<()> {
+    pub(crate) fn add_unshared(&self, lane: Lane, id: Oid, is_event: bool) -> Result<()> {
         self.run("INSERT OR IGNORE INTO unshared VALUES (?, ?, ?)", (lane as u8, id, is_event)).map(drop)
     }
 
     /// Whether the commit was unshared until now.
-    pub fn share(&self, lane: Lane, id: Oid) -> Result<bool> {
+    pub(crate) fn share(&self, lane: Lane, id: Oid) -> Result<bool> {
         self.run("DELETE FROM unshared WHERE lane = ? AND oid = ?", (lane as u8, id))
     }
 
-    pub fn share_all(&self, lane: Lane) -> Result<()> {
+    pub(crate) fn share_all(&self, lane: Lane) -> Result<()> {
         self.run("DELETE FROM unshared WHERE lane = ?", [lane as u8]).map(drop)
     }
 
-    pub fn unshared(&self, lane: Lane) -> Result<Vec<Oid>> {
+    pub(crate) fn unshared(&self, lane: Lane) -> Result<Vec<Oid>> {
         self.rows("SELECT oid FROM unshared WHERE lane = ?", [lane as u8], |row| row.get(0))
     }
 
-    pub fn count_unshared(&self) -> Result<usize> {
+    pub(crate) fn count_unshared(&self) -> Result<usize> {
         let count = self.row("SELECT count(*) FROM unshared WHERE is_event", [], |row| row.get::<_, u32>(0))?;
         Ok(count.unwrap_or(0) as usize)
     }
 
     /// Whether the event is new.
-    pub fn add_event(&self, event: &Event, commit: Oid) -> Result<bool> {
+    pub(crate) fn add_event(&self, event: &Event, commit: Oid) -> Result<bool> {
         let values = (event.subject().0, event.id.0, commit, &event.envelope.author.0[..8]);
         self.run("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)", values)
     }
 
-    pub fn has_event(&self, subject: EventId, id: EventId) -> Result<bool> {
+    pub(crate) fn has_event(&self, subject: EventId, id: EventId) -> Result<bool> {
         Ok(self.row("SELECT 1 FROM events WHERE subject = ? AND id = ?", (subject.0, id.0), |_| Ok(()))?.is_some())
     }
 
     /// The events of a subject, each with a commit that holds it.
-    pub fn events(&self, subject: EventId) -> Result<Vec<(EventId, Oid)>> {
+    pub(crate) fn events(&self, subject: EventId) -> Result<Vec<(EventId, Oid)>> {
         self.rows("SELECT id, oid FROM events WHERE subject = ?", [subject.0], |row| Ok((event_id(row)?, row.get(1)?)))
     }
 
     /// Every subject that has an event.
-    pub fn subjects(&self) -> Result<Vec<EventId>> {
+    pub(crate) fn subjects(&self) -> Result<Vec<EventId>> {
         self.rows("SELECT DISTINCT subject FROM events", [], event_id)
     }
 
     /// The subjects that this key has written to, and perhaps a few more. It reads the whole table.
-    pub fn subjects_by(&self, author: KeyId) -> Result<Vec<EventId>> {
+    pub(crate) fn subjects_by(&self, author: KeyId) -> Result<Vec<EventId>> {
         self.rows("SELECT DISTINCT subject FROM events WHERE author = ?", [&author.0[..8]], event_id)
     }
 
     /// Whether the subject is among those of [`Index::subjects_by`].
-    pub fn is_written_by(&self, subject: EventId, author: KeyId) -> Result<bool> {
+    pub(crate) fn is_written_by(&self, subject: EventId, author: KeyId) -> Result<bool> {
         let sql = "SELECT 1 FROM events WHERE subject = ? AND author = ? LIMIT 1";
         Ok(self.row(sql, (subject.0, &author.0[..8]), |_| Ok(()))?.is_some())
     }
 
-    pub fn waiting(&self) -> Result<Vec<EventId>> {
+    pub(crate) fn waiting(&self) -> Result<Vec<EventId>> {
         self.rows("SELECT subject FROM waiting", [], event_id)
     }
 }

@@ -116,11 +116,11 @@ impl Query {
 }
 
 impl Index {
-    pub fn summary(&self, subject: EventId) -> Result<Option<Summary>> {
+    pub(crate) fn summary(&self, subject: EventId) -> Result<Option<Summary>> {
         self.row("SELECT name, data FROM subjects WHERE subject = ? AND state NOT NULL", [subject.0], summary)
     }
 
-    pub fn list(&self, query: &Query) -> Result<Vec<Summary>> {
+    pub(crate) fn list(&self, query: &Query) -> Result<Vec<Summary>> {
         let tags = query.tags();
         let Some(sql) = query.sql(&tags) else { return Ok(Vec::new()) };
         let rows =
@@ -131,7 +131,7 @@ impl Index {
     }
 
     /// Every task, oldest first, in an order that is the same on every clone.
-    pub fn task_subjects(&self) -> Result<Vec<EventId>> {
+    pub(crate) fn task_subjects(&self) -> Result<Vec<EventId>> {
         self.rows("SELECT subject FROM subjects WHERE state NOT NULL ORDER BY created, subject", [], event_id)
     }
 }

@@ -14,25 +14,25 @@ pub(crate) const LAST: &str = "\u{10FFFF}";
 
 impl Index {
     /// A subject other than a task, as it was folded.
-    pub fn data<T: DeserializeOwned>(&self, subject: EventId) -> Result<Option<T>> {
+    pub(crate) fn data<T: DeserializeOwned>(&self, subject: EventId) -> Result<Option<T>> {
         let sql = "SELECT data FROM subjects WHERE subject = ? AND state IS NULL AND data NOT NULL";
         self.row(sql, [subject.0], |row| from_json(row, 0))
     }
 
     /// Every subject with this tag, which is not a task's.
-    pub fn all<T: DeserializeOwned>(&self, tag: Tag) -> Result<Vec<T>> {
+    pub(crate) fn all<T: DeserializeOwned>(&self, tag: Tag) -> Result<Vec<T>> {
         self.rows("SELECT s.data FROM tags CROSS JOIN subjects s USING (n) WHERE tag = ?", [tag as u8], |row| {
             from_json(row, 0)
         })
     }
 
     /// What was stored with a tag, for each subject that has it.
-    pub fn tag_data<T: DeserializeOwned>(&self, tag: Tag, value: &str) -> Result<Vec<T>> {
+    pub(crate) fn tag_data<T: DeserializeOwned>(&self, tag: Tag, value: &str) -> Result<Vec<T>> {
         self.rows("SELECT data FROM tags WHERE tag = ? AND value = ?", (tag as u8, value), |row| from_json(row, 0))
     }
 
     /// Each value of a tag once. It skips from one to the next, so it does not grow with the subjects.
-    pub fn tag_values(&self, tag: Tag) -> Result<Vec<String>> {
+    pub(crate) fn tag_values(&self, tag: Tag) -> Result<Vec<String>> {
         let sql = "SELECT value FROM tags WHERE tag = ? AND value > ? ORDER BY value LIMIT 1";
         let mut values: Vec<String> = Vec::new();
         while let Some(next) = self.row(sql, (tag as u8, values.last().map_or("", String::as_str)), |row| row.get(0))? {
@@ -42,7 +42,7 @@ impl Index {
     }
 
     /// The tasks that have a tag with a value from `low` to `high`, the latest to change first.
-    pub fn tagged(&self, tag: Tag, low: &str, high: &str) -> Result<Vec<EventId>> {
+    pub(crate) fn tagged(&self, tag: Tag, low: &str, high: &str) -> Result<Vec<EventId>> {
         let sql = "SELECT subject FROM subjects WHERE n IN (SELECT n FROM tags WHERE tag = ? AND value BETWEEN ? AND ?)
                    ORDER BY updated DESC, subject";
         self.rows(sql, (tag as u8, low, high), event_id)
@@ -50,7 +50,7 @@ impl Index {
 
     /// The first `limit` tasks whose records name this file or one in this folder, the latest record first, and how
     /// many there are in all. Only those are looked up, since a busy path is named by a good part of the board.
-    pub fn touching(&self, path: &str, limit: usize) -> Result<(Vec<EventId>, usize)> {
+    pub(crate) fn touching(&self, path: &str, limit: usize) -> Result<(Vec<EventId>, usize)> {
         let folder = if path.is_empty() { String::new() } else { format!("{path}/") };
         let sql = "SELECT at, n FROM tags WHERE tag = ? AND value BETWEEN ? AND ?";
         let read = |row: &Row| Ok((Reverse(row.get::<_, i64>(0)?), row.get::<_, i64>(1)?));
@@ -75,17 +75,17 @@ impl Index {
     }
 
     /// The id that a task is shown with, and its records, if it has any.
-    pub fn records(&self, subject: EventId) -> Result<Option<(Name, Vec<Record>)>> {
+    pub(crate) fn records(&self, subject: EventId) -> Result<Option<(Name, Vec<Record>)>> {
         let sql = "SELECT name, r.data FROM subjects CROSS JOIN records r USING (n) WHERE subject = ?";
         self.row(sql, [subject.0], |row| Ok((names::read(row, 0)?, from_json(row, 1)?)))
     }
 
-    pub fn changed_since(&self, version: u64) -> Result<Vec<EventId>> {
+    pub(crate) fn changed_since(&self, version: u64) -> Result<Vec<EventId>> {
         self.rows("SELECT subject FROM subjects WHERE changed > ?", [version.cast_signed()], event_id)
     }
 
     /// The id that a task is shown with.
-    pub fn name(&self, subject: EventId) -> Result<Option<Name>> {
+    pub(crate) fn name(&self, subject: EventId) -> Result<Option<Name>> {
         let sql = "SELECT name FROM subjects WHERE subject = ? AND name NOT NULL";
         self.row(sql, [subject.0], |row| names::read(row, 0))
     }

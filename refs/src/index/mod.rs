@@ -61,12 +61,12 @@ impl Index {
     }
 
     /// The clone's index and its stamp, if it has a usable one. It is opened read-only where it cannot be written.
-    pub fn open(repo: &Repo) -> Option<(Self, Stamp)> {
+    pub(crate) fn open(repo: &Repo) -> Option<(Self, Stamp)> {
         Self::connect(Some(location(repo)), OpenFlags::SQLITE_OPEN_READ_WRITE).ok()?.stamped()
     }
 
     /// As [`Index::open`], never writing, and all but never waiting. Every read sees the same moment.
-    pub fn snapshot(repo: &Repo) -> Option<(Self, Stamp)> {
+    pub(crate) fn snapshot(repo: &Repo) -> Option<(Self, Stamp)> {
         let index = Self::connect(Some(location(repo)), OpenFlags::SQLITE_OPEN_READ_ONLY).ok()?;
         // SQLite is busy for a moment while the first process to open the file reads its log.
         index.db.busy_timeout(Duration::from_millis(50)).ok()?;
@@ -82,7 +82,7 @@ impl Index {
     }
 
     /// An empty index: beside the clone's until [`Index::install`], or private. The caller holds the writer's lock.
-    pub fn create(beside: Option<&Repo>) -> Result<Self> {
+    pub(crate) fn create(beside: Option<&Repo>) -> Result<Self> {
         let path = beside.map(|repo| repo.local_dir().join("building.sqlite"));
         path.as_deref().map(discard).transpose()?;
         let index = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
@@ -93,7 +93,7 @@ impl Index {
     }
 
     /// Puts a finished index in the place of the clone's.
-    pub fn install(self, repo: &Repo) -> Result<Self> {
+    pub(crate) fn install(self, repo: &Repo) -> Result<Self> {
         let Some(built) = self.path.clone() else { return Ok(self) };
         self.batch("PRAGMA journal_mode = WAL")?;
         drop(self);
@@ -109,12 +109,12 @@ impl Index {
     }
 
     /// Has the next command build the index again.
-    pub fn discard(repo: &Repo) -> Result<()> {
+    pub(crate) fn discard(repo: &Repo) -> Result<()> {
         discard(&location(repo))
     }
 
     /// A copy that may be written though the repository may not.
-    pub fn private_copy(&self) -> Result<Self> {
+    pub(crate) fn private_copy(&self) -> Result<Self> {
         let mut copy = Self::connect(None, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         rusqlite::backup::Backup::new(&self.db, &mut copy.db)?.run_to_completion(
             i32::MAX,
@@ -124,21 +124,21 @@ impl Index {
         Ok(copy)
     }
 
-    pub fn is_private(&self) -> bool {
+    pub(crate) fn is_private(&self) -> bool {
         self.path.is_none()
     }
 
-    pub fn is_read_only(&self) -> bool {
+    pub(crate) fn is_read_only(&self) -> bool {
         self.db.is_readonly(rusqlite::MAIN_DB).unwrap_or(true)
     }
 
-    pub fn begin(&self) -> Result<()> {
+    pub(crate) fn begin(&self) -> Result<()> {
         self.batch(
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -131072; BEGIN IMMEDIATE",
         )
     }
 
-    pub fn commit(&self) -> Result<()> {
+    pub(crate) fn commit(&self) -> Result<()> {
         self.batch("COMMIT")?;
         // SQLite's own checkpoint leaves the log in place, and the next process would read all of it again.
         if self.path.as_ref().is_some_and(|path| size(&path.with_extension("sqlite-wal")) > WAL_BYTES) {
@@ -152,12 +152,12 @@ impl Index {
     }
 
     /// SQLite has already done this after some errors, such as a full disk.
-    pub fn roll_back(&self) {
+    pub(crate) fn roll_back(&self) {
         self.db.execute_batch("ROLLBACK").ok();
     }
 
     /// Runs many reads under one lock of the file. Each would otherwise take and release its own.
-    pub fn at_once<T>(&self, reads: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn at_once<T>(&self, reads: impl FnOnce() -> Result<T>) -> Result<T> {
         if !self.db.is_autocommit() {
             return reads();
         }

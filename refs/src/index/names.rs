@@ -26,7 +26,7 @@ pub(crate) struct Named {
 
 impl Index {
     /// The tasks whose code begins with `prefix`, in order, so that a code that is all of it comes first.
-    pub fn named(&self, prefix: &str, limit: u32) -> Result<Vec<Named>> {
+    pub(crate) fn named(&self, prefix: &str, limit: u32) -> Result<Vec<Named>> {
         let sql = "SELECT subject, name, title, code, imported FROM subjects WHERE code BETWEEN ?1 AND ?1 || '~'
                    ORDER BY code LIMIT ?2";
         self.rows(sql, (prefix, limit), |row| {

@@ -164,7 +164,7 @@ impl Index {
     }
 
     /// The task that `query` is the id of, then matches of whole words, then of words that only begin as typed.
-    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Found>> {
+    pub(crate) fn search(&self, query: &str, limit: usize) -> Result<Vec<Found>> {
         let (terms, mut best) = (words::terms(query), Vec::new());
         if terms.is_empty() {
             return Ok(Vec::new());
@@ -179,7 +179,7 @@ impl Index {
     }
 
     /// Up to `limit` decisions, and as many tasks, that share the rarest words with `text`.
-    pub fn related(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
+    pub(crate) fn related(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
         let titled = self.by_title("", &phrases(&words::keywords(text), 0))?;
         let best = |kind| first(titled.iter().filter(move |it| it.row.is(kind)), limit);
         self.hits(best(HitKind::Decision).chain(best(HitKind::Task)), &[])

@@ -49,7 +49,7 @@ fn layout() -> (u32, String) {
 }
 
 impl Stamp {
-    pub fn empty(anchor: &Anchor) -> Self {
+    pub(crate) fn empty(anchor: &Anchor) -> Self {
         Self {
             layout: layout(),
             bytes: 0,
@@ -77,22 +77,22 @@ const SET: &str = "REPLACE INTO meta VALUES (?, ?)";
 
 impl Index {
     /// `None` if the index cannot be used.
-    pub fn stamp(&self) -> Option<Stamp> {
+    pub(crate) fn stamp(&self) -> Option<Stamp> {
         let stamp: Stamp = self.row(GET, ["stamp"], |row| from_json(row, 0)).ok()??;
         (stamp.layout == layout() && self.path.as_deref().is_none_or(|path| size(path) >= stamp.bytes)).then_some(stamp)
     }
 
-    pub fn set_stamp(&self, stamp: &mut Stamp) -> Result<()> {
+    pub(crate) fn set_stamp(&self, stamp: &mut Stamp) -> Result<()> {
         stamp.bytes = self.path.as_deref().map_or(0, size);
         self.run(SET, ["stamp", &to_json(stamp)]).map(drop)
     }
 
     /// The events that have a place in the authority, kept together because nearly every command needs them all.
-    pub fn authority(&self) -> Result<Vec<RawEvent>> {
+    pub(crate) fn authority(&self) -> Result<Vec<RawEvent>> {
         self.row(GET, ["authority"], |row| from_json(row, 0)).map(Option::unwrap_or_default)
     }
 
-    pub fn set_authority(&self, events: &[RawEvent]) -> Result<()> {
+    pub(crate) fn set_authority(&self, events: &[RawEvent]) -> Result<()> {
         self.run(SET, ["authority", &to_json(&events)]).map(drop)
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct SyncLock {
 }
 
 impl SyncLock {
-    pub fn take(repo: &Repo) -> Result<Self> {
+    pub(crate) fn take(repo: &Repo) -> Result<Self> {
         let lock = Self { _file: lock_file(repo, "sync")? };
         free_tracking_refs(repo).map(|()| lock)
     }
@@ -79,7 +79,7 @@ pub(crate) struct Move {
 }
 
 impl Lock {
-    pub fn take(repo: &Repo) -> Result<Self> {
+    pub(crate) fn take(repo: &Repo) -> Result<Self> {
         let lock = Self { file: lock_file(repo, "writer")?, repo: repo.clone() };
         let mut intent = Vec::new();
         (&lock.file).read_to_end(&mut intent).map_err(Error::io(repo.local_dir()))?;
@@ -108,7 +108,7 @@ impl Lock {
     }
 
     /// Moves each ref, durably, if every one of them is still where the caller saw it.
-    pub fn move_refs(&self, moves: &[Move]) -> Result<()> {
+    pub(crate) fn move_refs(&self, moves: &[Move]) -> Result<()> {
         if moves.is_empty() {
             return Ok(());
         }

@@ -31,30 +31,30 @@ impl Commit {
         CommitRefIter::from_bytes(&self.data, self.id.0.kind())
     }
 
-    pub fn parents(&self) -> impl Iterator<Item = Oid> {
+    pub(crate) fn parents(&self) -> impl Iterator<Item = Oid> {
         self.tokens().parent_ids().map(Oid)
     }
 
     /// Whether this only ties histories together, and is not meant to hold an event.
-    pub fn is_join(&self) -> bool {
+    pub(crate) fn is_join(&self) -> bool {
         self.message() == Some(JOIN.as_bytes()) || (self.parents().nth(1).is_some() && self.raw().is_err())
     }
 
     /// gix does not check that an object has the hash that it was asked for.
-    pub fn is_intact(&self) -> bool {
+    pub(crate) fn is_intact(&self) -> bool {
         let hash = || gix::objs::compute_hash(self.id.0.kind(), Kind::Commit, &self.data);
         self.data.is_empty() || hash().is_ok_and(|hash| hash == self.id.0)
     }
 
-    pub fn message(&self) -> Option<&[u8]> {
+    pub(crate) fn message(&self) -> Option<&[u8]> {
         self.tokens().message().ok().map(|message| &**message)
     }
 
-    pub fn raw(&self) -> Result<RawEvent, Invalid> {
+    pub(crate) fn raw(&self) -> Result<RawEvent, Invalid> {
         RawEvent::parse(self.message().ok_or(Invalid::NoEvent)?)
     }
 
-    pub fn verify(&self) -> Result<Event, Invalid> {
+    pub(crate) fn verify(&self) -> Result<Event, Invalid> {
         self.raw()?.verify()
     }
 }
@@ -68,7 +68,7 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
-    pub fn of(repo: &Repo) -> Self {
+    pub(crate) fn of(repo: &Repo) -> Self {
         Self { folder: repo.common_dir().join("objects"), hash: repo.hash, handle: OnceCell::new() }
     }
 
@@ -81,12 +81,12 @@ impl Objects {
         Ok(self.handle.get_or_init(|| handle))
     }
 
-    pub fn has(&self, id: Oid) -> Result<bool> {
+    pub(crate) fn has(&self, id: Oid) -> Result<bool> {
         Ok(self.handle()?.exists(&id.0))
     }
 
     /// An object that is not a commit reads as a commit with no parents and no event.
-    pub fn commit(&self, id: Oid) -> Result<Commit> {
+    pub(crate) fn commit(&self, id: Oid) -> Result<Commit> {
         let read = |handle: &odb::Handle| {
             let mut buffer = Vec::new();
             match handle.try_find(&id.0, &mut buffer) {
@@ -114,13 +114,13 @@ impl Objects {
         commit.filter(|commit| !commit.data.is_empty() && commit.is_intact())
     }
 
-    pub fn broken(&self, id: Oid, why: impl std::fmt::Display) -> Error {
+    pub(crate) fn broken(&self, id: Oid, why: impl std::fmt::Display) -> Error {
         let path = self.loose_path(id);
         let why = if path.exists() { format!("{} cannot be read", path.display()) } else { why.to_string() };
         Error::BrokenObject { id: id.to_string(), why }
     }
 
-    pub fn loose_path(&self, id: Oid) -> PathBuf {
+    pub(crate) fn loose_path(&self, id: Oid) -> PathBuf {
         let hex = id.to_string();
         self.folder.join(&hex[..2]).join(&hex[2..])
     }
@@ -130,11 +130,11 @@ impl Objects {
 pub(crate) struct Readers(Mutex<(Objects, Vec<Objects>)>);
 
 impl Readers {
-    pub fn of(repo: &Repo) -> Self {
+    pub(crate) fn of(repo: &Repo) -> Self {
         Self(Mutex::new((Objects::of(repo), Vec::new())))
     }
 
-    pub fn with<T>(&self, read: impl FnOnce(&Objects) -> Result<T>) -> Result<T> {
+    pub(crate) fn with<T>(&self, read: impl FnOnce(&Objects) -> Result<T>) -> Result<T> {
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let objects = {
             let (first, idle) = &mut *lock();

@@ -29,7 +29,7 @@ fn unhashable(error: gix::Error) -> Error {
 
 impl Staged {
     /// The identity is fixed: who wrote an event is in the event, and a writer needs no `user.email`.
-    pub fn add(&mut self, repo: &Repo, parents: &[Oid], time: Time, message: &str) -> Result<Oid> {
+    pub(crate) fn add(&mut self, repo: &Repo, parents: &[Oid], time: Time, message: &str) -> Result<Oid> {
         let who = format!("cycle <cycle@invalid> {} +0000", time.seconds());
         let lines: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
         let data = format!("tree {}\n{lines}author {who}\ncommitter {who}\n\n{message}", repo.hash.empty_tree());
@@ -40,16 +40,16 @@ impl Staged {
         Ok(id)
     }
 
-    pub fn get(&self, id: Oid) -> Option<&Commit> {
+    pub(crate) fn get(&self, id: Oid) -> Option<&Commit> {
         self.positions.get(&id).map(|position| &self.commits[*position])
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.commits.len()
     }
 
     /// Objects go before refs: dying in between leaves garbage, never a ref to nothing.
-    pub fn flush(self, repo: &Repo) -> Result<()> {
+    pub(crate) fn flush(self, repo: &Repo) -> Result<()> {
         if self.has_root {
             write_loose(repo, Oid(repo.hash.empty_tree()), Kind::Tree, &[])?;
         }

@@ -29,7 +29,7 @@ pub(crate) fn tracking_ref(source: &str, lane: Lane) -> String {
 pub(crate) struct Oid(pub ObjectId);
 
 impl Oid {
-    pub fn parse(hex: &[u8]) -> Option<Self> {
+    pub(crate) fn parse(hex: &[u8]) -> Option<Self> {
         ObjectId::from_hex(hex.trim_ascii()).ok().map(Self)
     }
 }
@@ -80,13 +80,13 @@ fn is_event_ref(name: &str) -> bool {
 }
 
 impl Refs {
-    pub fn read(repo: &Repo) -> Result<Self> {
+    pub(crate) fn read(repo: &Repo) -> Result<Self> {
         let (refs, broken) = Self::read_damaged(repo)?;
         broken.into_iter().next().map_or(Ok(refs), |name| Err(Error::BrokenRef(repo.common_dir().join(name))))
     }
 
     /// The refs that can be read, and the names of those that cannot.
-    pub fn read_damaged(repo: &Repo) -> Result<(Self, Vec<String>)> {
+    pub(crate) fn read_damaged(repo: &Repo) -> Result<(Self, Vec<String>)> {
         let (mut refs, mut broken) = (Self::default(), Vec::new());
         if repo.reftable {
             let listing = repo.git(["for-each-ref", "--format=%(objectname) %(refname)", LOCAL, TRACKING]).text()?;
@@ -136,20 +136,20 @@ impl Refs {
         }
     }
 
-    pub fn get(&self, name: &str) -> Option<Oid> {
+    pub(crate) fn get(&self, name: &str) -> Option<Oid> {
         self.0.get(name).copied()
     }
 
-    pub fn local(&self, lane: Lane) -> Option<Oid> {
+    pub(crate) fn local(&self, lane: Lane) -> Option<Oid> {
         self.get(&local_ref(lane))
     }
 
-    pub fn tracking(&self, source: &str, lane: Lane) -> Option<Oid> {
+    pub(crate) fn tracking(&self, source: &str, lane: Lane) -> Option<Oid> {
         self.get(&tracking_ref(source, lane))
     }
 
     /// The places that events were fetched from.
-    pub fn sources(&self) -> BTreeSet<&str> {
+    pub(crate) fn sources(&self) -> BTreeSet<&str> {
         self.0.keys().filter_map(|name| Some(name.strip_prefix(TRACKING)?.rsplit_once('/')?.0)).collect()
     }
 }

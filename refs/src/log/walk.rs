@@ -30,13 +30,13 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(repo: &'a Repo, tips: impl IntoIterator<Item = Oid>) -> Result<Self> {
+    pub(crate) fn new(repo: &'a Repo, tips: impl IntoIterator<Item = Oid>) -> Result<Self> {
         let (objects, shallow, stack) = (Objects::of(repo), shallow_commits(repo)?, tips.into_iter().collect());
         Ok(Self { repo, objects, shallow, stack, read: 0, boundary: HashSet::new(), cut: Vec::new() })
     }
 
     /// The next commit for which `is_new` holds. That must hold at most once for each. After an error the walk can go on.
-    pub fn next(&mut self, mut is_new: impl FnMut(Oid) -> Result<bool>) -> Result<Option<Commit>> {
+    pub(crate) fn next(&mut self, mut is_new: impl FnMut(Oid) -> Result<bool>) -> Result<Option<Commit>> {
         while let Some(id) = self.stack.pop() {
             if !is_new(id)? {
                 self.boundary.insert(id);

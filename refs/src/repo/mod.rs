@@ -162,7 +162,7 @@ impl Repo {
         Ok(parsed(read_text(&self.anchor_copy())?).unwrap_or_default())
     }
 
-    pub fn forget_anchor(&self) -> Result<()> {
+    pub(crate) fn forget_anchor(&self) -> Result<()> {
         files::remove(&self.anchor_copy())
     }
 

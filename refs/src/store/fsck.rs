@@ -61,10 +61,6 @@ impl Report {
         }));
         faults
     }
-
-    pub fn is_clean(&self) -> bool {
-        self.bad_commits.is_empty() && self.problems.is_empty() && self.faults().failures.is_empty()
-    }
 }
 
 /// Where every event is.

@@ -130,7 +130,7 @@ impl Store {
     }
 
     /// Catches up with other processes and with `git fetch`. It is cheap when nothing has changed.
-    pub fn refresh(&mut self) -> Result<()> {
+    pub(crate) fn refresh(&mut self) -> Result<()> {
         self.objects = Objects::of(&self.repo);
         self.recent.take();
         if self.is_current(&Refs::read(&self.repo)?)? { Ok(()) } else { self.catch_up_somehow() }

@@ -6,7 +6,7 @@ use cycle_core::{
     Digest, EventId, Failure, KeyId, REQUEST_PREFIX, Refusal, State, TASK_PREFIX, Topic,
     authority::Join,
     decision::Decision,
-    event::{Event, RawEvent},
+    event::Event,
     fold::{self, Folded},
     playbook::{Bullet, Fed, Playbook},
     task::{Summary, Task},
@@ -196,13 +196,8 @@ impl Store {
             .collect())
     }
 
-    /// The signed events of a subject, by id. For the board, those that have a place in the authority.
-    pub fn raw_events(&self, subject: EventId) -> Result<Vec<RawEvent>> {
-        if subject == self.anchor.board { Ok(self.placed.clone()) } else { Ok(self.load(subject)?.0) }
-    }
-
     /// Every verified event of a subject, accepted or not, by id.
-    pub fn events(&self, subject: EventId) -> Result<Vec<Event>> {
+    pub(crate) fn events(&self, subject: EventId) -> Result<Vec<Event>> {
         Ok(self.load(subject)?.1)
     }
 

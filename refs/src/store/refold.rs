@@ -40,19 +40,19 @@ pub(super) struct Dirty {
 }
 
 impl Dirty {
-    pub fn of(event: &Event) -> Self {
+    pub(crate) fn of(event: &Event) -> Self {
         let mut dirty = Self::default();
         dirty.add(event);
         dirty
     }
 
-    pub fn add(&mut self, event: &Event) {
+    pub(crate) fn add(&mut self, event: &Event) {
         let earliest = self.subjects.entry(event.subject()).or_insert(event.envelope.time);
         *earliest = event.envelope.time.min(*earliest);
     }
 
     /// As [`Dirty::add`], for an event that was just verified, from a commit of this size.
-    pub fn keep(&mut self, event: Box<Event>, bytes: usize) {
+    pub(crate) fn keep(&mut self, event: Box<Event>, bytes: usize) {
         self.add(&event);
         self.bytes += bytes;
         if self.bytes <= KEPT_BYTES {
@@ -61,7 +61,7 @@ impl Dirty {
     }
 
     /// Oldest first: near the order of the packs, and search takes the last rows for the newest.
-    pub fn in_order(self) -> Vec<EventId> {
+    pub(crate) fn in_order(self) -> Vec<EventId> {
         let mut subjects: Vec<_> = self.subjects.into_iter().map(|(subject, time)| (time, subject)).collect();
         subjects.sort_unstable();
         subjects.into_iter().map(|(_, subject)| subject).collect()

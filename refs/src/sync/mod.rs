@@ -14,7 +14,7 @@ use serde::Serialize;
 pub use self::{
     adopt::{archive_local_refs, local_board, remote_board},
     mend::mend,
-    remote::{EVENTS_ON_BRANCHES, default_remote, has_refspec, install_refspec, remove_refspec},
+    remote::{default_remote, has_refspec, install_refspec, remove_refspec},
 };
 use remote::Remote;
 

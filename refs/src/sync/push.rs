@@ -8,8 +8,8 @@ use std::{
 use cycle_core::{Failure, Lane};
 
 use super::{
-    EVENTS_ON_BRANCHES, SYNCING, SyncReport,
-    remote::{BRANCHES, Remote},
+    SYNCING, SyncReport,
+    remote::{BRANCHES, EVENTS_ON_BRANCHES, Remote},
 };
 use crate::{
     Error, Result, Store,

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The git setting that sends events to branches, for a host that takes no other refs.
-pub const EVENTS_ON_BRANCHES: &str = "cycle.eventsOnBranches";
+pub(super) const EVENTS_ON_BRANCHES: &str = "cycle.eventsOnBranches";
 pub(super) const BRANCHES: &str = "refs/heads/cycle-events/";
 /// One short of git's "no limit", which would also deepen the code.
 pub(super) const DEEPEN: &str = "--depth=2147483646";
@@ -88,23 +88,23 @@ impl fmt::Display for Remote<'_> {
 }
 
 impl<'a> Remote<'a> {
-    pub fn new(repo: &'a Repo, address: &str) -> Self {
+    pub(crate) fn new(repo: &'a Repo, address: &str) -> Self {
         let is_named = repo.remotes().iter().any(|name| name == address);
         let source = if is_named { address.into() } else { format!("@{:.12}", Digest::of(address.as_bytes())) };
         Self { repo, address: address.into(), source }
     }
 
     /// Its tracking folders: for events on refs, and for events on branches.
-    pub fn sources(&self) -> [String; 2] {
+    pub(crate) fn sources(&self) -> [String; 2] {
         [self.source.clone(), branch_source(&self.source)]
     }
 
     /// Whether this is the name of one of its tracking refs.
-    pub fn owns(&self, name: &str) -> bool {
+    pub(crate) fn owns(&self, name: &str) -> bool {
         self.sources().iter().any(|source| Lane::ALL.iter().any(|lane| name == tracking_ref(source, *lane)))
     }
 
-    pub fn fetch(&self, options: &[&str]) -> Result<()> {
+    pub(crate) fn fetch(&self, options: &[&str]) -> Result<()> {
         const FETCH: [&str; 7] = [
             "fetch",
             "--quiet",
@@ -120,7 +120,7 @@ impl<'a> Remote<'a> {
         if output.status.success() { Ok(()) } else { Err(self.unreachable("fetch events from", &output.stderr)) }
     }
 
-    pub fn unreachable(&self, verb: &str, stderr: &[u8]) -> Error {
+    pub(crate) fn unreachable(&self, verb: &str, stderr: &[u8]) -> Error {
         let message = format!("could not {verb} {self}: {}", trimmed(stderr));
         Failure::new("remote", message)
             .fix("the events here are safe; run `cycle sync` when the remote can be reached")
@@ -128,7 +128,7 @@ impl<'a> Remote<'a> {
     }
 
     /// Notes that the other side now has these tips, unless git has done so through the installed refspec.
-    pub fn track(&self, source: &str, tips: &[(Lane, Oid)]) -> Result<()> {
+    pub(crate) fn track(&self, source: &str, tips: &[(Lane, Oid)]) -> Result<()> {
         let lock = Lock::take(self.repo)?;
         let refs = Refs::read(self.repo)?;
         let moves = tips.iter().map(|&(lane, to)| Move {

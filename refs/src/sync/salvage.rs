@@ -22,7 +22,7 @@ pub(super) struct Survey {
 
 impl Survey {
     /// Of all event refs.
-    pub fn of(repo: &Repo) -> Result<Self> {
+    pub(crate) fn of(repo: &Repo) -> Result<Self> {
         Self::behind(repo, Refs::read(repo)?.0.into_values())
     }
 

@@ -132,6 +132,9 @@ fn checks<T>(result: Result<T>) -> Vec<&'static str> {
 #[track_caller]
 fn assert_sound(store: &Store) {
     let report = store.fsck().unwrap();
-    assert!(report.is_clean(), "{report:?}");
+    assert!(
+        report.bad_commits.is_empty() && report.problems.is_empty() && report.faults().failures.is_empty(),
+        "{report:?}"
+    );
     git(store.repo(), "fsck --strict --no-dangling");
 }

@@ -50,19 +50,18 @@ fn tightening_and_rewording_loosen_nothing() {
 fn dead_patterns_and_shadowed_zones_are_warned_about() {
     let tree = files("db/a.sql db/b.txt src/a.rs app/[id]/page.tsx");
     let shadowed = "zone b is shadowed by a: the first zone that matches a path wins";
-    for (glob, warnings, unmatched) in [
-        ("src", &[][..], 0),
-        ("**/a.*", &[], 0),
-        ("lib", &["zone b: lib matches no file"], 1),
-        ("SRC", &["zone b: SRC matches no file (src/a.rs differs in letter case)"], 1),
-        ("*.rs", &["zone b: *.rs matches no file (did you mean **/*.rs?)"], 1),
-        ("app/[id]", &["zone b: app/[id] matches no file (did you mean app/\\[id]?)"], 1),
-        ("**/*.sql", &[shadowed], 0),
-        ("db/new", &["zone b: db/new matches no file", shadowed], 1),
+    for (glob, warnings) in [
+        ("src", &[][..]),
+        ("**/a.*", &[]),
+        ("lib", &["zone b: lib matches no file"]),
+        ("SRC", &["zone b: SRC matches no file (src/a.rs differs in letter case)"]),
+        ("*.rs", &["zone b: *.rs matches no file (did you mean **/*.rs?)"]),
+        ("app/[id]", &["zone b: app/[id] matches no file (did you mean app/\\[id]?)"]),
+        ("**/*.sql", &[shadowed]),
+        ("db/new", &["zone b: db/new matches no file", shadowed]),
     ] {
         let map = map(&format!("zones: [{{id: a, owner: a@b, paths: db}}, {{id: b, owner: a@b, paths: '{glob}'}}]"));
-        assert_eq!(map.warnings(&tree), warnings);
-        assert_eq!(map.unmatched(&tree).len(), unmatched, "{glob}");
+        assert_eq!(map.warnings(&tree), warnings, "{glob}");
     }
     assert_eq!(map(FULL).warnings(&files("migrations/1.sql")), [""; 0], "secrets are not expected in the tree");
 }
