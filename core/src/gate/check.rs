@@ -1,6 +1,6 @@
 //! The gate in CI: a change against the signed record. The anchor and the map come from its base, never from it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -38,6 +38,8 @@ impl From<Failure> for Finding {
 
 pub struct Change<'a> {
     pub files: &'a [ChangedFile],
+    /// The commit that it began at.
+    pub fork: &'a str,
     /// `None` if nothing says which branch this is; a task's own branch is then taken for it.
     pub branch: Option<&'a str>,
     /// The tasks that the change claims, or that have had a grant on its branch.
@@ -101,15 +103,15 @@ impl<'a> Case<'a> {
         Self { task, permits: task.grants.iter().filter(is_here).filter(matters).map(permit).collect() }
     }
 
-    fn allows(&self, file: &ChangedFile, maps: &Maps, now: Time) -> Result<(), Failure> {
+    fn allows(&self, file: &ChangedFile, maps: &Maps, now: Time, start: &str) -> Result<(), Failure> {
         let id = &self.task.id;
         if self.task.state == State::Canceled {
-            return Err(Failure::new("state", format!("{id} was canceled, so it opens no zone")).fix(START));
+            return Err(Failure::new("state", format!("{id} was canceled, so it opens no zone")).fix(start));
         }
         let mut verdicts = self.permits.iter().rev().map(|(permit, records)| {
             permit.allows(maps, &file.path, Access::Write, Moment::Reviewing(now))?;
             if records.as_ref().is_some_and(|records| !records.iter().any(|recorded| recorded.has(file))) {
-                return Err(Failure::new("content", format!("this zoned content is not what {id} recorded")).fix(START));
+                return Err(Failure::new("content", format!("this zoned content is not what {id} recorded")).fix(start));
             }
             Ok(())
         });
@@ -122,7 +124,13 @@ impl<'a> Case<'a> {
     }
 }
 
-const START: &str = "cycle start 'TITLE' --here --zone ZONE --goal '…' --non-goals '…' --criteria '…', then cycle sync";
+/// The command that takes a change into a task. Without the base, its record would leave out what is committed.
+fn start_for(fork: &str, zoned: &[&ChangedFile], maps: &Maps) -> String {
+    let zones: BTreeSet<_> = zoned.iter().flat_map(|file| maps.zones_of(&file.path)).map(|zone| &zone.id).collect();
+    let zones: String = zones.iter().flat_map(|zone| [" --zone ", zone.as_str()]).collect();
+    let answers = "--goal '…' --non-goals '…' --criteria '…'";
+    format!("cycle start 'TITLE' --here --base {fork:.12}{zones} {answers}, then cycle submit, commit and push")
+}
 
 /// Each zoned file that no task of the change may write. `maps` should ignore case.
 pub fn zones(change: &Change, maps: &Maps, roster: &Roster, now: Time) -> Vec<Finding> {
@@ -133,15 +141,17 @@ pub fn zones(change: &Change, maps: &Maps, roster: &Roster, now: Time) -> Vec<Fi
     let own = change.tasks.iter().map(|task| Case::new(task, change.branch, false, roster, &zoned));
     let cases: Vec<_> =
         own.chain(change.landing.iter().map(|task| Case::new(task, None, true, roster, &zoned))).collect();
+    let start = start_for(change.fork, &zoned, maps);
     let judge = |file: &&ChangedFile| {
-        let failures: Vec<_> = cases.iter().map(|case| case.allows(file, maps, now).err()).collect::<Option<_>>()?;
+        let failures: Vec<_> =
+            cases.iter().map(|case| case.allows(file, maps, now, &start).err()).collect::<Option<_>>()?;
         let failure = failures.into_iter().next().or_else(|| {
             let zone = &maps.zones_of(&file.path).first()?.id;
             let message = format!(
                 "zone {zone} (owned by {}) is written, and no task was started for this change",
                 maps.owners(zone)
             );
-            Some(Failure::new("task", message).fix(START.replace("ZONE", zone.as_str())))
+            Some(Failure::new("task", message).fix(&start))
         });
         Some(Finding::at(&file.path, failure?))
     };
@@ -169,7 +179,10 @@ pub fn anchor(base: &Anchor, head: Option<&str>, authority: &Authority) -> Optio
     let restore = format!("restore {} from the base branch", paths::ANCHOR);
     let failure = match head.map(Anchor::parse).transpose().map(Option::flatten) {
         Err(failure) => failure,
-        Ok(None) => changed("removes the board's anchor", &restore),
+        Ok(None) => changed(
+            "removes the board's anchor",
+            &format!("{restore}; if the team is leaving cycle, stop requiring this check, and merge"),
+        ),
         Ok(Some(head)) if head.board != base.board || head.founding != base.founding => {
             changed("swaps the anchor for another board's", &restore)
         }

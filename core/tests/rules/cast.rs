@@ -90,7 +90,7 @@ pub fn writes(history: &History, task: EventId, grant: EventId, path: &str) -> b
 pub fn ci(history: &History, task: EventId, branch: Option<&str>, files: &[ChangedFile]) -> Vec<&'static str> {
     let (authority, task) = (history.authority(), [history.task(task)]);
     let (tasks, landing) = task.split_at(usize::from(branch.is_some()));
-    let change = check::Change { files, branch, tasks, landing };
+    let change = check::Change { files, fork: "f0", branch, tasks, landing };
     let findings = check::zones(&change, &maps(history, &authority, None), authority.now(), history.clock);
     findings.iter().map(|finding| finding.failure.check).collect()
 }

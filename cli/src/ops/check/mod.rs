@@ -83,7 +83,7 @@ pub fn check(dir: &Path, door: &dyn Door, asked: &Checking) -> Result<Checked> {
     let unshared = if remote.is_some() { store.unshared()? } else { 0 };
     if unshared > 0 {
         let events = text::count(unshared, "event");
-        checked.warnings.push(format!("this clone has {events} that CI will not see until `cycle sync`"));
+        checked.warnings.push(format!("this clone has {events} that CI will not see until `git push` or `cycle sync`"));
     }
     checked.findings.extend(store.gap().map(|gap| match (gap, &remote) {
         (Gap::NotFetched, Some(_)) => {
@@ -101,7 +101,7 @@ pub fn check(dir: &Path, door: &dyn Door, asked: &Checking) -> Result<Checked> {
     (checked.mode, checked.files) = (Some(roster.mode()), files.len());
     let zoned = session.zoned_work(files, &maps, &fork, &range.head)?;
     checked.zones = zoned.iter().flat_map(|file| &file.zones).cloned().collect();
-    let (tasks, findings) = session.check_zones(asked, checked.branch.as_deref(), &zoned, &maps)?;
+    let (tasks, findings) = session.check_zones(asked, checked.branch.as_deref(), &fork, &zoned, &maps)?;
     checked.tasks = tasks;
     checked.findings.extend(findings);
     Ok(checked)
@@ -133,6 +133,7 @@ impl Session<'_> {
             is(file, paths::ANCHOR) || is(file, paths::ZONES) || check::audit_name(&file.path).is_some()
         };
         let files: Vec<_> = files.iter().filter(is_judged).collect();
+        let is_uninstall = files.iter().any(|file| is(file, paths::ANCHOR) && file.blob.is_none());
         let blobs: Vec<_> = files.iter().filter_map(|file| file.blob.clone()).collect();
         let mut blobs = objects(self.repo(), &blobs)?.into_iter();
         let mut findings = Vec::new();
@@ -141,7 +142,10 @@ impl Session<'_> {
             let finding = match (check::audit_name(&file.path), text) {
                 (Some(name), Some(view)) => check::audit_view(&file.path, &view, self.task_of_view(name, &view)?),
                 (Some(_), None) => None,
-                (None, text) if is(file, paths::ZONES) => self.check_map(base, text.as_deref()),
+                // The anchor's finding says what to do. Publishing the map that goes with it would open every zone.
+                (None, text) if is(file, paths::ZONES) => self
+                    .check_map(base, text.as_deref())
+                    .map(|it| if is_uninstall { Failure { fix: None, ..it.failure }.into() } else { it }),
                 (None, text) => check::anchor(self.store.anchor(), text.as_deref(), self.store.authority()),
             };
             findings.extend(finding.map(|finding| Finding::at(&file.path, finding.failure)));
@@ -191,6 +195,7 @@ impl Session<'_> {
         &self,
         asked: &Checking,
         branch: Option<&str>,
+        fork: &str,
         files: &[ChangedFile],
         maps: &Maps,
     ) -> Result<(Vec<Name>, Vec<Finding>)> {
@@ -198,7 +203,7 @@ impl Session<'_> {
             let mut seen = HashSet::new();
             let names =
                 tasks.iter().chain(landing).filter(|task| seen.insert(task.subject)).map(|task| task.id.clone());
-            (names.collect(), check::zones(&Change { files, branch, tasks, landing }, maps, self.roster(), now()))
+            (names.collect(), check::zones(&Change { files, fork, branch, tasks, landing }, maps, self.roster(), now()))
         };
         let mut tasks = match (&asked.task, branch) {
             (Some(id), _) => vec![self.store.find_task(id)?],

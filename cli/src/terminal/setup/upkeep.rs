@@ -86,6 +86,7 @@ pub fn uninstall(context: &Context, only_local: bool) -> Result<Reply> {
         let files: Vec<_> = done.tracked.iter().map(|path| text::shell(path)).collect();
         let add = if files.is_empty() { String::new() } else { format!("git add {} && ", files.join(" ")) };
         reply.next(format!("{add}git commit -m 'Remove cycle'"));
+        reply.next("if CI requires `cycle check`, stop requiring it: it fails a change that removes the board");
         reply.next("in each other clone, after it has pulled: cycle uninstall --local");
     }
     Ok(reply)
