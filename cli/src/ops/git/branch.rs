@@ -35,6 +35,18 @@ impl Trunk {
             .map(|name| Self { name: name.into(), tips: refs(name).into_iter().filter_map(tip).collect() });
         Ok(trunks.find(|trunk| !trunk.tips.is_empty()))
     }
+
+    /// Where new work begins. A local trunk that is not checked out falls behind with each merge on the host.
+    fn start(mut self, repo: &Repo) -> Result<Option<String>> {
+        if let [local, remote] = self.tips.as_slice()
+            && local != remote
+            && repo.branch()?.as_ref() != Some(&self.name)
+            && repo.git(["merge-base", "--is-ancestor", local, remote]).ok()?.is_some()
+        {
+            return Ok(self.tips.pop());
+        }
+        Ok(self.tips.into_iter().next())
+    }
 }
 
 /// The commit that a revision names, if it is here.
@@ -54,6 +66,19 @@ pub fn uncommitted(repo: &Repo) -> Result<Vec<(String, String)>> {
         .git(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"])
         .run()?;
     Ok(split(&status).filter_map(|line| Some((line.get(3..)?.to_owned(), line.get(..2)?.to_owned()))).collect())
+}
+
+/// Refuses a work tree that holds only part of its branch's work, or both sides of a conflict.
+pub fn require_settled(repo: &Repo) -> Result<()> {
+    let (what, fix) = if ["rebase-merge", "rebase-apply"].iter().any(|it| repo.git_dir().join(it).exists()) {
+        ("a rebase", "resolve and `git add` each conflict, then git rebase --continue; or git rebase --abort")
+    } else if !repo.git(["ls-files", "--unmerged", "-z"]).run()?.is_empty() {
+        ("a conflict", "resolve and `git add` each file that `git status` lists as unmerged")
+    } else {
+        return Ok(());
+    };
+    let message = format!("the work tree is in the middle of {what}, so it does not hold the finished work");
+    Err(Failure::new("busy", message).fix(fix).into())
 }
 
 /// Where a task's branch is, or will be cut.
@@ -84,7 +109,7 @@ impl Place {
         if let Some((remote, tip)) = remote.and_then(|name| Some((name.clone(), commit_of(repo, &name).ok()??))) {
             return Ok(Self { branch, tip: Some(tip), exists: true, from: Some(vec![remote]) });
         }
-        let tip = match (base, Trunk::find(repo)?.and_then(|trunk| trunk.tips.into_iter().next())) {
+        let tip = match (base, Trunk::find(repo)?.map(|trunk| trunk.start(repo)).transpose()?.flatten()) {
             (Some(base), _) => Some(require_commit(repo, base)?),
             // Until the set-up is merged, a branch cut from the trunk would have no board.
             (None, Some(trunk)) if repo.anchor_at(&trunk)?.is_some() || repo.anchor_at("HEAD")?.is_none() => {

@@ -78,6 +78,9 @@ impl Session<'_> {
                 }
             }
         };
+        if diff.source == Source::WorkTree {
+            git::require_settled(&repo)?;
+        }
         let mut others = self.left_by_earlier_task(task, grant, &diff)?;
         if matches!(diff.source, Source::WorkTree | Source::History) {
             for file in diff.files.iter().filter(|file| is_setup_file(&file.path)) {
@@ -155,15 +158,29 @@ impl Session<'_> {
         })
     }
 
-    /// Edits that the start carried along, and that are still what a task closed before it on this branch recorded.
+    /// Edits that the start carried along, and that are still what a task closed before it recorded: on this branch, or
+    /// uncommitted on top of the commit that this one began at.
     fn left_by_earlier_task(&self, task: &Task, grant: Option<&Grant>, diff: &Diff) -> Result<HashSet<String>> {
         const EARLIER: usize = 8;
+        const LOOKED_UP: usize = 200;
         let Some(grant) = grant.filter(|grant| !grant.carried.is_empty()) else { return Ok(HashSet::new()) };
         let (tasks, carried) =
             (self.store.latest_on_branch(&grant.branch, EARLIER)?, grant.carried.iter().collect::<HashSet<_>>());
         let audits = tasks.iter().filter(|other| other.subject != task.subject).flat_map(|other| &other.audits);
-        let recorded: HashSet<_> =
-            audits.flat_map(|audit| &audit.closing.diff.files).map(|file| (&file.path, &file.blob)).collect();
+        let mut subjects = HashSet::new();
+        for path in grant.carried.iter().take(LOOKED_UP) {
+            subjects.extend(self.store.latest_touching(path, 2)?.0.into_iter().filter(|it| *it != task.subject));
+        }
+        let elsewhere = subjects.into_iter().map(|subject| self.load(subject)).collect::<Result<Vec<_>>>()?;
+        let uncommitted = elsewhere
+            .iter()
+            .flat_map(|other| &other.audits)
+            .filter(|audit| audit.closing.diff.source == Source::WorkTree && audit.closing.diff.head == grant.base);
+        let recorded: HashSet<_> = audits
+            .chain(uncommitted)
+            .flat_map(|audit| &audit.closing.diff.files)
+            .map(|file| (&file.path, &file.blob))
+            .collect();
         let left = diff
             .files
             .iter()
