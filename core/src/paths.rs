@@ -1,5 +1,7 @@
 //! The files of a board in a work tree, as paths from its root.
 
+use std::path::{Component, Path, PathBuf};
+
 use crate::{Name, Topic};
 
 pub const ANCHOR: &str = ".zones/board.json";
@@ -39,4 +41,13 @@ pub fn is_view(path: &str) -> bool {
 pub fn view_name(path: &str) -> Option<(&'static str, &str)> {
     let (folder, file) = path.rsplit_once('/')?;
     Some((VIEWS.into_iter().find(|view| *view == folder)?, file.strip_suffix(".md")?))
+}
+
+/// `path` with each `..` taking away the name before it.
+pub fn lexical(path: &Path) -> PathBuf {
+    let mut out = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir { _ = out.pop() } else { out.push(part) }
+    }
+    out
 }

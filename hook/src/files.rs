@@ -15,7 +15,6 @@ use crate::{
     call::{Call, Touch},
     contain,
     ignored::is_ignored,
-    secrets::is_key,
     state::{
         self, Outlook, Seal,
         journal::{self, Entry, Kind},
@@ -71,7 +70,7 @@ impl Judge {
         let (path, access) = (cwd.join(&touch.path), touch.access);
         // What cannot be resolved cannot be opened either, and the tool's own error says it better.
         for target in Target::all(&path).unwrap_or_default() {
-            if is_key(&self.keys, &target) {
+            if self.is_key(&target) {
                 return self.reserved(Reserved::Key, &target.real, access);
             }
             for alias in &target.aliases {
@@ -85,7 +84,7 @@ impl Judge {
     /// For a call that takes a symlink itself, as `rm` does, and not the file that it leads to.
     pub(crate) fn touch_name(&mut self, path: &Path, access: Access) -> Result<(), Denied> {
         let Some(target) = Target::of_name(path) else { return Ok(()) };
-        if is_key(&self.keys, &target) {
+        if self.is_key(&target) {
             return self.reserved(Reserved::Key, &target.real, access);
         }
         self.place(target.real.parent().unwrap_or(&target.real), &target.real, access, true)
@@ -107,6 +106,10 @@ impl Judge {
             self.sites.push(Site { tree, outlook, written: Vec::new(), resolved: Vec::new(), blocked: None });
             self.sites.len() - 1
         })
+    }
+
+    fn is_key(&self, target: &Target) -> bool {
+        self.keys.includes(&target.real, target.aliases.iter().map(|alias| alias.path.as_path()))
     }
 
     fn reserved(&mut self, reserved: Reserved, path: &Path, access: Access) -> Result<(), Denied> {

@@ -14,7 +14,6 @@ mod files;
 mod ignored;
 mod refresh;
 mod search;
-mod secrets;
 mod shell;
 mod state;
 mod target;

@@ -5,6 +5,8 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use cycle_core::paths::lexical;
+
 /// As many as Linux follows.
 const LINKS: usize = 40;
 
@@ -21,15 +23,6 @@ pub(crate) struct Alias {
     /// The folder of the link, in which to look for a repository.
     pub folder: PathBuf,
     pub path: PathBuf,
-}
-
-/// `path` with each `..` taking away the name before it.
-pub(crate) fn lexical(path: &Path) -> PathBuf {
-    let mut out = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir { _ = out.pop() } else { out.push(part) }
-    }
-    out
 }
 
 impl Target {

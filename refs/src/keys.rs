@@ -18,6 +18,10 @@ use ssh_key::{Algorithm, LineEnding, PrivateKey, PublicKey, rand_core::OsRng};
 use crate::{Error, Result};
 
 const MACHINE_KEY: &str = "CYCLE_MACHINE_KEY";
+/// The file that names a person key which is kept elsewhere.
+const PERSON_PATH: &str = "person.path";
+/// How the folders of replaced keys begin.
+const RETIRED: &str = "retired-";
 
 #[derive(Clone, Debug)]
 pub struct Keys {
@@ -117,6 +121,21 @@ impl Keys {
         &self.home
     }
 
+    /// Whether a file is among this user's keys. `real` has no symlink in it, and `aliases` are names that lead to it.
+    pub fn includes<'a>(&self, real: &Path, mut aliases: impl Iterator<Item = &'a Path>) -> bool {
+        let home = self.home.canonicalize().ok();
+        // Not all that lies below the folder: `CYCLE_HOME` may be one that holds repositories too.
+        let is_in_home = |path: &Path| {
+            let inside = home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+            inside.is_some_and(|inside| inside.iter().count() <= 1 || inside.to_string_lossy().starts_with(RETIRED))
+        };
+        let chosen = fs::read_to_string(self.home.join(PERSON_PATH)).ok().map(|path| PathBuf::from(path.trim()));
+        let mut elsewhere = chosen.into_iter().chain(env::var_os(MACHINE_KEY).map(PathBuf::from));
+        is_in_home(real)
+            || aliases.any(is_in_home)
+            || elsewhere.any(|path| path.canonicalize().is_ok_and(|path| path == real))
+    }
+
     /// Whether the machine key comes from the environment, as in a sandbox.
     pub fn is_machine_given(&self) -> bool {
         given_machine().is_some()
@@ -172,7 +191,7 @@ impl Keys {
 
     /// The user's own SSH key, if they chose one, else the one that cycle made.
     pub fn person(&self) -> Result<Option<PersonKey>> {
-        match read(&self.home.join("person.path"))? {
+        match read(&self.home.join(PERSON_PATH))? {
             Some(path) => PersonKey::require(Path::new(&path)).map(Some),
             None => PersonKey::read(&self.home.join("person")),
         }
@@ -188,15 +207,15 @@ impl Keys {
     pub fn choose_person(&self, path: &Path) -> Result<PersonKey> {
         let key = PersonKey::require(&std::path::absolute(path).map_err(Error::io(path))?)?;
         fs::create_dir_all(&self.home).map_err(Error::io(&self.home))?;
-        crate::write_atomic(self.home.join("person.path"), key.path.to_string_lossy().as_bytes())?;
+        crate::write_atomic(self.home.join(PERSON_PATH), key.path.to_string_lossy().as_bytes())?;
         Ok(key)
     }
 
     /// Moves the machine key, and the person key if asked, into a folder beside them, so that new ones are made.
     /// Returns that folder.
     pub fn retire(&self, person_too: bool) -> Result<PathBuf> {
-        let names: &[&str] = if person_too { &["person", "person.path", "machine"] } else { &["machine"] };
-        let folder = self.home.join(format!("retired-{}", crate::now().micros()));
+        let names: &[&str] = if person_too { &["person", PERSON_PATH, "machine"] } else { &["machine"] };
+        let folder = self.home.join(format!("{RETIRED}{}", crate::now().micros()));
         fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
         for name in names.iter().filter(|name| self.home.join(name).exists()) {
             fs::rename(self.home.join(name), folder.join(name)).map_err(Error::io(&folder))?;

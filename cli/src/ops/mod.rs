@@ -23,7 +23,7 @@ pub mod share;
 mod signer;
 pub mod work;
 
-pub use cycle_refs::{Error, Result};
+pub use cycle_refs::{Error, Result, now};
 pub use door::{Door, Progress, in_agent_shell};
-pub use session::{Session, find_repo, now};
+pub use session::{Session, find_repo};
 pub use signer::Signer;

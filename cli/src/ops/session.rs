@@ -1,12 +1,9 @@
 //! One caller at one repository's board.
 
-use std::{
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::path::{Path, PathBuf};
 
 use cycle_core::{
-    Anchor, EventId, Failure, Time,
+    Anchor, EventId, Failure,
     access::Maps,
     authority::Roster,
     paths,
@@ -28,10 +25,6 @@ pub struct Session<'a> {
 
 /// `zones.yml`, if there is one; `Err` if it is broken.
 pub type LocalMap = Result<Option<ZoneMap>, Failure>;
-
-pub fn now() -> Time {
-    SystemTime::now().into()
-}
 
 pub fn find_repo(dir: &Path) -> Result<Repo> {
     dir.read_dir().map_err(super::Error::io(dir))?;
@@ -100,13 +93,7 @@ impl<'a> Session<'a> {
     /// `given`, which is relative to the caller, as a path from the root of the work tree. It need not exist.
     pub fn path_in_tree(&self, given: &str) -> Result<String> {
         let root = self.repo().work_tree().unwrap_or(&self.dir);
-        let mut full = PathBuf::new();
-        for part in self.dir.join(given).components() {
-            match part {
-                std::path::Component::ParentDir => drop(full.pop()),
-                part => full.push(part),
-            }
-        }
+        let full = paths::lexical(&self.dir.join(given));
         let outside = |_| Failure::new("path", format!("{} is outside the repository", text::line(given)));
         let parts: Vec<_> =
             full.strip_prefix(root).map_err(outside)?.iter().map(|part| part.to_string_lossy()).collect();

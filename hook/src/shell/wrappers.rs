@@ -10,7 +10,6 @@ use super::{
     walk::Shell,
     words::UNKNOWN,
 };
-use crate::target::lexical;
 
 /// Programs that run their operands: the options that take a value, and how many operands come first.
 const WRAPPERS: &[(&str, &str, usize)] = &[
@@ -110,7 +109,7 @@ impl Shell {
         // Unlike the kernel, the shell takes `..` to undo the last name.
         let tidy = |path: PathBuf| match path.components().any(|part| part == Component::ParentDir) {
             true if args.has("-P") => path.canonicalize().ok(),
-            _ => Some(lexical(&path)),
+            _ => Some(cycle_core::paths::lexical(&path)),
         };
         self.cwd = goal.and_then(tidy).filter(|path| self.is_folder(path));
     }

@@ -71,7 +71,7 @@ pub(crate) fn append(root: &Path, task: &Name, entry: &Entry) -> Result<()> {
 }
 
 pub(crate) fn read(root: &Path, id: &Name, subject: EventId) -> Result<Vec<Entry>> {
-    let (id, first) = (id.as_str(), subject.with_length(cycle_core::TASK_PREFIX, 6));
+    let (id, first) = (id.as_str(), subject.with_length(cycle_core::TASK_PREFIX, cycle_core::SHORT));
     let shortest = if id.starts_with(first.as_str()) { first.as_str().len() } else { id.len() };
     let mut entries = Vec::new();
     for path in (shortest..=id.len()).map(|length| file(root, &id[..length])).filter(|path| path.exists()) {
