@@ -4,15 +4,18 @@
 mod check;
 mod doors;
 mod faults;
+mod format;
 mod fuzz;
 mod hook;
 mod import;
+mod install;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manual;
 mod memory;
 mod records;
 mod setup;
+mod story;
 mod support;
 mod sync;
 mod trust;

@@ -63,6 +63,12 @@ impl Reply {
         self
     }
 
+    /// What became of a closed task's records.
+    pub fn records(&mut self, staged: &[String], wait: bool) -> &mut Self {
+        let later = if wait { "on the board; your next task from the trunk takes it into git" } else { "" };
+        self.field("staged", text::list(staged)).field("record", later)
+    }
+
     pub fn history(&mut self, task: &Task) -> &mut Self {
         self.table(
             ["When", "State", "By", "Note"],
@@ -76,7 +82,11 @@ impl Reply {
     pub fn audit(&mut self, audit: &Audit) -> &mut Self {
         let (closing, or_none) = (&audit.closing, |list: String| if list.is_empty() { "none".into() } else { list });
         if !audit.declared.is_empty() || !audit.touched.is_empty() {
-            let verdict = if audit.declaration_matches { "as declared" } else { "NOT as declared" };
+            let verdict = match (audit.declaration_matches, audit.amended.is_empty()) {
+                (true, true) => "as declared",
+                (true, false) => "as declared or amended",
+                (false, _) => "NOT as declared",
+            };
             self.field("declared", or_none(text::list(&audit.declared))).field("amended", text::list(&audit.amended));
             self.field("touched", format_args!("{}, {verdict}", or_none(text::list(&audit.touched))));
         }

@@ -90,7 +90,12 @@ fn status(session: &Session, context: &Context) -> Result<Reply> {
     };
     status.grant.iter().fold(&mut reply, Reply::grant);
     status.task.iter().fold(&mut reply, Reply::unsettled);
-    let you = status.member.as_ref().map_or("a guest (`cycle pair` asks to be admitted)", |email| email.as_str());
+    let guest = if status.is_waiting {
+        "a guest, waiting to be admitted"
+    } else {
+        "a guest (`cycle pair` asks to be admitted)"
+    };
+    let you = status.member.as_ref().map_or(guest, |email| email.as_str());
     let counts = status
         .counts
         .iter()
@@ -108,7 +113,7 @@ fn status(session: &Session, context: &Context) -> Result<Reply> {
             _ = reply.next(format_args!("cycle renew {}", task.id))
         }
         (Some(task), None) if task.state == State::InReview => {
-            _ = reply.next(format_args!("cycle verify {} --close", task.id))
+            _ = reply.next("once it is merged, cycle sync --close-merged")
         }
         (Some(task), None) => _ = reply.next(format_args!("cycle start {}", task.id)),
         _ => {}

@@ -57,7 +57,7 @@ pub enum Command {
     ///
     /// A list that is given replaces the task's. A running grant is never widened.
     #[command(
-        after_help = "Example:\n  cycle scope CC-7K3 --goal 'One mail a week' --non-goals 'No late fees' --criteria 'A paid invoice gets none' --zone billing"
+        after_help = "Example:\n  cycle scope CC-7K3 --goal 'One mail a week' --non-goals 'No late fees' \\\n    --criteria 'A paid invoice gets none' --zone billing"
     )]
     Scope {
         #[command(flatten)]
@@ -74,7 +74,7 @@ pub enum Command {
     ///
     /// A title files a new task. If a zone needs an owner's approval, this files the request and exits 1.
     #[command(
-        after_help = "Example:\n  cycle start 'Send reminders' --goal 'One mail a week' --non-goals 'No late fees' --criteria 'A paid invoice gets none'\n  cycle start CC-7K3 --worktree"
+        after_help = "Example:\n  cycle start 'Send reminders' --goal 'One mail a week' \\\n    --non-goals 'No late fees' --criteria 'A paid invoice gets none'\n  cycle start CC-7K3 --worktree"
     )]
     Start {
         /// A task's id, or the title of a new one
@@ -201,6 +201,7 @@ fn start(session: &mut Session, starting: Starting) -> Result<Reply> {
         .grants(task)?
         .iter()
         .fold(&mut reply, Reply::grant)
+        .field("from", started.origin.unwrap_or_default())
         .field("staged", text::list(&started.records))
         .unsettled(task);
     match started.worktree {

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use crate::{
-    EventId, Failure, Refusal, TaskMode, Time,
+    EventId, Failure, KeyId, Mode, Refusal, State, TaskMode, Time,
     access::{Maps, Moment, Permit},
+    authority::Roster,
     event::{Ask, Body, Start},
     fold::Standing,
     task::{Grant, Lease, Task, TaskRef},
@@ -43,7 +44,7 @@ pub fn judge(
             .push(Failure::new("branch", message).fix(format!("cycle pause {} --reason 'switching tasks'", other.id)));
     }
     if !start.zones.is_empty() {
-        refusal.extend(maps.fault().filter(|_| maps.gap.is_some() || start.mode == crate::Mode::Governance));
+        refusal.extend(maps.fault().filter(|_| maps.gap.is_some() || start.mode == Mode::Governance));
     }
     let grant = Grant {
         id: task.subject,
@@ -95,6 +96,13 @@ pub fn approvals(task: &Task, permit: &Permit, claims: &[ZoneClaim], maps: &Maps
     approvals
 }
 
+/// Whether the next task may begin where `previous` ended, and not at the trunk. Someone who works alone in memory mode
+/// has no review to wait for, and expects a closed task's work to stay.
+pub fn may_build_on(previous: &Task, roster: &Roster) -> bool {
+    let people: HashSet<_> = roster.members().map(|(_, member)| &member.email).collect();
+    previous.state == State::Done && roster.mode() == Mode::Memory && people.len() == 1
+}
+
 /// A spike cannot be started or renewed past its box.
 pub fn require_in_box(task: &Task, now: Time) -> Result<(), Failure> {
     match task.spike_deadline().filter(|deadline| task.scope.mode == TaskMode::Spike && now >= *deadline) {
@@ -104,6 +112,19 @@ pub fn require_in_box(task: &Task, now: Time) -> Result<(), Failure> {
         }
         None => Ok(()),
     }
+}
+
+/// For a `branch` that is about to be cut: fails if another member's key has done work on one of that name.
+pub fn require_no_work_elsewhere(task: &Task, branch: &str, starter: KeyId) -> Result<(), Failure> {
+    let has_worked = |key: KeyId| {
+        task.submissions.iter().any(|submitted| submitted.by.key == key)
+            || task.observed.iter().any(|((by, _), seen)| *by == key && seen.mutations > 0)
+    };
+    let mut others = task.grants.iter().filter(|grant| grant.branch == branch && grant.holder.key != starter);
+    let Some(grant) = others.rfind(|grant| !grant.holder.guest && has_worked(grant.holder.key)) else { return Ok(()) };
+    let message = format!("the branch with the work of {}, {}, is not here", grant.holder, text::line(branch));
+    Err(Failure::new("branch", message)
+        .fix("git fetch, and run this again; if that work was never pushed, add --base REF to begin anew from REF"))
 }
 
 /// Fails if `task` would come after itself. `before` gives the tasks that one comes after.

@@ -198,3 +198,27 @@ fn upheld_events_replace_a_stolen_admin_key() {
     let policy = history.publish(&heir.person, Policy::new(Mode::Memory, zone_map()));
     assert_eq!(history.failed(policy), PASSES);
 }
+
+#[test]
+fn a_policy_is_loosened_by_its_mode_its_ttl_or_its_map() {
+    let old = Policy::new(Mode::Governance, zone_map());
+    let (memory, short) = (Policy { mode: Mode::Memory, ..old.clone() }, Policy { max_ttl: Span(60), ..old.clone() });
+    assert_eq!(old.loosenings(&memory), ["the mode is memory, so no zone is enforced"]);
+    assert_eq!(short.loosenings(&old), ["a grant may last 7d"]);
+    assert_eq!(old.loosenings(&Policy::new(Mode::Governance, ZoneMap::default())).len(), old.zones.zones.len());
+    assert_eq!([memory.loosenings(&old), old.loosenings(&short), old.loosenings(&old)].concat(), PASSES);
+}
+
+#[test]
+fn only_one_person_in_memory_mode_builds_on_a_closed_task() {
+    let builds = |mut history: History, closes: bool| {
+        let task = history.file(&ADMIN.machine, answered("One", &[]));
+        history.start(&ADMIN.machine, task, "work");
+        closes.then(|| history.close(&ADMIN.machine, task, &[PLAIN]));
+        cycle_core::gate::start::may_build_on(&history.task(task), history.authority().now())
+    };
+    assert!(builds(History::found(Mode::Memory), true));
+    assert!(!builds(History::found(Mode::Memory), false));
+    assert!(!builds(History::found(Mode::Governance), true));
+    assert!(!builds(History::team(Mode::Memory), true));
+}

@@ -2,6 +2,7 @@
 
 mod changes;
 mod close;
+mod departure;
 mod discard;
 mod intake;
 mod scope;

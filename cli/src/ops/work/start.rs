@@ -48,6 +48,8 @@ pub struct Started {
     pub waiting: Refusal,
     pub worktree: Option<PathBuf>,
     pub records: Vec<String>,
+    /// What its branch was cut from, if the start left another task's branch.
+    pub origin: Option<String>,
 }
 
 /// The branch of the task's work so far, or of what `holder` asked access for, or else a new name.
@@ -85,6 +87,8 @@ struct Attempt<'a> {
     local: &'a LocalMap,
     /// The work tree that the command was run in.
     root: &'a Path,
+    /// Where a new branch begins if `starting` names no base; else at the trunk.
+    default_base: Option<&'a str>,
     starting: Starting,
 }
 
@@ -119,7 +123,7 @@ impl Attempt<'_> {
             Where::Here => repo.branch()?.ok_or_else(detached)?,
             _ => planned_branch(task, self.signer.key.key()),
         };
-        let place = Place::of(repo, branch, base.as_deref())?;
+        let place = Place::of(repo, branch, base.as_deref().or(self.default_base))?;
         let earlier = task.grants.iter().find(|grant| grant.branch == place.branch).filter(|_| place.exists);
         let base = match (base, earlier) {
             (Some(base), _) => Some(git::require_commit(repo, base)?),
@@ -132,7 +136,11 @@ impl Attempt<'_> {
     fn start(&self, tx: &mut Writer, subject: EventId) -> Result<(EventId, Refusal, Option<PathBuf>)> {
         let (task, repo, signer, starting) = (load(tx, subject)?, tx.repo().clone(), self.signer, &self.starting);
         let (place, base) = self.place(&repo, &task)?;
-        let dirty = if starting.place == Where::Worktree { Vec::new() } else { git::uncommitted(&repo)? };
+        // git checks a branch out only once, so a task that has a work tree goes on there.
+        let has_tree = if place.exists { git::worktree_of(&repo, &place.branch)? } else { None };
+        let is_away = has_tree.is_some() && repo.branch()?.as_ref() != Some(&place.branch);
+        let in_worktree = is_away || starting.place == Where::Worktree;
+        let dirty = if in_worktree { Vec::new() } else { git::uncommitted(&repo)? };
         let carried = dirty.iter().map(|(path, _)| path.clone()).filter(|path| !diff::is_record(path));
         let author = Standing::now(tx.authority(), signer.key.key(), signer.email.clone(), signer.agent);
         let start = Start {
@@ -146,7 +154,11 @@ impl Attempt<'_> {
             note: starting.note.clone(),
         };
         let approvals =
-            gate::start::judge(&task, &start, &author, &maps(tx, self.local), &tx.running_on(&start.branch)?, now())?;
+            gate::start::judge(&task, &start, &author, &maps(tx, self.local), &tx.running_on(&start.branch)?, now())
+                .map_err(|refusal| self.pointing_to_work(&repo, &task, refusal))?;
+        if !place.exists && starting.base.is_none() && !repo.remotes().is_empty() {
+            gate::start::require_no_work_elsewhere(&task, &place.branch, signer.key.key())?;
+        }
         if !approvals.lacking.is_empty() {
             for ask in approvals.to_ask {
                 tx.append(&signer.author(), Some(subject), Body::Requested(ask))?;
@@ -156,12 +168,12 @@ impl Attempt<'_> {
 
         tx.append(&signer.author(), Some(subject), Body::Started(Box::new(start)))?;
         // Before the events are written, so that a switch that fails leaves no grant behind.
-        if starting.place != Where::Worktree {
+        if !in_worktree {
             git::switch(&repo, &place, &dirty)?;
             return Ok((subject, Refusal::default(), None));
         }
         let name = self.root.file_name().unwrap_or_default().to_string_lossy();
-        let path = match git::worktree_of(&repo, &place.branch)? {
+        let path = match has_tree {
             Some(path) => path,
             None => {
                 let path = self.root.with_file_name(format!("{name}-{}", task.id));
@@ -171,13 +183,30 @@ impl Attempt<'_> {
         Ok((subject, Refusal::default(), Some(path)))
     }
 
+    /// The gate says to switch to a task that runs already, which git refuses where a work tree has its branch.
+    fn pointing_to_work(&self, repo: &Repo, task: &Task, refusal: Refusal) -> Refusal {
+        let own = task.running().find(|grant| grant.holder.key == self.signer.key.key());
+        let Some(tree) = own.and_then(|grant| git::worktree_of(repo, &grant.branch).ok()?) else { return refusal };
+        let fix = match tree == self.root {
+            true => "go on with the work; `cycle renew` extends the grant".into(),
+            false => format!("cd {} && cycle renew", text::shell(&tree.to_string_lossy())),
+        };
+        let point = |failure: Failure| if failure.check == "held" { failure.fix(&fix) } else { failure };
+        Refusal { failures: refusal.into_iter().map(point).collect() }
+    }
+
     fn waiting(&self, store: &Store, subject: EventId, branch: &str) -> Result<Refusal> {
         let (task, maps) = (load(store, subject)?, maps(store, self.local));
         let again = format!(
-            "cycle start {}{}",
+            "cycle start {}{}{}",
             task.id,
+            self.starting.base.as_ref().map(|base| format!(" --base {}", text::shell(base))).unwrap_or_default(),
             if self.starting.place == Where::Worktree { " --worktree" } else { "" }
         );
+        let fix = match store.repo().remotes().is_empty() {
+            true => format!("once it is approved: {again}"),
+            false => format!("cycle sync to share the request, and once it is approved: cycle sync && {again}"),
+        };
         let failures = task.pending().filter(|request| request.is_for(self.signer.key.key(), branch)).map(|request| {
             let (zone, name) = (&request.ask.zone, request.name());
             let message = format!(
@@ -185,8 +214,7 @@ impl Attempt<'_> {
                 task.id,
                 maps.owners(zone)
             );
-            Failure::new("approval", message)
-                .fix(format!("cycle sync to share the request, and once it is approved: cycle sync && {again}"))
+            Failure::new("approval", message).fix(&fix)
         });
         Ok(Refusal { failures: failures.collect() })
     }
@@ -195,7 +223,9 @@ impl Attempt<'_> {
 impl Session<'_> {
     pub fn start(&mut self, starting: Starting) -> Result<Started> {
         let (root, signer, local) = (self.work_tree()?.to_owned(), self.machine()?, self.local_map());
-        let attempt = Attempt { signer: &signer, local: &local, root: &root, starting };
+        let departure = if starting.place == Where::Branch { self.departure()? } else { None };
+        let default_base = departure.as_ref().and_then(|departure| departure.base());
+        let attempt = Attempt { signer: &signer, local: &local, root: &root, default_base, starting };
         let (subject, waiting, worktree) = self.store.write(|tx| attempt.run(tx))?;
         let task = self.load(subject)?;
         let records = match &worktree {
@@ -207,7 +237,9 @@ impl Session<'_> {
             }
             None => self.record(&task),
         };
-        Ok(Started { task, waiting, worktree, records })
+        let departure = departure.filter(|_| waiting.failures.is_empty() && worktree.is_none());
+        departure.iter().filter_map(|it| it.taken_edits(&task)).for_each(|warning| self.door.warn(&warning));
+        Ok(Started { origin: departure.and_then(|it| it.origin(&task)), task, waiting, worktree, records })
     }
 
     /// After a start, a submit or a close: the hook's files and the task's own records.

@@ -19,6 +19,9 @@ pub struct Status {
     pub branch: Option<String>,
     /// The address that this machine's key was admitted with; `None` for a guest.
     pub member: Option<Email>,
+    /// Whether this machine has asked to be admitted, and has had no answer.
+    #[serde(skip)]
+    pub is_waiting: bool,
     #[serde(skip)]
     pub task: Option<Task>,
     pub grant: Option<Active>,
@@ -69,12 +72,17 @@ impl Session<'_> {
         let mut problems: Vec<_> =
             self.store.gap().map(Failure::from).into_iter().chain(local.as_ref().err().cloned()).collect();
         problems.extend(self.store.foreign_boards());
+        problems.extend(self.require_unremoved(key).err());
         let mut grants = task.as_ref().map(|task| self.grants_under(task, &local)).transpose()?.unwrap_or_default();
         grants.retain(|grant| Some(&grant.branch) == branch.as_ref());
+        let member = key.and_then(|key| self.roster().member(key)).map(|member| member.email.clone());
+        let joins = if member.is_none() { self.store.joins()? } else { Vec::new() };
+        let mut asking = self.roster().waiting(&joins).into_iter().flat_map(|join| &join.enrolment.keys);
         Ok(Status {
             mode: self.roster().mode(),
             branch,
-            member: key.and_then(|key| self.roster().member(key)).map(|member| member.email.clone()),
+            member,
+            is_waiting: asking.any(|it| Some(it.key) == key),
             task,
             grant: grants.into_iter().max_by_key(|grant| grant.ours),
             counts: self.store.missing_history().is_none().then(|| self.store.counts()).transpose()?,

@@ -49,7 +49,23 @@ impl Session<'_> {
             tx.append(&signer.author(), Some(task.subject), body(Ending { ends, note, observed }))
         })?;
         self.settle();
-        self.load(task.subject)
+        let task = self.load(task.subject)?;
+        self.or_warn(self.restage_record(&task), "its record was not written");
+        Ok(task)
+    }
+
+    /// The record that the start staged must not reach a commit as In Progress. One that is committed stays as it is,
+    /// since a change to it would stop a switch to another branch.
+    fn restage_record(&self, task: &Task) -> Result<()> {
+        if self.repo().work_tree().is_none() {
+            return Ok(());
+        }
+        let record = format!(":(top,literal){}", cycle_core::paths::task(&task.id));
+        let added = self
+            .repo()
+            .git(["diff", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "--", &record])
+            .text()?;
+        if added.is_empty() { Ok(()) } else { self.write_own_records(task).map(drop) }
     }
 
     /// Extends this machine's grant, and asks again for each approval that has lapsed.
