@@ -2,6 +2,7 @@
 
 mod solo;
 mod week_one;
+mod week_two;
 
 use std::{fs, path::Path};
 

@@ -70,6 +70,9 @@ impl<'a> Session<'a> {
         if let Some(gap) = self.store.gap().filter(|_| shared.failure.failures.is_empty()) {
             self.door.warn(&cycle_core::Failure::from(gap).message);
         }
+        if let Err(removed) = self.require_unremoved(self.keys.machine_id().ok().flatten()) {
+            self.door.warn(&format!("{}; `cycle pair --new-keys` asks to be admitted again", removed.message));
+        }
         shared.block_changed = self.or_warn(self.refresh_and_stage_block(), "the block in AGENTS.md was not refreshed");
         shared.views = self.or_warn(self.project(Projection::Sync), "the records were not written");
         shared.news = self.or_warn(self.news(), "requests and answers were not read");

@@ -79,7 +79,7 @@ impl Command {
                 verdict(session.close(hand_in.into_handing(Changes::Branch, None), true)?)
             }
             Self::Submit(hand_in) => {
-                let Verified { task, audit, refusal, records } =
+                let Verified { task, audit, refusal, records, .. } =
                     session.submit(hand_in.into_handing(Changes::Branch, None))?;
                 let mut reply = Reply::about(&task, "Submitted");
                 reply.audit(&audit).field("staged", text::list(&records)).failures(
@@ -87,7 +87,7 @@ impl Command {
                     "a close would refuse:",
                     &refusal,
                 );
-                reply.next(format_args!("commit and push; after the review, cycle verify {} --close", task.id));
+                reply.next("commit and push; once it is merged, cycle sync --close-merged");
                 reply
             }
             Self::Verify { hand_in, base, from_history, commit, overridden } => {
@@ -108,7 +108,7 @@ impl Command {
 
 fn verdict(verified: Verified) -> Reply {
     let json = Some(verified.json());
-    let Verified { task, audit, refusal, records } = verified;
+    let Verified { task, audit, refusal, records, records_wait } = verified;
     let (passed, closed) = (refusal.failures.is_empty(), task.state == State::Done);
     let happened = if closed {
         "Closed"
@@ -118,7 +118,7 @@ fn verdict(verified: Verified) -> Reply {
         "Not ready to close:"
     };
     let mut reply = Reply { json, ..Reply::about(&task, happened) };
-    reply.audit(&audit).field("staged", text::list(&records));
+    reply.audit(&audit).records(&records, records_wait);
     if passed && !closed {
         reply.next(format_args!("cycle verify {} --close", task.id));
     }

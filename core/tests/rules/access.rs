@@ -179,3 +179,15 @@ fn a_spikes_box_runs_seven_days_from_a_members_first_start() {
     history.pause(&DEV.machine, task, grant);
     assert_eq!(gate(&history, task, &[]), Err(vec!["spike"]));
 }
+
+#[test]
+fn a_branch_is_not_cut_anew_while_another_key_has_work_on_it() {
+    let (mut history, task, grant) = started(&[]);
+    let may_cut = |history: &History, branch: &str, by: &User| {
+        cycle_core::gate::start::require_no_work_elsewhere(&history.task(task), branch, by.machine.id()).is_ok()
+    };
+    assert!(may_cut(&history, "work", &OWNER));
+    history.submit(&DEV.machine, task, grant, &[PLAIN]);
+    assert!(!may_cut(&history, "work", &OWNER));
+    assert!(may_cut(&history, "other", &OWNER) && may_cut(&history, "work", &DEV));
+}

@@ -4,13 +4,14 @@
 //! which then neither lists them nor stops at them.
 
 mod block;
+mod owed;
 mod project;
 mod shelf;
 mod view;
 
 use std::collections::BTreeSet;
 
-use cycle_core::{Records, Topic, decision::Decision, task::Task};
+use cycle_core::{Records, State, Topic, decision::Decision, paths, task::Task};
 pub use project::Projection;
 pub use shelf::Projected;
 use shelf::{Reach, Shelf};
@@ -19,8 +20,20 @@ use view::View;
 use super::{Result, Session};
 
 impl Session<'_> {
-    /// Writes and stages the task's record, its audit record, and the playbooks that its lessons went to.
+    /// Writes and stages the task's records, and those that an earlier close left for it to take along.
     pub fn write_own_records(&self, task: &Task) -> Result<Vec<String>> {
+        // A task is often started again for a rebase, which anything staged would stop. Its submit or close catches up.
+        let is_resumed = task.state == State::InProgress && task.grants.len() > 1;
+        if is_resumed && self.text_at("HEAD", &paths::task(&task.id))?.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut staged = self.stage_records(task)?;
+        staged.extend(self.or_warn(self.stage_owed_records(), "the records of merged work were not staged"));
+        Ok(staged)
+    }
+
+    /// The task's record, its audit record, and the playbooks that its lessons went to.
+    fn stage_records(&self, task: &Task) -> Result<Vec<String>> {
         let topics: BTreeSet<_> = task.lessons.iter().map(|lesson| &lesson.topic).collect();
         let playbooks = topics.into_iter().map(|topic| self.store.playbook(topic)).collect::<Result<Vec<_>>>()?;
         let records = self.keeps_task_files().then_some([View::Task(task), View::Audit(task)]);

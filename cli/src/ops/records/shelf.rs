@@ -21,7 +21,7 @@ pub enum Reach {
     Own,
     /// Only what git does not track.
     Untracked,
-    /// Only what is on disk or tracked.
+    /// Only what is on disk or tracked, and the audit record of a task whose record is tracked.
     Present,
     /// Everything, and what git does not track yet is staged too.
     All,
@@ -87,10 +87,14 @@ impl<'a> Shelf<'a> {
         if self.reach == Reach::Untracked && is_tracked {
             return Ok(Some(path));
         }
+        let belongs_in_git = match (self.reach, view) {
+            (Reach::Present, View::Audit(task)) => self.is_tracked(&paths::task(&task.id))?,
+            (reach, _) => reach == Reach::All,
+        };
         let file = self.root.join(&path);
         let is_stale = match fs::symlink_metadata(&file) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(Error::io(&file)(error)),
-            Err(_) if self.reach == Reach::Present && !is_tracked => {
+            Err(_) if self.reach == Reach::Present && !is_tracked && !belongs_in_git => {
                 self.outcome.missing += 1;
                 return Ok(None);
             }
@@ -119,7 +123,7 @@ impl<'a> Shelf<'a> {
             write_atomic(&file, text)?;
             self.outcome.written += 1;
         }
-        if self.reach == Reach::Own || if is_tracked { is_stale } else { self.reach == Reach::All } {
+        if self.reach == Reach::Own || if is_tracked { is_stale } else { belongs_in_git } {
             self.outcome.staged.push(path);
         }
         Ok(None)

@@ -1,7 +1,7 @@
 //! Handing work in: submit, the closing gate as a dry run, and the close.
 
 use cycle_core::{
-    Digest, EventId, Failure, KeyId, Refusal, Source, State, Topic,
+    Digest, EventId, Failure, KeyId, Refusal, Topic,
     event::{Body, Diff, Evidence, Lesson, Observation, Submission},
     fold::Standing,
     gate::close::{self, Close, Verdict},
@@ -10,16 +10,13 @@ use cycle_core::{
     text,
     views::json,
 };
-use cycle_refs::{Query, Store};
+use cycle_refs::Store;
 
 use super::{Changes, transitions::own_grant};
 use crate::ops::{
-    Result, Session, Signer,
-    git::Trunk,
-    now,
+    Result, Session, Signer, now,
     records::Projection,
     session::{LocalMap, load, maps, parse_map},
-    share::{Peer, Shared},
 };
 
 /// What a caller gives with finished work.
@@ -42,6 +39,8 @@ pub struct Verified {
     /// What stops a close.
     pub refusal: Refusal,
     pub records: Vec<String>,
+    /// Whether the records were kept for this clone's next task, and not staged.
+    pub records_wait: bool,
 }
 
 impl Verified {
@@ -164,7 +163,7 @@ impl Session<'_> {
     pub fn verify(&self, handing: Handing) -> Result<Verified> {
         let task = self.task(handing.id.as_deref())?;
         let (verdict, audit) = self.gather(&task, handing)?.judge(&self.store)?;
-        Ok(Verified { task, audit, refusal: verdict.refusal, records: Vec::new() })
+        Ok(Verified { task, audit, refusal: verdict.refusal, records: Vec::new(), records_wait: false })
     }
 
     /// Moves the task to In Review. The result's refusal is what would stop a close, and stops nothing here.
@@ -175,16 +174,16 @@ impl Session<'_> {
             gathered.judge(tx)
         })?;
         let task = self.load(gathered.subject)?;
-        Ok(Verified { records: self.record(&task), task, audit, refusal: verdict.refusal })
+        Ok(Verified { records: self.record(&task), task, audit, refusal: verdict.refusal, records_wait: false })
     }
 
     /// Closes the task, or returns what stops that and writes nothing. With `submit`, it goes through In Review.
     pub fn close(&mut self, handing: Handing, submit: bool) -> Result<Verified> {
-        let gathered = self.gather(&self.task(handing.id.as_deref())?, handing)?;
-        self.write_close(&gathered, submit)
+        self.close_task(&self.task(handing.id.as_deref())?, handing, submit)
     }
 
-    fn write_close(&mut self, gathered: &Gathered, submit: bool) -> Result<Verified> {
+    pub(super) fn close_task(&mut self, task: &Task, handing: Handing, submit: bool) -> Result<Verified> {
+        let gathered = self.gather(task, handing)?;
         let (author, subject) = (gathered.signer.author(), Some(gathered.subject));
         let (refusal, audit) = self.store.write(|tx| {
             let (Verdict { closing, refusal }, audit) = gathered.judge(tx)?;
@@ -197,66 +196,16 @@ impl Session<'_> {
             Ok((refusal, audit))
         })?;
         let task = self.load(gathered.subject)?;
-        let mut records = Vec::new();
+        let (mut records, mut records_wait) = (Vec::new(), false);
         if refusal.failures.is_empty() {
-            if self.or_warn(self.awaits_record(&task, &gathered.diff), "the trunk was not read") {
+            if self.or_warn(self.is_no_place_for_records(&task, &gathered.diff), "the trunk was not read") {
                 self.settle();
+                records_wait = self.or_warn(self.owe_records(&task), "the records were not kept for the next task");
                 self.or_warn(self.project(Projection::Sync), "the records were not written");
             } else {
                 records = self.record(&task);
             }
         }
-        Ok(Verified { audit: task.audits.last().cloned().unwrap_or(audit), task, refusal, records })
-    }
-
-    /// Whether a pull or a merge has yet to bring the task's record here. A staged copy would stop it.
-    fn awaits_record(&self, task: &Task, diff: &Diff) -> Result<bool> {
-        let has = |commit: &str| self.text_at(commit, &paths::task(&task.id)).is_ok_and(|text| text.is_some());
-        if diff.source == Source::WorkTree || has("HEAD") {
-            return Ok(false);
-        }
-        let tips = Trunk::find(self.repo())?.map(|trunk| trunk.tips).unwrap_or_default();
-        Ok(tips.iter().chain(&diff.head).any(|commit| has(commit)))
-    }
-
-    /// A sync that also closes the tasks whose work has reached the trunk, and shares those closes.
-    pub fn sync_closing(&mut self, peer: Peer) -> Result<(Shared, Vec<Verified>)> {
-        let first = self.exchange(peer);
-        // A withdrawal may be among the events that did not arrive.
-        if !first.failure.failures.is_empty() {
-            return Ok((Shared { peer: first.peer, failure: first.failure, ..self.sync(Peer::Offline)? }, Vec::new()));
-        }
-        let remote = first.peer.as_ref().filter(|name| self.repo().remotes().contains(name));
-        if let Some((remote, trunk)) = remote.zip(Trunk::find(self.repo())?) {
-            let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--end-of-options", remote];
-            let fetched = self.repo().git(fetch).arg(format!("refs/heads/{}", trunk.name)).run();
-            self.or_warn(fetched, "the trunk was not fetched");
-        }
-        let results = self.close_merged()?;
-        let mut shared = self.sync(peer)?;
-        shared.received += first.received;
-        shared.sent += first.sent;
-        Ok((shared, results))
-    }
-
-    /// Closes each submitted task whose every file reached the trunk. One that the gate refuses stays in review.
-    fn close_merged(&mut self) -> Result<Vec<Verified>> {
-        let Some(trunk) = Trunk::find(self.repo())? else { return Ok(Vec::new()) };
-        let mut results = Vec::new();
-        for summary in self.store.tasks(&Query { states: vec![State::InReview], ..Query::default() })? {
-            let task = self.load(summary.subject)?;
-            let Some(merged) = self.merged(&task, &trunk.tips)? else { continue };
-            let paths: std::collections::HashSet<_> = merged.files.iter().map(|file| file.path.as_str()).collect();
-            if !task.submissions.is_empty() && task.touched().all(|path| paths.contains(path)) {
-                let handing = Handing {
-                    changes: Changes::Merged,
-                    note: "Closed, since its work reached the trunk".into(),
-                    ..Handing::default()
-                };
-                let gathered = self.gather(&task, handing)?;
-                results.push(self.write_close(&gathered, false)?);
-            }
-        }
-        Ok(results)
+        Ok(Verified { audit: task.audits.last().cloned().unwrap_or(audit), task, refusal, records, records_wait })
     }
 }

@@ -5,6 +5,7 @@ mod close;
 mod departure;
 mod discard;
 mod intake;
+mod landed;
 mod scope;
 mod start;
 mod status;

@@ -75,18 +75,18 @@ impl SyncArgs {
             if self.close_merged { session.sync_closing(peer)? } else { (session.sync(peer)?, Vec::new()) };
         let exchanged = format!("{} received, {} sent", count(shared.received, "event"), shared.sent);
         let tells_closes = self.close_merged && shared.failure.failures.is_empty();
-        let reply = reply(shared, peer, "Synced with", &exchanged);
-        Ok(if tells_closes || !merged.is_empty() { closes(reply, &merged) } else { reply })
+        let reply = summary(&shared, peer, "Synced with", &exchanged);
+        Ok(with_news(if tells_closes || !merged.is_empty() { closes(reply, &merged) } else { reply }, shared))
     }
 }
 
 /// A task that the gate refuses stays in review, and does not fail the sync.
 fn closes(mut reply: Reply, merged: &[Verified]) -> Reply {
     let (mut closed, mut refused) = (Vec::new(), Vec::new());
-    for Verified { task, refusal, records, .. } in merged {
+    for Verified { task, refusal, records, records_wait, .. } in merged {
         let name = format!("{} · {}", task.id, text::clipped(&task.scope.title, 100));
         if refusal.failures.is_empty() {
-            reply.tagged(GOOD, "Closed", name).field("staged", text::list(records));
+            reply.tagged(GOOD, "Closed", name).records(records, *records_wait);
             closed.push(&task.id);
         } else {
             reply.tagged(WARNING, "Merged, and still in review:", name).failures(WARNING, "refused:", refusal);
@@ -95,6 +95,10 @@ fn closes(mut reply: Reply, merged: &[Verified]) -> Reply {
     }
     if merged.is_empty() {
         reply.line("  no submitted task has reached the trunk");
+    }
+    if merged.iter().any(|closed| !closed.records.is_empty()) {
+        reply
+            .next("commit what is staged; on a protected trunk, leave it for `cycle start` to take to the next branch");
     }
     reply.with("closed", closed).with("not_closed", refused)
 }
@@ -111,12 +115,12 @@ impl PullArgs {
         let peer = self.source.peer();
         let shared = Session::open_mending(&context.dir, context, peer)?.pull(peer, self.write_missing)?;
         let exchanged = format!("{} received", count(shared.received, "event"));
-        Ok(reply(shared, peer, "Pulled from", &exchanged))
+        Ok(with_news(summary(&shared, peer, "Pulled from", &exchanged), shared))
     }
 }
 
-fn reply(shared: Shared, peer: Peer, done: &str, exchanged: &str) -> Reply {
-    let Shared { received, sent, unshared, block_changed, views, news, failure, .. } = &shared;
+fn summary(shared: &Shared, peer: Peer, done: &str, exchanged: &str) -> Reply {
+    let Shared { received, sent, unshared, block_changed, views, news, failure, .. } = shared;
     let mut reply = Reply::new(json!({
         "remote": shared.peer, "received": received, "sent": sent, "unshared": unshared, "block_changed": block_changed,
         "written": views.written, "staged": views.staged, "missing": views.missing, "news": news,
@@ -141,7 +145,11 @@ fn reply(shared: Shared, peer: Peer, done: &str, exchanged: &str) -> Reply {
     if views.missing > 0 {
         reply.next(format!("cycle pull --write-missing, for {} with no file here", count(views.missing, "record")));
     }
-    for item in news {
+    reply
+}
+
+fn with_news(mut reply: Reply, shared: Shared) -> Reply {
+    for item in &shared.news {
         reply.tagged(WARNING, "note:", &item.message);
         item.next.iter().for_each(|next| _ = reply.next(next));
     }
