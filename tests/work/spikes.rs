@@ -142,7 +142,8 @@ fn a_spike_may_hold_the_first_commit() {
     let id = solo.start("Begin", &SPIKE);
     solo.write("main.py", "print()");
     solo.commit("Begin");
-    solo.ok(&["discard"]);
+    solo.ok(&["discard", "--note", "A queue is too slow"]);
+    solo.ok(&["log", &id]).says("A queue is too slow");
     assert!(!solo.has("main.py") && solo.has(".zones/board.json"));
     assert_eq!(solo.git(&["show", &format!("refs/cycle-backup/{id}:main.py")]), "print()");
 }

@@ -61,7 +61,12 @@ pub enum Command {
     /// It runs the published zone map's spike_cleanup, then spike_verify, with CYCLE_SPIKE_ENV and CYCLE_TASK set. If
     /// one fails the spike still ends, and this exits 1. Ignored files and edits from before the start stay on disk.
     #[command(after_help = "Example:\n  cycle discard")]
-    Discard(Which),
+    Discard {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        note: Note,
+    },
 }
 
 impl HandIn {
@@ -98,8 +103,8 @@ impl Command {
                 let (close, handing) = (hand_in.close, hand_in.into_handing(changes.unwrap_or_default(), overridden));
                 verdict(if close { session.close(handing, false)? } else { session.verify(handing)? })
             }
-            Self::Discard(which) => {
-                let (task, outcome) = session.discard(which.id.as_deref())?;
+            Self::Discard { which, note } => {
+                let (task, outcome) = session.discard(which.id.as_deref(), &note.note)?;
                 discarded(&task, outcome)
             }
         })

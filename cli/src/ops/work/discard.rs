@@ -80,7 +80,7 @@ fn shell(command: &str, dir: &Path, config: &Config, task: &Task) -> std::io::Re
 }
 
 impl Session<'_> {
-    pub fn discard(&mut self, id: Option<&str>) -> Result<(Task, Discarded)> {
+    pub fn discard(&mut self, id: Option<&str>, note: &str) -> Result<(Task, Discarded)> {
         let (task, root) = (self.task(id)?, self.work_tree()?.to_owned());
         let author = self.standing(&self.machine()?);
         let grant = discard::judge(&task, &author, |branch| self.store.latest_on_branch(branch, LATER))?;
@@ -103,8 +103,8 @@ impl Session<'_> {
         let ran =
             outcome.commands.iter().map(|it| format!("; {} {}", it.key, if it.passed { "passed" } else { "failed" }));
         let kept = outcome.backup.iter().map(|name| format!("; its holder's clone keeps the work under {name}"));
-        let note = format!("the spike was discarded{}", ran.chain(kept).collect::<String>());
-        Ok((self.cancel(Some(&task.subject.to_string()), note)?, outcome))
+        let note = format!("the spike was discarded{}\n{note}", ran.chain(kept).collect::<String>());
+        Ok((self.cancel(Some(&task.subject.to_string()), note.trim_end().into())?, outcome))
     }
 
     fn clean_up(&self, task: &Task, config: &Config, dir: &Path) -> Discarded {
