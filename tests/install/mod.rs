@@ -14,6 +14,8 @@ fn the_archive_unpacks_into_a_prefix_with_man_pages_and_completions() {
     assert!(name.starts_with(concat!("cycle-", env!("CARGO_PKG_VERSION"), "-")), "{name}");
     user.at("the dist").run("sha256sum", &["--check", &format!("{name}.sha256")]).ok();
 
+    user.run("tar", &["-tzf", archive]).ok().says("/bin/cycle\n").never_says("/\n");
+
     let prefix = user.at("prefix");
     fs::create_dir(&prefix.dir).unwrap();
     prefix.run("tar", &["-xzf", archive, "--strip-components=1"]).ok();
