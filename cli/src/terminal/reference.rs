@@ -94,8 +94,11 @@ fn calls(script: &str) -> Vec<Vec<String>> {
 #[test]
 fn each_help_has_an_example_of_its_command_and_every_example_parses() {
     for shown in every_command() {
-        let mut called = Vec::new();
-        for call in calls(&after_help(&shown).1) {
+        let (examples, mut called) = (after_help(&shown).1, Vec::new());
+        for line in examples.lines() {
+            assert!(line.chars().count() <= 98, "the help would wrap this, and a copy of it would not run: {line}");
+        }
+        for call in calls(&examples) {
             match command().try_get_matches_from(&call) {
                 Ok(matches) => {
                     let levels = std::iter::successors(matches.subcommand(), |(_, matches)| matches.subcommand());
