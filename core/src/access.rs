@@ -75,9 +75,10 @@ impl<'a> Maps<'a> {
         text::list(self.owner_list(id))
     }
 
-    /// Whether the close has no need to ask about an unzoned path.
-    pub(crate) fn is_exempt(&self, path: &str) -> bool {
-        self.all().any(|map| map.is_exempt(path, self.case))
+    /// Whether the close has no need to ask about an unzoned path. That is a loosening, so it takes publishing.
+    pub fn is_exempt(&self, path: &str) -> bool {
+        let is_listed = |map: &&ZoneMap| map.is_exempt(path, self.case);
+        !self.published.is_empty() && self.published.iter().all(is_listed) && self.zones_of(path).is_empty()
     }
 
     /// Why no zone can open at all, if none can.

@@ -202,16 +202,16 @@ impl Session<'_> {
 
     pub fn zones_of(&self, given: &[String]) -> Result<Vec<PathReport>> {
         self.require_fetched()?;
-        let (local, case) = (self.local_map()?, cycle_hook::case(self.repo()));
-        let maps: Vec<_> = self.roster().policies().map(|policy| &policy.zones).chain(&local).collect();
+        let local = Ok(self.local_map()?);
+        let maps = self.maps(&local);
         let report = |given: &String| {
             let path = self.path_in_tree(given)?;
             // `src/billing/**` does not match the folder itself, which is what somebody who names it means.
             let probe =
                 if self.dir.join(given).is_dir() || given.ends_with('/') { format!("{path}/-") } else { path.clone() };
-            let mut zones: Vec<_> = maps.iter().filter_map(|map| map.zone_of(&probe, case)).cloned().collect();
+            let mut zones: Vec<_> = maps.zones_of(&probe).into_iter().cloned().collect();
             zones.dedup_by(|one, other| one.id == other.id);
-            Ok(PathReport { exempt: maps.iter().all(|map| map.is_exempt(&probe, case)), zones, path })
+            Ok(PathReport { exempt: maps.is_exempt(&probe), zones, path })
         };
         given.iter().map(report).collect()
     }

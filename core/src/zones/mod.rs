@@ -81,7 +81,7 @@ impl ZoneMap {
     }
 
     /// Whether `path` is listed as generated or unprotected. Neither list exempts a file that is in a zone.
-    pub fn is_exempt(&self, path: &str, case: Case) -> bool {
+    pub(crate) fn is_exempt(&self, path: &str, case: Case) -> bool {
         self.exemptions().any(|pattern| pattern.matches(path, case)) && self.zone_of(path, case).is_none()
     }
 

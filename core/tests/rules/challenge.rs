@@ -84,7 +84,8 @@ fn unzoned_paths_are_grouped_and_raised_at_the_third_task() {
     assert_eq!(found(&history), ["unzoned:Makefile", "unzoned:src/*", "unzoned:src/api/**"]);
 
     let sorted = edited_map("generated: [Cargo.lock]", "generated: [Cargo.lock]\nunprotected: [Makefile, 'src/*']");
-    let left = findings(&history, &tasks(&history), Some(&sorted), &[MIGRATION, BILLING]);
+    history.publish(&ADMIN.person, Policy::new(Mode::Governance, sorted));
+    let left = findings(&history, &tasks(&history), None, &[MIGRATION, BILLING]);
     assert_eq!((left.len(), left[0].evidence.len()), (1, 3));
     assert!(left[0].suggestion.contains("cycle protect --zone src-api 'src/api/**'"), "{}", left[0].suggestion);
 }

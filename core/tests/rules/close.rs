@@ -59,6 +59,14 @@ fn told(verdict: close::Verdict) -> String {
 }
 
 #[test]
+fn an_exemption_counts_only_once_it_is_published() {
+    let (history, task, _) = started(&["billing"]);
+    let everything = ZoneMap { unprotected: vec!["**".parse().unwrap()], ..ZoneMap::default() };
+    assert_eq!(told(judge((&history, task), &DEV.machine, &[PLAIN], Some(&everything), |_| ())), "|unzoned");
+    assert_eq!(told(judge((&history, task), &DEV.machine, &["Cargo.lock"], Some(&ZoneMap::default()), |_| ())), "|");
+}
+
+#[test]
 fn governance_refuses_a_zone_that_is_not_open_for_writing() {
     let cases = [
         ("billing", BILLING, "|"),
