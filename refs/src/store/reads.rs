@@ -97,6 +97,11 @@ impl Store {
         self.index.at_once(|| self.index.list(query))
     }
 
+    /// Those of `subjects` that are tasks and meet the query's filters, in any state and in the order given.
+    pub fn tasks_among(&self, subjects: impl Iterator<Item = EventId>, query: &Query) -> Result<Vec<Summary>> {
+        self.index.at_once(|| subjects.filter_map(|it| self.index.summary_if(it, query).transpose()).collect())
+    }
+
     /// How many tasks are in each of the six states.
     pub fn counts(&self) -> Result<BTreeMap<State, usize>> {
         Ok(State::ALL.iter().map(|state| (*state, self.stamp.counts.get(state).copied().unwrap_or(0))).collect())

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, str::FromStr};
 
 use cycle_core::{Failure, Priority, State, TaskMode, task::Summary, text};
-use cycle_refs::{HitKind, Order, Query};
+use cycle_refs::{Order, Query};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -77,16 +77,7 @@ impl Filters {
 /// The tasks that have the words and meet `query`, best first, and whether the search stopped at [`HITS`].
 fn search(session: &Session, words: &str, query: &Query) -> Result<(Vec<Summary>, bool)> {
     let hits = session.search(words, HITS)?;
-    let tasks = hits.iter().filter(|hit| hit.kind == HitKind::Task);
-    let mut tasks: Vec<_> =
-        tasks.filter_map(|hit| session.store().summary(hit.subject).transpose()).collect::<Result<_>>()?;
-    tasks.retain(|task: &Summary| {
-        query.topic.as_ref().is_none_or(|topic| task.topics.contains(topic))
-            && query.zone.as_ref().is_none_or(|zone| task.affected_zones.iter().any(|claim| claim.id == *zone))
-            && query.owner.as_ref().is_none_or(|owner| task.owner.eq_ignore_ascii_case(owner))
-            && query.priority.is_none_or(|priority| task.priority == priority)
-    });
-    Ok((tasks, hits.len() == HITS))
+    Ok((session.store().tasks_among(hits.iter().map(|hit| hit.subject), query)?, hits.len() == HITS))
 }
 
 pub fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Result<Markup> {
