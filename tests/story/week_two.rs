@@ -196,11 +196,8 @@ fn time_away(Team { world, lead, .. }: &Team, task: &Task) {
     assert_eq!(lead.ok(&["export"]).stdout, agent.ok(&["export"]).stdout);
 }
 
-/// Returns dev's new clone. The lead, who has not fetched the branch, tries to take the task over first.
+/// Returns dev's new clone.
 fn lost_laptop(Team { world, lead, dev, .. }: &Team, task: &Task) -> Place {
-    lead.git(&["update-ref", "-d", &format!("refs/remotes/origin/{}", task.branch)]);
-    lead.cycle(&["start", &task.id, "--take"]).refused("is not here").says("git fetch");
-
     lead.git(&["pull", "--quiet"]);
     follow(lead, &lead.ok(&["members", "remove", "dev@example.com", "--yes"]), "cycle sync");
     lead.commit("Remove a key");

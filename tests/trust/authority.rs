@@ -119,7 +119,7 @@ fn taking_a_task_ends_its_holders_grant_and_brings_no_approval_along() {
     let Asked { admin, owner, task, request } = approved();
     let dev = admin.world.member(&admin, "dev");
     dev.cycle(&["start", &task]).refused("admin@example.com").says("--take");
-    dev.ok(&["start", &task, "--take"]);
+    dev.ok(&["start", &task, "--take"]).says("the work of admin@example.com is not here");
     assert_eq!(dev.git(&["branch", "--show-current"]), admin.git(&["branch", "--show-current"]));
     dev.edit("src/lib.rs", "taken").ok();
     dev.edit(MIGRATION, "taken").exits(2).says("cycle request-access");

@@ -114,17 +114,17 @@ pub fn require_in_box(task: &Task, now: Time) -> Result<(), Failure> {
     }
 }
 
-/// For a `branch` that is about to be cut: fails if another member's key has done work on one of that name.
-pub fn require_no_work_elsewhere(task: &Task, branch: &str, starter: KeyId) -> Result<(), Failure> {
+/// For a `branch` that is about to be cut: a warning, if another member's key has done work on one of that name. That
+/// work may be on a lost laptop, so it stops nobody.
+pub fn work_elsewhere(task: &Task, branch: &str, starter: KeyId) -> Option<String> {
     let has_worked = |key: KeyId| {
         task.submissions.iter().any(|submitted| submitted.by.key == key)
             || task.observed.iter().any(|((by, _), seen)| *by == key && seen.mutations > 0)
     };
     let mut others = task.grants.iter().filter(|grant| grant.branch == branch && grant.holder.key != starter);
-    let Some(grant) = others.rfind(|grant| !grant.holder.guest && has_worked(grant.holder.key)) else { return Ok(()) };
-    let message = format!("the branch with the work of {}, {}, is not here", grant.holder, text::line(branch));
-    Err(Failure::new("branch", message)
-        .fix("git fetch, and run this again; if that work was never pushed, add --base REF to begin anew from REF"))
+    let holder = &others.rfind(|grant| !grant.holder.guest && has_worked(grant.holder.key))?.holder;
+    let advice = format!("if it was pushed, fetch {} and merge it", text::line(branch));
+    Some(format!("the work of {holder} is not here, so this branch begins without it; {advice}"))
 }
 
 /// Fails if `task` would come after itself. `before` gives the tasks that one comes after.

@@ -181,13 +181,13 @@ fn a_spikes_box_runs_seven_days_from_a_members_first_start() {
 }
 
 #[test]
-fn a_branch_is_not_cut_anew_while_another_key_has_work_on_it() {
+fn a_branch_that_is_cut_anew_warns_of_another_keys_work_on_it() {
     let (mut history, task, grant) = started(&[]);
-    let may_cut = |history: &History, branch: &str, by: &User| {
-        cycle_core::gate::start::require_no_work_elsewhere(&history.task(task), branch, by.machine.id()).is_ok()
+    let is_quiet = |history: &History, branch: &str, by: &User| {
+        cycle_core::gate::start::work_elsewhere(&history.task(task), branch, by.machine.id()).is_none()
     };
-    assert!(may_cut(&history, "work", &OWNER));
+    assert!(is_quiet(&history, "work", &OWNER));
     history.submit(&DEV.machine, task, grant, &[PLAIN]);
-    assert!(!may_cut(&history, "work", &OWNER));
-    assert!(may_cut(&history, "other", &OWNER) && may_cut(&history, "work", &DEV));
+    assert!(!is_quiet(&history, "work", &OWNER));
+    assert!(is_quiet(&history, "other", &OWNER) && is_quiet(&history, "work", &DEV));
 }

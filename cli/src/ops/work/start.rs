@@ -15,7 +15,7 @@ use cycle_refs::{Query, Repo, Store, Writer, read_text, write_atomic};
 
 use super::scope::{Edit, edit, file};
 use crate::ops::{
-    Result, Session, Signer,
+    Door, Result, Session, Signer,
     git::{self, Place},
     now,
     session::{LocalMap, load, maps},
@@ -85,6 +85,7 @@ fn existing(store: &Store, starting: &Starting, filer: KeyId) -> Result<Option<E
 struct Attempt<'a> {
     signer: &'a Signer,
     local: &'a LocalMap,
+    door: &'a dyn Door,
     /// The work tree that the command was run in.
     root: &'a Path,
     /// Where a new branch begins if `starting` names no base; else at the trunk.
@@ -156,9 +157,6 @@ impl Attempt<'_> {
         let approvals =
             gate::start::judge(&task, &start, &author, &maps(tx, self.local), &tx.running_on(&start.branch)?, now())
                 .map_err(|refusal| self.pointing_to_work(&repo, &task, refusal))?;
-        if !place.exists && starting.base.is_none() && !repo.remotes().is_empty() {
-            gate::start::require_no_work_elsewhere(&task, &place.branch, signer.key.key())?;
-        }
         if !approvals.lacking.is_empty() {
             for ask in approvals.to_ask {
                 tx.append(&signer.author(), Some(subject), Body::Requested(ask))?;
@@ -166,6 +164,11 @@ impl Attempt<'_> {
             return Ok((subject, self.waiting(tx, subject, &start.branch)?, None));
         }
 
+        if let Some(warning) = gate::start::work_elsewhere(&task, &place.branch, signer.key.key())
+            && !place.exists
+        {
+            self.door.warn(&warning);
+        }
         tx.append(&signer.author(), Some(subject), Body::Started(Box::new(start)))?;
         // Before the events are written, so that a switch that fails leaves no grant behind.
         if !in_worktree {
@@ -225,7 +228,7 @@ impl Session<'_> {
         let (root, signer, local) = (self.work_tree()?.to_owned(), self.machine()?, self.local_map());
         let departure = if starting.place == Where::Branch { self.departure()? } else { None };
         let default_base = departure.as_ref().and_then(|departure| departure.base());
-        let attempt = Attempt { signer: &signer, local: &local, root: &root, default_base, starting };
+        let attempt = Attempt { signer: &signer, local: &local, door: self.door, root: &root, default_base, starting };
         let (subject, waiting, worktree) = self.store.write(|tx| attempt.run(tx))?;
         let task = self.load(subject)?;
         let records = match &worktree {
