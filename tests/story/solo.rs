@@ -63,6 +63,19 @@ fn work_that_was_pushed_or_is_not_finished_stays_on_its_branch() {
 }
 
 #[test]
+fn closed_work_that_the_trunk_has_moved_on_from_is_named() {
+    let solo = alone(false);
+    start(&solo, "Closed", &[]);
+    touch(&solo, FILES[0]).ok();
+    solo.ok(&["verify", "--close"]);
+    solo.commit("Closed");
+    start(&solo, "Beside", &["--worktree"]).says("whose work is not on main yet");
+    let moved = solo.git(&["commit-tree", "main^{tree}", "-p", "main", "-m", "Moved"]);
+    solo.git(&["branch", "--force", "main", &moved]);
+    start(&solo, "Next", &[]).says("-closed is not merged into main");
+}
+
+#[test]
 fn a_canceled_task_does_not_take_the_closed_work_before_it_away() {
     let solo = alone(false);
     start(&solo, "Kept", &[]);

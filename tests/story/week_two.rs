@@ -88,7 +88,7 @@ fn rebase_in_review(Team { world, in_review: task, .. }: &Team) {
     follow(agent, &agent.edit(VIEW, &resolved).exits(2), "cycle start");
     agent.edit(VIEW, &resolved).ok();
     for command in [&["submit"][..], &["verify", "--close"]] {
-        agent.cycle(command).refused("in the middle of a rebase").says("git rebase --continue");
+        agent.cycle(command).refused("in the middle of a rebase").says("git status");
     }
     shell(agent, "git add --all && git rebase --continue").ok();
     agent.ok(&["submit"]).says("1 file").never_says("would refuse").never_says(GATE);

@@ -268,3 +268,30 @@ fn a_deletion_in_a_commit_of_its_own_is_found_after_a_rebase_merge() {
     assert_eq!(dev.json(&["sync", "--close-merged"])["closed"], json!([id]));
     assert_eq!(dev.json(&["show"])["audits"][0]["diff"]["count"], 2);
 }
+
+#[test]
+fn close_merged_is_not_misled_by_other_work_on_the_same_file() {
+    let dev = World::new().board();
+    let (other, closed) = (dev.world.clone_as("other"), || dev.json(&["sync", "--close-merged"])["closed"].take());
+    let push = |first: &str, message: &str| {
+        other.git(&["pull", "--quiet"]);
+        other.write("src/lib.rs", &other.read("src/lib.rs").replacen(first, message, 1));
+        other.commit(message);
+        other.git(&["push", "--quiet"]);
+    };
+    dev.write("src/lib.rs", "first\n2\n3\n4\nlast\n");
+    dev.commit("Lines");
+    dev.git(&["push", "--quiet"]);
+    let id = dev.start("Edit", &[]);
+    dev.write("src/lib.rs", "first\n2\n3\n4\nedited\n");
+    dev.ok(&["submit"]);
+    dev.commit("Edit");
+    push("first", &format!("A stopgap until {id} lands"));
+    assert_eq!(closed(), json!([]));
+
+    // The merge gives the file a content that was never submitted.
+    other.git(&["pull", "--quiet", "--squash", "../admin", &dev.git(&["branch", "--show-current"])]);
+    other.commit(&format!("Edit ({id})"));
+    other.git(&["push", "--quiet"]);
+    assert_eq!(closed(), json!([id]));
+}

@@ -5,4 +5,5 @@ pub mod check;
 pub mod close;
 pub mod diff;
 pub mod discard;
+pub mod landed;
 pub mod start;

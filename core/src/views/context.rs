@@ -192,7 +192,9 @@ impl Draft {
                 format!("held by {}, not by you. Before you edit: `cycle start {id}`", inline(holder))
             }
             Hold::Nobody if task.state == State::InReview => {
-                format!("none, as it is in review. `cycle verify {id} --close` ends it; `cycle start {id}` reopens it")
+                format!(
+                    "none, as it is in review. Once it is merged: `cycle sync --close-merged`. To edit again: `cycle start {id} --reason WHY`"
+                )
             }
             Hold::Nobody => format!("none. Before you edit: `cycle start {id}`"),
         };

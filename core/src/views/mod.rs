@@ -22,4 +22,5 @@ pub use block::block;
 pub use earlier::{is_audit_of, is_decision_of, is_playbook_of, is_rendered, is_task_of};
 pub use memory::{decision, decision_path, playbook};
 pub use stamp::stamp_of;
+pub(crate) use task::hand_ins;
 pub use task::task;

@@ -2,7 +2,7 @@
 
 use cycle_core::{
     Digest, FileStatus, QualityGate,
-    gate::{close, diff::is_record},
+    gate::{close, diff::is_record, landed::has_landed},
 };
 
 use crate::cast::*;
@@ -173,4 +173,22 @@ fn a_change_too_large_to_name_still_closes_and_passes_check() {
     assert_eq!(ci(&history, task, Some("work"), &files), PASSES);
     files[899].blob = None;
     assert!(ci(&history, task, Some("work"), &files).contains(&"content"));
+}
+
+#[test]
+fn only_the_latest_submission_lands_a_task() {
+    let (mut history, task, grant) = started(&[]);
+    history.submit(&DEV.machine, task, grant, &[PLAIN]);
+    let (mut task, first, mut other) = (history.task(task), diff(&[PLAIN]), diff(&[PLAIN]));
+    other.files[0].blob = Some("c".repeat(40));
+    let record = cycle_core::views::task(&task);
+    assert!(has_landed(&task, &first, None) && has_landed(&task, &other, Some(&record)));
+    assert!(!has_landed(&task, &other, None) && !has_landed(&task, &diff(&[BILLING]), Some(&record)));
+
+    task.submissions.push(task.submissions[0].clone());
+    assert!(has_landed(&task, &first, None));
+    task.submissions[1].submission.diff = other.clone();
+    assert!(!has_landed(&task, &first, Some(&record)) && has_landed(&task, &other, None));
+    task.submissions[1].submission.diff.files.clear();
+    assert!(!has_landed(&task, &first, Some(&record)));
 }

@@ -9,6 +9,7 @@ use std::{
 };
 
 use tempfile::TempPath;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Oid, Refs, TRACKING};
 use crate::{Error, Repo, Result, files, read_text};
@@ -41,18 +42,10 @@ impl SyncLock {
 
 /// Removes the locks that a killed git left on tracking refs. Such a ref is only a copy of a remote's.
 fn free_tracking_refs(repo: &Repo) -> Result<()> {
-    let (mut folders, mut held) = (vec![repo.common_dir().join(TRACKING)], Vec::new());
     let made = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(path);
-            } else if path.extension().is_some_and(|it| it == "lock") {
-                held.extend(made(&path).map(|time| (path, time)));
-            }
-        }
-    }
+    let paths = WalkDir::new(repo.common_dir().join(TRACKING)).into_iter().flatten().map(DirEntry::into_path);
+    let locks = paths.filter(|path| path.extension().is_some_and(|it| it == "lock"));
+    let held: Vec<_> = locks.filter_map(|path| made(&path).map(|time| (path, time))).collect();
     for (path, time) in held {
         let (is_there, began) = (|| made(&path) == Some(time), Instant::now());
         while is_there() && time.elapsed().unwrap_or_else(|_| began.elapsed()) < PATIENCE {

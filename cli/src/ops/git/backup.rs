@@ -51,7 +51,7 @@ impl<'a> Backup<'a> {
         let target = start_of(repo, branch, tip.as_deref(), base)?;
         let (mut commit, mut index) = (tip.clone(), None);
         if let Some(root) = repo.work_tree().filter(|_| repo.branch().is_ok_and(|it| it.as_deref() == Some(branch))) {
-            let busy = ["MERGE_HEAD", "rebase-merge", "rebase-apply"].iter().any(|it| repo.git_dir().join(it).exists());
+            let busy = super::branch::is_rebasing(repo) || repo.git_dir().join("MERGE_HEAD").exists();
             let Some(staged) = repo.git(["write-tree"]).ok()?.filter(|_| !busy) else {
                 let message = format!("{} is in the middle of a merge, a rebase or a conflict", text::line(branch));
                 return Err(Failure::new("busy", message).fix("finish or abort it: git status says how").into());

@@ -68,10 +68,15 @@ pub fn uncommitted(repo: &Repo) -> Result<Vec<(String, String)>> {
     Ok(split(&status).filter_map(|line| Some((line.get(3..)?.to_owned(), line.get(..2)?.to_owned()))).collect())
 }
 
+/// `git am` counts too.
+pub(super) fn is_rebasing(repo: &Repo) -> bool {
+    ["rebase-merge", "rebase-apply"].iter().any(|it| repo.git_dir().join(it).exists())
+}
+
 /// Refuses a work tree that holds only part of its branch's work, or both sides of a conflict.
 pub fn require_settled(repo: &Repo) -> Result<()> {
-    let (what, fix) = if ["rebase-merge", "rebase-apply"].iter().any(|it| repo.git_dir().join(it).exists()) {
-        ("a rebase", "resolve and `git add` each conflict, then git rebase --continue; or git rebase --abort")
+    let (what, fix) = if is_rebasing(repo) {
+        ("a rebase or `git am`", "finish or abort it: git status says how")
     } else if !repo.git(["ls-files", "--unmerged", "-z"]).run()?.is_empty() {
         ("a conflict", "resolve and `git add` each file that `git status` lists as unmerged")
     } else {
@@ -139,7 +144,7 @@ pub fn switch(repo: &Repo, place: &Place, dirty: &[(String, String)]) -> Result<
         .iter()
         .filter(|(path, status)| paths::view_name(path).is_some() && status.contains('M') && !status.contains('A'));
     let records = changed
-        .map(|(path, _)| Ok((path, read_text(&root.join(path))?.unwrap_or_default())))
+        .filter_map(|(path, _)| Some(read_text(&root.join(path)).transpose()?.map(|text| (path, text))))
         .collect::<Result<Vec<_>>>()?;
     let on_records = |command: &[&str]| match records.is_empty() {
         true => Ok(()),

@@ -10,7 +10,7 @@ use cycle_core::{
     task::{Grant, Task},
     text,
 };
-use cycle_refs::Repo;
+use cycle_refs::{Repo, read_text};
 
 use crate::ops::{
     Result, Session,
@@ -57,6 +57,7 @@ impl Session<'_> {
                     Failure::new("history", format!("no merged commit holds the work of {}, or names it", task.id));
                 self.merged(task, &tips)?
                     .ok_or_else(|| missing.fix(format!("git fetch, or cycle verify {} --commit SHA", task.id)))?
+                    .diff
             }
             Changes::Commit(revision) => git::of_commits(&repo, &[git::require_commit(&repo, revision)?])?,
             Changes::Reported(paths) => {
@@ -88,7 +89,7 @@ impl Session<'_> {
                     commit.as_deref().map_or(Ok(None), |commit| self.text_at(commit, &file.path))
                 };
                 let after = match repo.work_tree().filter(|_| diff.source == Source::WorkTree) {
-                    Some(root) => std::fs::read_to_string(root.join(&file.path)).ok(),
+                    Some(root) => read_text(&root.join(&file.path)).ok().flatten(),
                     None => at(&diff.head)?,
                 };
                 others.extend(
@@ -99,17 +100,6 @@ impl Session<'_> {
         }
         diff.files.retain(|file| !is_record(&file.path) && !others.contains(&file.path));
         Ok(diff)
-    }
-
-    /// The task's work as it reached the first of `tips` that has it.
-    pub(super) fn merged(&self, task: &Task, tips: &[String]) -> Result<Option<Diff>> {
-        for tip in tips {
-            let commits = git::find_merged(self.repo(), task, tip)?;
-            if !commits.is_empty() {
-                return git::of_commits(self.repo(), &commits).map(Some);
-            }
-        }
-        Ok(None)
     }
 
     /// `repo` becomes the work tree that has the branch, if another one does.

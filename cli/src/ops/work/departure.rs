@@ -1,6 +1,6 @@
 //! What a start does about the task of the branch that it leaves.
 
-use cycle_core::{State, gate, setup::is_setup_file, task::Task, text};
+use cycle_core::{State, gate, paths, setup::is_setup_file, task::Task, text};
 use cycle_refs::Repo;
 
 use crate::ops::{
@@ -19,6 +19,8 @@ pub(super) struct Departure {
 struct Unmerged {
     branch: String,
     tip: String,
+    /// Whether it holds all of the trunk, so that a task can go on from it and miss nothing.
+    is_ahead: bool,
 }
 
 impl Session<'_> {
@@ -27,7 +29,10 @@ impl Session<'_> {
         let repo = self.repo();
         let (Some(task), Some(branch)) = (self.branch_task()?, repo.branch()?) else { return Ok(None) };
         let Some(trunk) = Trunk::find(repo)?.filter(|trunk| trunk.name != branch) else { return Ok(None) };
-        let unmerged = self.closed_work(&task, &branch)?.map(|closed| unmerged(repo, closed, &trunk)).transpose()?;
+        // A squash leaves no ancestry, but it brings the task's record.
+        let is_squashed = |tip: &String| self.text_at(tip, &paths::task(&task.id)).is_ok_and(|text| text.is_some());
+        let closed = self.closed_work(&task, &branch)?.filter(|_| !trunk.tips.iter().any(is_squashed));
+        let unmerged = closed.map(|closed| unmerged(repo, closed, &trunk)).transpose()?;
         Ok(Some(Departure { task, branch, trunk, unmerged: unmerged.flatten() }))
     }
 
@@ -51,19 +56,30 @@ impl Session<'_> {
     }
 }
 
-/// `branch`, if it is the trunk and more. One that was pushed is on its way to the trunk by itself.
+/// `None` for a branch that the trunk has, and for one that was pushed, which is on its way there by itself.
 fn unmerged(repo: &Repo, branch: String, trunk: &Trunk) -> Result<Option<Unmerged>> {
     let tip = git::commit_of(repo, &format!("refs/heads/{branch}"))?.filter(|tip| !trunk.tips.contains(tip));
     let Some((tip, trunk)) = tip.zip(trunk.tips.first()) else { return Ok(None) };
-    let is_ahead = repo.git(["merge-base", "--is-ancestor", trunk, &tip]).ok()?.is_some();
+    let holds = |new, old| repo.git(["merge-base", "--is-ancestor", old, new]).ok().map(|yes| yes.is_some());
     let pushed = repo.git(["for-each-ref", &format!("refs/remotes/*/{branch}")]).text()?;
-    Ok((is_ahead && pushed.is_empty()).then_some(Unmerged { branch, tip }))
+    if !pushed.is_empty() || holds(trunk, &tip)? {
+        return Ok(None);
+    }
+    Ok(Some(Unmerged { is_ahead: holds(&tip, trunk)?, branch, tip: tip.clone() }))
 }
 
 impl Departure {
     /// The commit to cut the next branch from, where that is not the trunk.
     pub fn base(&self) -> Option<&str> {
-        self.unmerged.as_ref().map(|work| work.tip.as_str())
+        self.unmerged.as_ref().filter(|work| work.is_ahead).map(|work| work.tip.as_str())
+    }
+
+    /// A warning, if the branch of `started` was cut from a trunk that has moved on without the closed work.
+    pub fn left_behind(&self, started: &Task) -> Option<String> {
+        let work = self.unmerged.as_ref().filter(|work| !work.is_ahead)?;
+        let (trunk, branch) =
+            (self.origin(started).filter(|from| *from == self.trunk.name)?, text::shell(&work.branch));
+        Some(format!("the closed work on {branch} is not merged into {trunk}. To have it here: git merge {branch}"))
     }
 
     /// Where the branch of `started` was just cut from.

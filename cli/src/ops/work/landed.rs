@@ -1,16 +1,19 @@
 //! Work that has reached the trunk: closing it, and whether its records can be staged here.
 
-use std::collections::HashSet;
-
-use cycle_core::{Source, State, event::Diff, paths, task::Task};
+use cycle_core::{Source, State, event::Diff, gate::landed, paths, task::Task};
 use cycle_refs::Query;
 
 use super::{Changes, Handing, Verified};
 use crate::ops::{
     Result, Session,
-    git::Trunk,
+    git::{self, Trunk},
     share::{Peer, Shared},
 };
+
+pub(super) struct Merged {
+    pub diff: Diff,
+    has_landed: bool,
+}
 
 impl Session<'_> {
     /// A sync that also closes the tasks whose work has reached the trunk, and shares those closes.
@@ -51,12 +54,26 @@ impl Session<'_> {
         Ok(results)
     }
 
-    /// Whether each file of the latest submission reached the trunk. A review may have dropped files of an earlier one.
     fn has_landed(&self, task: &Task, trunk: &Trunk) -> Result<bool> {
-        let Some(latest) = task.submissions.last() else { return Ok(false) };
-        let Some(merged) = self.merged(task, &trunk.tips)? else { return Ok(false) };
-        let paths: HashSet<_> = merged.files.iter().map(|file| &file.path).collect();
-        Ok(latest.submission.diff.files.iter().all(|file| paths.contains(&file.path)))
+        Ok(self.merged(task, &trunk.tips)?.is_some_and(|merged| merged.has_landed))
+    }
+
+    /// The task's work on the first of `tips` that has all of it, else on the first that has any.
+    pub(super) fn merged(&self, task: &Task, tips: &[String]) -> Result<Option<Merged>> {
+        let mut partial = None;
+        for tip in tips {
+            let commits = git::find_merged(self.repo(), task, tip)?;
+            if commits.is_empty() {
+                continue;
+            }
+            let (diff, record) = (git::of_commits(self.repo(), &commits)?, self.text_at(tip, &paths::task(&task.id))?);
+            let merged = Merged { has_landed: landed::has_landed(task, &diff, record.as_deref()), diff };
+            if merged.has_landed {
+                return Ok(Some(merged));
+            }
+            partial.get_or_insert(merged);
+        }
+        Ok(partial)
     }
 
     /// Whether the records of a task that was just closed would only be in the way if they were staged here.

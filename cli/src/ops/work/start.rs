@@ -226,7 +226,7 @@ impl Attempt<'_> {
 impl Session<'_> {
     pub fn start(&mut self, starting: Starting) -> Result<Started> {
         let (root, signer, local) = (self.work_tree()?.to_owned(), self.machine()?, self.local_map());
-        let departure = if starting.place == Where::Branch { self.departure()? } else { None };
+        let departure = if starting.place == Where::Here { None } else { self.departure()? };
         let default_base = departure.as_ref().and_then(|departure| departure.base());
         let attempt = Attempt { signer: &signer, local: &local, door: self.door, root: &root, default_base, starting };
         let (subject, waiting, worktree) = self.store.write(|tx| attempt.run(tx))?;
@@ -240,8 +240,9 @@ impl Session<'_> {
             }
             None => self.record(&task),
         };
-        let departure = departure.filter(|_| waiting.failures.is_empty() && worktree.is_none());
-        departure.iter().filter_map(|it| it.taken_edits(&task)).for_each(|warning| self.door.warn(&warning));
+        let departure = departure.filter(|_| waiting.failures.is_empty());
+        let warnings = departure.iter().flat_map(|it| [it.taken_edits(&task), it.left_behind(&task)]);
+        warnings.flatten().for_each(|warning| self.door.warn(&warning));
         Ok(Started { origin: departure.and_then(|it| it.origin(&task)), task, waiting, worktree, records })
     }
 
