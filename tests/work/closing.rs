@@ -3,7 +3,7 @@
 use cycle_core::testing::ZONES;
 use serde_json::{Value, json};
 
-use crate::support::{Place, World};
+use crate::support::{ANSWERS, Place, World};
 
 /// The checks that a close fails.
 #[track_caller]
@@ -294,4 +294,22 @@ fn close_merged_is_not_misled_by_other_work_on_the_same_file() {
     other.commit(&format!("Edit ({id})"));
     other.git(&["push", "--quiet"]);
     assert_eq!(closed(), json!([id]));
+}
+
+#[test]
+fn a_start_that_waited_for_an_approval_keeps_its_base() {
+    let admin = World::new().governed();
+    let owner = admin.world.member(&admin, "owner");
+    admin.git(&["switch", "--quiet", "--create", "bot"]);
+    admin.write("migrations/0002.sql", "bumped");
+    admin.commit("Bump");
+    let start = [&["start", "Take the bump", "--here", "--base", "main", "--zone", "schema"][..], &ANSWERS].concat();
+    admin.cycle(&start).refused("waits for approval");
+    admin.ok(&["sync"]);
+    owner.ok(&["sync"]);
+    owner.ok(&["approve", owner.json(&["requests"])[0]["id"].as_str().unwrap()]);
+    owner.ok(&["sync"]);
+    admin.ok(&["sync"]);
+    admin.ok(&["start", admin.json(&["list"])[0]["id"].as_str().unwrap()]);
+    admin.ok(&["submit"]).says("A migrations/0002.sql");
 }

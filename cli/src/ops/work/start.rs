@@ -62,6 +62,11 @@ pub fn planned_branch(task: &Task, holder: KeyId) -> String {
     granted.map(|grant| grant.branch.clone()).or_else(asked).unwrap_or_else(name)
 }
 
+/// Keeps the `--base` of a first start that waits for an approval. Without it, the record would lack the work so far.
+fn awaited_base(repo: &Repo, task: &Task) -> PathBuf {
+    repo.local_dir().join("bases").join(task.subject.to_string())
+}
+
 /// The task that `starting` means, or `None` if it gives the title of a new one.
 fn existing(store: &Store, starting: &Starting, filer: KeyId) -> Result<Option<EventId>> {
     let target = starting.target.trim();
@@ -117,6 +122,8 @@ impl Attempt<'_> {
 
     fn place(&self, repo: &Repo, task: &Task) -> Result<(Place, Option<String>)> {
         let Starting { place, base, .. } = &self.starting;
+        let awaited = if task.grants.is_empty() { read_text(&awaited_base(repo, task))? } else { None };
+        let base = &base.clone().or(awaited);
         let detached = || {
             Failure::new("branch", "HEAD is detached, so there is no branch to bind").fix("git switch --create NAME")
         };
@@ -158,6 +165,9 @@ impl Attempt<'_> {
             gate::start::judge(&task, &start, &author, &maps(tx, self.local), &tx.running_on(&start.branch)?, now())
                 .map_err(|refusal| self.pointing_to_work(&repo, &task, refusal))?;
         if !approvals.lacking.is_empty() {
+            if let Some(base) = start.base.as_ref().filter(|_| starting.base.is_some()) {
+                write_atomic(awaited_base(&repo, &task), base)?;
+            }
             for ask in approvals.to_ask {
                 tx.append(&signer.author(), Some(subject), Body::Requested(ask))?;
             }
