@@ -9,6 +9,7 @@ mod context;
 mod decisions;
 mod demo;
 mod describe;
+mod help;
 mod playbooks;
 mod plumbing;
 mod reading;

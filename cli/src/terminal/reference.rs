@@ -4,7 +4,10 @@ use std::{env, fmt::Write as _, fs};
 
 use clap::{Arg, ArgAction, Command};
 
-use super::{GROUPS, command, every_command};
+use super::{
+    GROUPS, command, every_command,
+    help::{after_help, usage},
+};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/commands.md");
 const REGENERATE: &str = "CYCLE_REGENERATE=1 cargo test --workspace --lib reference";
@@ -12,14 +15,6 @@ const REGENERATE: &str = "CYCLE_REGENERATE=1 cargo test --workspace --lib refere
 /// The words after `cycle`.
 fn name(command: &Command) -> &str {
     command.get_bin_name().and_then(|name| name.strip_prefix("cycle ")).unwrap_or_default()
-}
-
-/// What the help says after the flags: any notes, and the examples.
-fn after_help(command: &Command) -> (String, String) {
-    let after = command.get_after_help().unwrap_or_default().to_string();
-    let (notes, examples) = after.split_once("Example:\n").unwrap_or((&after, ""));
-    let examples: Vec<_> = examples.lines().map(|line| line.strip_prefix("  ").unwrap_or(line)).collect();
-    (notes.trim_end().into(), examples.join("\n"))
 }
 
 fn row(argument: &Arg) -> String {
@@ -39,8 +34,7 @@ fn row(argument: &Arg) -> String {
 }
 
 fn section(command: &Command) -> String {
-    let usage = command.clone().render_usage().to_string();
-    let usage: Vec<_> = usage.trim_start_matches("Usage:").lines().map(|line| format!("`{}`", line.trim())).collect();
+    let usage: Vec<_> = usage(command).iter().map(|line| format!("`{line}`")).collect();
     let aliases: String = command.get_visible_aliases().map(|alias| format!(" (also `cycle {alias}`)")).collect();
     let about = command.get_long_about().or(command.get_about()).unwrap_or_default().to_string();
     let about: Vec<_> = about.split("\n\n").map(|paragraph| paragraph.trim_end_matches('.')).collect();

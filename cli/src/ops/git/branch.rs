@@ -41,7 +41,7 @@ impl Trunk {
         if let [local, remote] = self.tips.as_slice()
             && local != remote
             && repo.branch()?.as_ref() != Some(&self.name)
-            && repo.git(["merge-base", "--is-ancestor", local, remote]).ok()?.is_some()
+            && is_ancestor(repo, local, remote)?
         {
             return Ok(self.tips.pop());
         }
@@ -52,6 +52,10 @@ impl Trunk {
 /// The commit that a revision names, if it is here.
 pub fn commit_of(repo: &Repo, revision: &str) -> Result<Option<String>> {
     repo.git(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]).ok()
+}
+
+pub fn is_ancestor(repo: &Repo, commit: &str, of: &str) -> Result<bool> {
+    Ok(repo.git(["merge-base", "--is-ancestor", commit, of]).ok()?.is_some())
 }
 
 pub fn require_commit(repo: &Repo, revision: &str) -> Result<String> {

@@ -7,7 +7,9 @@ mod merged;
 mod own;
 
 pub use backup::Backup;
-pub use branch::{Place, Trunk, commit_of, require_commit, require_settled, switch, uncommitted, worktree_of};
+pub use branch::{
+    Place, Trunk, commit_of, is_ancestor, require_commit, require_settled, switch, uncommitted, worktree_of,
+};
 pub use diff::{Target, between};
 pub use merged::{find_merged, of_commits};
 pub use own::Work;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use cycle_core::{Time, event::ChangedFile};
 use cycle_refs::{Repo, Result};
 
-use super::{Target, Trunk, between, commit_of, split};
+use super::{Target, Trunk, between, commit_of, is_ancestor, split};
 
 pub struct Work<'a> {
     pub repo: &'a Repo,
@@ -46,7 +46,8 @@ impl Work<'_> {
             files.retain(|file| differing.contains(&file.path));
         }
 
-        let is_upstream = |commit: &&String| nearest.is_some_and(|nearest| is_ancestor(repo, commit, nearest));
+        let is_upstream =
+            |commit: &&String| nearest.is_some_and(|nearest| is_ancestor(repo, commit, nearest).unwrap_or(false));
         let commits = commits.unwrap_or_default();
         let landed = nearest != base.as_deref()
             && (commits.iter().take(50).any(|it| is_upstream(&it)) || (nearest == self.tip && files.is_empty()));
@@ -78,8 +79,4 @@ impl Work<'_> {
             |action: &str| ["commit", "cherry-pick", "revert", "am"].iter().any(|verb| action.starts_with(verb));
         Ok(Some(since_start.filter(|(.., action)| is_new_work(action)).map(|(commit, ..)| commit.into()).collect()))
     }
-}
-
-fn is_ancestor(repo: &Repo, commit: &str, of: &str) -> bool {
-    repo.git(["merge-base", "--is-ancestor", commit, of]).ok().is_ok_and(|answer| answer.is_some())
 }

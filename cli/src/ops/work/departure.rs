@@ -1,6 +1,6 @@
 //! What a start does about the task of the branch that it leaves.
 
-use cycle_core::{State, gate, paths, setup::is_setup_file, task::Task, text};
+use cycle_core::{State, gate, setup::is_setup_file, task::Task, text};
 use cycle_refs::Repo;
 
 use crate::ops::{
@@ -30,8 +30,8 @@ impl Session<'_> {
         let (Some(task), Some(branch)) = (self.branch_task()?, repo.branch()?) else { return Ok(None) };
         let Some(trunk) = Trunk::find(repo)?.filter(|trunk| trunk.name != branch) else { return Ok(None) };
         // A squash leaves no ancestry, but it brings the task's record.
-        let is_squashed = |tip: &String| self.text_at(tip, &paths::task(&task.id)).is_ok_and(|text| text.is_some());
-        let closed = self.closed_work(&task, &branch)?.filter(|_| !trunk.tips.iter().any(is_squashed));
+        let closed =
+            self.closed_work(&task, &branch)?.filter(|_| !trunk.tips.iter().any(|tip| self.has_record(tip, &task)));
         let unmerged = closed.map(|closed| unmerged(repo, closed, &trunk)).transpose()?;
         Ok(Some(Departure { task, branch, trunk, unmerged: unmerged.flatten() }))
     }
@@ -60,12 +60,11 @@ impl Session<'_> {
 fn unmerged(repo: &Repo, branch: String, trunk: &Trunk) -> Result<Option<Unmerged>> {
     let tip = git::commit_of(repo, &format!("refs/heads/{branch}"))?.filter(|tip| !trunk.tips.contains(tip));
     let Some((tip, trunk)) = tip.zip(trunk.tips.first()) else { return Ok(None) };
-    let holds = |new, old| repo.git(["merge-base", "--is-ancestor", old, new]).ok().map(|yes| yes.is_some());
     let pushed = repo.git(["for-each-ref", &format!("refs/remotes/*/{branch}")]).text()?;
-    if !pushed.is_empty() || holds(trunk, &tip)? {
+    if !pushed.is_empty() || git::is_ancestor(repo, &tip, trunk)? {
         return Ok(None);
     }
-    Ok(Some(Unmerged { is_ahead: holds(&tip, trunk)?, branch, tip: tip.clone() }))
+    Ok(Some(Unmerged { is_ahead: git::is_ancestor(repo, trunk, &tip)?, branch, tip }))
 }
 
 impl Departure {

@@ -76,12 +76,17 @@ impl Session<'_> {
         Ok(partial)
     }
 
+    /// Whether the task's file is in a commit.
+    pub(super) fn has_record(&self, commit: &str, task: &Task) -> bool {
+        self.text_at(commit, &paths::task(&task.id)).is_ok_and(|text| text.is_some())
+    }
+
     /// Whether the records of a task that was just closed would only be in the way if they were staged here.
     pub(super) fn is_no_place_for_records(&self, task: &Task, diff: &Diff) -> Result<bool> {
         if diff.source == Source::WorkTree && task.submissions.is_empty() {
             return Ok(false);
         }
-        let has = |commit: &str| self.text_at(commit, &paths::task(&task.id)).is_ok_and(|text| text.is_some());
+        let has = |commit: &str| self.has_record(commit, task);
         let trunk = Trunk::find(self.repo())?;
         let is_on_trunk = trunk.iter().flat_map(|trunk| &trunk.tips).any(|tip| has(tip));
         // A pull or a merge has yet to bring the task's record, and a staged copy would stop it.

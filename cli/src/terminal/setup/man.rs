@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::{
     ops::{Error, Result},
-    terminal::{Context, Reply, every_command},
+    terminal::{Context, Reply, every_command, help},
 };
 
 pub fn write(context: &Context, folder: &Path) -> Result<Reply> {
@@ -33,22 +33,20 @@ pub fn write(context: &Context, folder: &Path) -> Result<Reply> {
 
 /// As `Man::render`, which would leave values out of the synopsis and run the examples together in one paragraph.
 fn page(man: &Man, command: &clap::Command) -> io::Result<Vec<u8>> {
-    let usage = command.clone().render_usage().to_string();
-    let after = command.get_after_help().unwrap_or_default().to_string();
-    let (notes, examples) = after.split_once("Example:\n").unwrap_or((&after, ""));
+    let (notes, examples) = help::after_help(command);
     let mut page = Vec::new();
     man.render_title(&mut page)?;
     man.render_name_section(&mut page)?;
-    section("SYNOPSIS", usage.trim_start_matches("Usage:").lines().map(str::trim)).to_writer(&mut page)?;
+    section("SYNOPSIS", help::usage(command).iter().map(String::as_str)).to_writer(&mut page)?;
     man.render_description_section(&mut page)?;
     man.render_options_section(&mut page)?;
     if command.has_subcommands() {
         man.render_subcommands_section(&mut page)?;
     }
     if !notes.is_empty() {
-        section("NOTES", notes.trim_end().lines()).to_writer(&mut page)?;
+        section("NOTES", notes.lines()).to_writer(&mut page)?;
     }
-    section("EXAMPLES", examples.lines().map(|line| line.strip_prefix("  ").unwrap_or(line))).to_writer(&mut page)?;
+    section("EXAMPLES", examples.lines()).to_writer(&mut page)?;
     Ok(page)
 }
 
