@@ -6,6 +6,7 @@ mod forge;
 mod fresh;
 mod hosts;
 mod landings;
+mod secrets;
 mod sign_off;
 
 use cycle_core::testing::ZONES;

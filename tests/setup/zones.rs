@@ -141,3 +141,32 @@ fn two_maps_published_at_once_both_apply_until_one_replaces_them() {
     admin.ok(&["zones", "publish"]).says("zone code is removed");
     admin.ok(&["mode", "governance"]);
 }
+
+#[test]
+fn the_proposal_closes_ignored_secrets_and_doctor_names_later_ones() {
+    let admin = World::new().project();
+    admin.write(".gitignore", ".env*\n*.env\n/secrets/\nnode_modules/\n");
+    let found = [".env.qa", "secrets/gcp.json"];
+    found.iter().chain(&["node_modules/a.env"]).for_each(|path| admin.write(path, "made-up\n"));
+    admin.set_up(&["--mode", "governance"]);
+    assert_eq!(found.map(|path| zone_of(&admin, path)), ["secrets"; 2]);
+    admin.ok(&["doctor"]).never_says("named like");
+
+    _ = ["src/billing/stripe.env", "src/login.rs"].map(|path| admin.write(path, "made-up\n"));
+    admin.ok(&["doctor"]).says("cycle protect src/billing/stripe.env --zone secrets").says("in no zone: src/login.rs");
+    admin.ok(&["protect", "src/billing/stripe.env", "--zone", "secrets"]);
+    admin.ok(&["dismiss", "src/login.rs"]);
+    admin.ok(&["doctor"]).never_says("named like");
+}
+
+#[test]
+fn a_person_puts_a_stricter_zone_inside_a_wider_one() {
+    let admin = World::new().governed();
+    let protect = |risk| ["protect", "src/billing/refunds/**", "--zone", "refunds", "--risk", risk];
+    admin.cycle(&protect("low")).refused("only a stricter zone");
+    admin.agent().cycle(&protect("high")).refused("person");
+    assert_eq!(admin.json(&protect("high"))["published"], true);
+    admin.start("Billing", &["--here", "--zone", "billing"]);
+    admin.edit("src/billing/refunds/a.rs", "new\n").exits(2).says("zone refunds");
+    admin.edit("src/billing/a.rs", "new\n").ok();
+}

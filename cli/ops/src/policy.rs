@@ -17,7 +17,7 @@ use cycle_refs::{Repo, read_text};
 use serde::Serialize;
 
 use super::{
-    Result, Session,
+    Result, Session, git,
     setup::{Edits, neighbours::propose, required_email},
     signer::require_person,
 };
@@ -58,7 +58,7 @@ pub struct MapReport {
 #[derive(Serialize)]
 pub struct PathReport {
     pub path: String,
-    /// Its zone under the published map and under the file, where they differ.
+    /// Its zones under the published map and under the file.
     pub zones: Vec<Zone>,
     /// Whether it is listed as generated or unprotected.
     pub exempt: bool,
@@ -68,6 +68,20 @@ pub struct PathReport {
 pub fn listed_files(repo: &Repo) -> Result<Vec<String>> {
     let listing = repo.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).run()?;
     Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// The ignored files, for finding secrets. An ignored folder may be a huge build, so only the files right in it count.
+pub(crate) fn ignored_files(repo: &Repo, root: &Path) -> Result<Vec<String>> {
+    let listing = repo.git(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;
+    let (folders, mut files): (Vec<_>, Vec<_>) = git::split(&listing).partition(|path| path.ends_with('/'));
+    for folder in folders.iter().filter(|folder| !folder.split('/').any(zones::is_tool_folder)) {
+        let entries = root.join(folder).read_dir().into_iter().flatten().flatten();
+        let names = entries.filter(|entry| !entry.path().is_dir()).map(|entry| entry.file_name());
+        files.extend(names.map(|name| format!("{folder}{}", name.to_string_lossy())));
+    }
+    files.sort_unstable();
+    files.dedup();
+    Ok(files)
 }
 
 impl Session<'_> {

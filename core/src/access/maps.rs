@@ -39,9 +39,20 @@ impl<'a> Maps<'a> {
         self.published.iter().copied().chain(self.local.as_ref().ok().copied().flatten()).chain(self.earlier)
     }
 
-    /// The path's zone in each map that has one for it.
+    /// The path's zones in each map, with the definitions of one zone next to each other.
     pub fn zones_of(&self, path: &str) -> Vec<&'a Zone> {
-        self.all().filter_map(|map| map.zone_of(path, self.case)).collect()
+        let mut zones: Vec<&Zone> = Vec::new();
+        for zone in self.all().flat_map(|map| map.zones_of(path, self.case)) {
+            let next = zones.iter().rposition(|known| known.id == zone.id).map_or(zones.len(), |at| at + 1);
+            zones.insert(next, zone);
+        }
+        zones
+    }
+
+    /// Whether the path is in this zone only as a secret: every map has an earlier zone for it.
+    pub(crate) fn is_later_zone_of(&self, id: &ZoneId, path: &str) -> bool {
+        self.zones_of(path).iter().any(|zone| zone.id == *id)
+            && self.all().filter_map(|map| map.zone_of(path, self.case)).all(|first| first.id != *id)
     }
 
     /// The zones that a change to `path` writes. A symlink or submodule also writes each zone whose root it is at or above.

@@ -80,6 +80,16 @@ impl Rules<'_> {
         !record.superseded.is_some_and(|at| self.has_happened(at))
     }
 
+    /// The zones of `need` that the record must have authority for. Records from before a secrets zone applied behind
+    /// another zone do not name it for the path. What landed under such a record needed only the first zone.
+    fn zones_asked_of<'n>(&self, record: &Record, path: &GitPath, need: &'n Need) -> impl Iterator<Item = &'n ZoneId> {
+        let named = record.files.get(path).map(|file| &file.zones).or(record.unlisted.as_ref().map(|it| &it.zones));
+        let named = named.filter(|_| matches!(self.as_of, AsOf::Landed(..)));
+        need.zones.iter().filter(move |zone| {
+            named.is_none_or(|named| named.contains(zone)) || !self.maps.is_later_zone_of(zone, &path.text())
+        })
+    }
+
     /// Who agreed to the record's change to `path`, or why it has no authority for that.
     pub(super) fn authority(&self, record: &Record, path: &GitPath, need: &Need) -> Result<Vec<Agreement>, Failure> {
         let task = &record.task;
@@ -95,7 +105,7 @@ impl Rules<'_> {
             let message = format!("this changes the guard itself, and no member gave {} a reason for that", task.id);
             return Err(Failure::of(Check::GuardChange, message));
         }
-        let agreed = need.zones.iter().map(|zone| match record.kind {
+        let agreed = self.zones_asked_of(record, path, need).map(|zone| match record.kind {
             RecordKind::SignOff => self.sign_off(record, path, zone).map(|it| vec![it]),
             RecordKind::Submission | RecordKind::Close => {
                 self.require_not_withdrawn(record, zone).and_then(|()| self.grant(record, zone))
@@ -113,21 +123,32 @@ impl Rules<'_> {
         need: &Need,
         peers: impl Fn() -> Vec<&'r Record>,
     ) -> Result<Vec<Agreement>, Failure> {
-        let mut agreed = self.authority(record, path, need)?;
-        for zone in &need.zones {
-            let needed = self.maps.quorum(zone).approvals;
-            if record.kind != RecordKind::SignOff && self.needs_sign_off(zone) {
-                return Err(too_few_sign_offs(self.maps, zone, 0));
+        let mut zones = self.zones_asked_of(record, path, need);
+        if record.kind != RecordKind::SignOff {
+            let agreed = self.authority(record, path, need)?;
+            let lacking = zones.find(|zone| self.needs_sign_off(zone));
+            return lacking.map_or(Ok(agreed), |zone| Err(too_few_sign_offs(self.maps, zone, 0)));
+        }
+        // A sign-off is of one zone. A file in several takes the sign-offs of each.
+        let signed = |record: &Record| {
+            let zone = record.task.request(record.event).map(|request| &request.ask.zone);
+            match zone.filter(|zone| need.zones.contains(zone)) {
+                Some(zone) => self.authority(record, path, &Need { zones: vec![zone.clone()], ..*need }),
+                None => self.authority(record, path, need),
             }
-            if record.kind == RecordKind::SignOff && needed > 1 {
+        };
+        let mut agreed = signed(record)?;
+        for zone in zones {
+            let needed = self.maps.quorum(zone).approvals;
+            let given = |agreed: &[Agreement]| agreed.iter().filter(|it| it.zone == *zone).count();
+            if given(&agreed) < needed {
                 let others = peers().into_iter().filter(|peer| peer.kind == RecordKind::SignOff);
-                agreed.extend(others.flat_map(|peer| self.authority(peer, path, need)).flatten());
+                agreed.extend(others.flat_map(signed).flatten());
                 agreed.sort();
                 agreed.dedup();
-                let given = agreed.iter().filter(|it| it.zone == *zone).count();
-                if given < needed {
-                    return Err(too_few_sign_offs(self.maps, zone, given));
-                }
+            }
+            if given(&agreed) < needed {
+                return Err(too_few_sign_offs(self.maps, zone, given(&agreed)));
             }
         }
         Ok(agreed)

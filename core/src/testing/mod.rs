@@ -86,7 +86,7 @@ pub fn diff(paths: &[&str]) -> Diff {
         path: (*path).into(),
         status: FileStatus::Modified,
         blob: Some(format!("{:.40}", Digest::of(path.as_bytes()))),
-        zones: map.zone_of(path, zones::Case::Sensitive).map(|zone| zone.id.clone()).into_iter().collect(),
+        zones: map.zones_of(path, zones::Case::Sensitive).map(|zone| zone.id.clone()).collect(),
         observed: false,
         mode: Some(FileMode::File),
         before: Some(Entry { mode: FileMode::File, blob: "0".repeat(40) }),

@@ -7,46 +7,80 @@ use std::ops::Range;
 
 use super::{
     Email, Pattern, ReadPolicy, Risk, Zone, ZoneId, ZoneMap, parse,
+    review::weaker_rules,
     template::{quoted, template, zone_lines},
     yaml::{self, Node, Value},
 };
 use crate::{Check, Failure, limits, paths, text};
 
-/// `text` with `glob` in the zone `id`, and with that zone at `risk` if one is given. A new zone goes last, belongs to
-/// `owner`, and is of medium risk unless told. It stays readable, unless its id is `secrets`.
+/// `text` with `glob` in the zone `id`, and with that zone at `risk` if one is given. A new zone belongs to `owner`,
+/// and is of medium risk unless told. It goes last and stays readable, unless its id is `secrets`. A zone that is
+/// stricter than one around `glob` moves before that one.
 pub fn protect(text: &str, glob: &str, id: &ZoneId, owner: &Email, risk: Option<Risk>) -> Result<String, Failure> {
-    let (mut map, pattern) = (parse(text)?.map, pattern(glob)?);
-    let position = map.zones.iter().position(|zone| zone.id == *id);
-    refuse_if_zoned(&map.zones[..position.unwrap_or(map.zones.len())], &pattern, "the first zone that matches wins")?;
-    let Some(position) = position else {
+    let (mut map, pattern, mut text) = (parse(text)?.map, pattern(glob)?, text.to_owned());
+    let position = map.zones.iter().position(|zone| zone.id == *id).unwrap_or(map.zones.len());
+    let wider = map.zones[..position].iter().position(|zone| zone.paths.iter().any(|own| own.surrounds(&pattern)));
+    if position == map.zones.len() {
         let secrets = id.as_str() == "secrets";
+        let closes_reads = secrets || wider.is_some_and(|wider| map.zones[wider].closes_reads());
         let zone = Zone {
-            default_policy: if secrets { ReadPolicy::Deny } else { ReadPolicy::ReadOnly },
+            default_policy: if closes_reads { ReadPolicy::Deny } else { ReadPolicy::ReadOnly },
             secrets,
-            ..Zone::new(id.clone(), risk.unwrap_or(Risk::Medium), vec![owner.clone()], vec![pattern])
+            ..Zone::new(id.clone(), risk.unwrap_or(Risk::Medium), vec![owner.clone()], vec![pattern.clone()])
         };
         let item = Item::zone(&zone);
         map.zones.push(zone);
-        return edit(text, &map, |source, root| source.append(root, "zones", &item));
-    };
-
-    let mut text = text.to_owned();
+        text = edit(&text, &map, |source, root| source.append(root, "zones", &item))?;
+    }
     if !map.zones[position].paths.contains(&pattern) {
         let item = Item::pattern(&pattern);
-        map.zones[position].paths.push(pattern);
+        map.zones[position].paths.push(pattern.clone());
         text = edit(&text, &map, |source, root| source.append(zone_node(root, position)?, "paths", &item))?;
     }
     if let Some(risk) = risk.filter(|risk| *risk != map.zones[position].risk) {
         map.zones[position].risk = risk;
         text = edit(&text, &map, |source, root| source.set(zone_node(root, position)?, "risk", risk.as_str()))?;
     }
-    Ok(text)
+    // A secrets zone applies from anywhere in the list, and where it is, it takes nothing from the wider zone.
+    let Some(wider) = wider.filter(|_| !map.zones[position].secrets) else { return Ok(text) };
+    if let Err(refusal) = require_stricter(&map.zones[position], &map.zones[wider..position], &pattern) {
+        let has_no_effect = map.zones[..position].iter().flat_map(|zone| &zone.paths).any(|own| own.covers(&pattern));
+        return if has_no_effect { Err(refusal) } else { Ok(text) };
+    }
+    map.zones[wider..=position].rotate_right(1);
+    edit(&text, &map, |source, root| source.move_before(zone_node(root, position)?, zone_node(root, wider)?))
+}
+
+/// Fails unless `zone` may go before `passed`, the first of which surrounds `pattern`. It must be stricter than that
+/// one, and keep every rule of any whose paths it might take.
+fn require_stricter(zone: &Zone, passed: &[Zone], pattern: &Pattern) -> Result<(), Failure> {
+    let Some(wider) = passed.first() else { return Ok(()) };
+    let refuse = |why: String| {
+        let message = format!("{pattern} is in zone {}, and only a stricter zone goes inside it: {why}", wider.id);
+        let by_hand = format!("put zone {} before it in {}, then run `cycle zones publish`", zone.id, paths::ZONES);
+        let higher = if zone.risk < Risk::High && wider.risk < Risk::High { "use a higher --risk, or " } else { "" };
+        Err(Failure::of(Check::AlreadyZoned, message).fix(format!("{higher}{by_hand}")))
+    };
+    let overlaps = |other: &&Zone| other.paths.iter().any(|it| zone.paths.iter().any(|own| own.may_overlap(it)));
+    for other in passed.iter().filter(|other| !other.secrets).filter(overlaps) {
+        if let Some(rule) = weaker_rules(other, zone).first() {
+            return refuse(format!("a path that {} takes from {} {rule}", zone.id, other.id));
+        }
+    }
+    match weaker_rules(zone, wider).is_empty() {
+        true => refuse(format!("{} adds no rule", zone.id)),
+        false => Ok(()),
+    }
 }
 
 /// `text` with `glob` under `unprotected`.
 pub fn dismiss(text: &str, glob: &str) -> Result<String, Failure> {
     let (mut map, pattern) = (parse(text)?.map, pattern(glob)?);
-    refuse_if_zoned(&map.zones, &pattern, "`unprotected` exempts no file in a zone")?;
+    if let Some(zone) = map.zones.iter().find(|zone| zone.paths.iter().any(|own| own.covers(&pattern))) {
+        let message = format!("{pattern} is in zone {}, and `unprotected` exempts no file in a zone", zone.id);
+        let fix = format!("narrow that zone in {}, then run `cycle zones publish`", paths::ZONES);
+        return Err(Failure::of(Check::AlreadyZoned, message).fix(fix));
+    }
     if map.unprotected.contains(&pattern) {
         return Ok(text.into());
     }
@@ -57,13 +91,6 @@ pub fn dismiss(text: &str, glob: &str) -> Result<String, Failure> {
 
 fn pattern(glob: &str) -> Result<Pattern, Failure> {
     glob.parse().map_err(|why: String| Failure::of(Check::Pattern, why))
-}
-
-/// Refuses an edit that could have no effect.
-fn refuse_if_zoned(zones: &[Zone], pattern: &Pattern, rule: &str) -> Result<(), Failure> {
-    let Some(zone) = zones.iter().find(|zone| zone.paths.iter().any(|own| own.covers(pattern))) else { return Ok(()) };
-    let fix = format!("narrow that zone in {}, then run `cycle zones publish`", paths::ZONES);
-    Err(Failure::of(Check::AlreadyZoned, format!("{pattern} is in zone {}, and {rule}", zone.id)).fix(fix))
 }
 
 fn zone_node(root: &Node, position: usize) -> Option<&Node> {
@@ -85,7 +112,8 @@ fn edit(
     }
     let (bom, newline) = (&text[..text.len() - body.len()], if body.contains("\r\n") { "\r\n" } else { "\n" });
     let apply = |(range, new): Splice| {
-        Some([bom, body.get(..range.start)?, &new.replace('\n', newline), body.get(range.end..)?].concat())
+        let new = new.replace("\r\n", "\n").replace('\n', newline);
+        Some([bom, body.get(..range.start)?, &new, body.get(range.end..)?].concat())
     };
     splices
         .into_iter()
@@ -161,6 +189,46 @@ impl Source<'_> {
         splices.extend(self.block_end(end, self.column(key)).map(|(at, indent)| (at..at, item.block(indent))));
         splices.extend(self.flow_ends(list.items().last().map_or(colon, |last| last.at), &item.flow));
         Some(splices)
+    }
+
+    /// The ways to move an item of a list before an earlier one. Comments go with the item below them.
+    fn move_before(self, item: &Node, earlier: &Node) -> Option<Vec<Splice>> {
+        let mut splices = Vec::new();
+        if let Some((to, from)) = self.block_item(earlier).zip(self.block_item(item)) {
+            let (passed, moved) = (self.0.get(to.start..from.start)?, self.0.get(from.clone())?);
+            let gap = &passed[passed.trim_end().len()..];
+            splices.push((to.start..from.end, format!("{moved}{gap}{}", passed.trim_end())));
+        }
+        let opening = |node: &Node| self.0.get(..node.at)?.rfind('{');
+        if let Some((to, from)) = opening(earlier).zip(opening(item)) {
+            let passed = self.0.get(to..from)?.trim_end().trim_end_matches(',');
+            // Patterns have braces too, so any of these may close the item.
+            for (offset, _) in self.0[from..].match_indices('}').take(32) {
+                splices.push((to..from + offset + 1, format!("{}, {passed}", &self.0[from..=from + offset])));
+            }
+        }
+        Some(splices)
+    }
+
+    /// The lines of an item of a block list, with the comments right above it, and without the last line break.
+    fn block_item(self, item: &Node) -> Option<Range<usize>> {
+        let line_start = |at: usize| Some(self.0.get(..at)?.rfind('\n').map_or(0, |end| end + 1));
+        let dash = self.0.get(..item.at)?.rfind('-')?;
+        let (first, mut end) = (line_start(dash)?, self.line_end(dash));
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let is_comment = |line: &str| line.trim_start().starts_with('#');
+        let above = self.0[..first].split_inclusive('\n').rev();
+        let comments = above.take_while(|line| is_comment(line) && indent(line) <= dash - first);
+        let mut at = end;
+        for line in self.0[end..].split_inclusive('\n') {
+            if !line.trim().is_empty() && indent(line) > dash - first {
+                end = self.line_end(at);
+            } else if !line.trim().is_empty() && !is_comment(line) {
+                break;
+            }
+            at += line.len();
+        }
+        Some(first - comments.map(str::len).sum::<usize>()..end)
     }
 
     /// The ways to give `name` in `parent` a plain `value`.

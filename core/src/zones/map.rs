@@ -17,7 +17,7 @@ pub struct ZoneMap {
     pub generated: Vec<Pattern>,
     /// Files that a person chose to leave in no zone. The close does not ask about them.
     pub unprotected: Vec<Pattern>,
-    /// In order: a path belongs to the first that matches it.
+    /// In order: see [`ZoneMap::zones_of`].
     pub zones: Vec<Zone>,
     /// Named lists of people. A zone's `owners` has each group's people in place of its name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -101,7 +101,7 @@ impl Zone {
         self.owners.contains(person)
     }
 
-    /// Whether one of its patterns matches. An earlier zone may still have the path: see [`ZoneMap::zone_of`].
+    /// Whether one of its patterns matches. An earlier zone may still have the path: see [`ZoneMap::zones_of`].
     pub(crate) fn matches(&self, path: &str, case: Case) -> bool {
         self.paths.iter().any(|pattern| pattern.matches(path, case))
     }
@@ -112,7 +112,18 @@ impl ZoneMap {
         self.zones.iter().find(|zone| zone.id == *id)
     }
 
-    /// The first zone that matches `path`.
+    /// The zones that `path` is in: the first that matches it, and every later one that matches and holds secrets.
+    /// Each of them must be open.
+    pub fn zones_of<'a>(&'a self, path: &str, case: Case) -> impl Iterator<Item = &'a Zone> {
+        let mut is_taken = false;
+        self.zones.iter().filter(move |zone| {
+            let applies = (zone.secrets || !is_taken) && zone.matches(path, case);
+            is_taken |= applies;
+            applies
+        })
+    }
+
+    /// The first zone that matches `path`. What may be done with the path depends on all of [`ZoneMap::zones_of`].
     pub fn zone_of(&self, path: &str, case: Case) -> Option<&Zone> {
         self.zones.iter().find(|zone| zone.matches(path, case))
     }

@@ -8,6 +8,7 @@ mod parse;
 mod pattern;
 mod propose;
 mod quorum;
+mod recognize;
 mod review;
 mod template;
 #[cfg(test)]
@@ -22,5 +23,6 @@ pub use pattern::{Case, Pattern, folded};
 pub(crate) use propose::LOCK_FILES;
 pub use propose::{propose, propose_with};
 pub use quorum::{Feature, Quorum};
+pub use recognize::{TreeFiles, is_tool_folder};
 pub use template::template;
 pub use yaml::MapError;

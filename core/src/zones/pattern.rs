@@ -48,7 +48,7 @@ impl Pattern {
     }
 
     /// The pattern for this one path and what lies under it, whatever characters its name holds.
-    pub(crate) fn exactly(path: &str) -> Result<Self, String> {
+    pub fn exactly(path: &str) -> Result<Self, String> {
         let escaped = |(at, c): (usize, char)| {
             (SYNTAX.contains(&c) || (at, c) == (0, '!')).then_some('\\').into_iter().chain([c])
         };
@@ -113,6 +113,11 @@ impl Pattern {
             || (&self.text[self.literal..] == "/**"
                 && is_within(other.literal_dir(), self.literal_dir(), Case::Sensitive)
                 && (other.literal > self.literal || other.literal < other.text.len()))
+    }
+
+    /// Whether `other` seems to lie inside this. Unlike [`Pattern::covers`], it may be wrong either way.
+    pub(super) fn surrounds(&self, other: &Self) -> bool {
+        self.covers(other) || self.matches(&other.text, Case::Sensitive)
     }
 
     /// False only if no path can match both, in any letter case.

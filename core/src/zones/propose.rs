@@ -3,11 +3,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, Email, Pattern, ReadPolicy, Risk, Zone, ZoneId, ZoneMap, codeowners::CodeOwners};
+use super::{
+    Case, Email, Pattern, ReadPolicy, Risk, Zone, ZoneId, ZoneMap,
+    codeowners::CodeOwners,
+    recognize::{ENV_FILES, TreeFiles, USUAL_SECRETS, anywhere, is_aside, name, sign_in_place},
+};
 
 const MOST_ZONES: usize = 4;
 /// Past this many places with one name, a single `**/name` stands for them.
 const MOST_PLACES: usize = 3;
+/// How many patterns a zone gets for single files and folders. The hook matches each on every call, and `doctor` names
+/// the files that are left over.
+const MOST_FOUND: usize = 24;
 
 /// A kind of zone, and the names of the folders and files that indicate it, with spaces between.
 struct Kind {
@@ -19,19 +26,25 @@ struct Kind {
     files: &'static str,
 }
 
-/// First in the map, so that a key inside another zone is still closed to reading. It takes no whole folder and no
-/// `.env.*`, either of which would close `.env.example`.
+/// First in the map, so that a secret inside another zone takes only this one. See [`secret_paths`].
 const SECRETS: Kind = Kind {
     id: "secrets",
     name: "Secrets",
     description: "keys and credentials",
     risk: Risk::High,
     folders: "",
-    files: "*.{key,p12,pfx,jks,keystore} *key.pem id_{rsa,ed25519} secrets.{json,yml,yaml,toml} credentials.json",
+    files: "",
 };
 
-/// Always proposed, because these files are usually ignored, so git does not list them.
-const ENV_FILES: &str = "**/.env **/.env.{local,prod,production,staging} **/.env.*.local";
+/// It also takes the places of [`sign_in_paths`].
+const AUTH: Kind = Kind {
+    id: "auth",
+    name: "Authentication",
+    description: "who may sign in, and what they may do",
+    risk: Risk::High,
+    folders: "auth authn authz authentication authorization oauth",
+    files: "auth.{go,js,ts,py,rb,rs,php,ex}",
+};
 
 const KINDS: [Kind; 4] = [
     Kind {
@@ -42,14 +55,7 @@ const KINDS: [Kind; 4] = [
         folders: "migrations db/migrate db/migration db/changelog alembic",
         files: "schema.{sql,prisma} db/schema.{rb,ts} structure.sql",
     },
-    Kind {
-        id: "auth",
-        name: "Authentication",
-        description: "who may sign in, and what they may do",
-        risk: Risk::High,
-        folders: "auth authn authz authentication authorization oauth",
-        files: "auth.{go,js,ts,py,rb,rs,php,ex}",
-    },
+    AUTH,
     Kind {
         id: "billing",
         name: "Billing",
@@ -83,26 +89,28 @@ const DEPENDENCIES: Kind = Kind {
 pub(crate) const LOCK_FILES: &str = "Cargo.lock package-lock.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb \
     poetry.lock uv.lock Pipfile.lock go.sum Gemfile.lock composer.lock mix.lock pubspec.lock Package.resolved flake.lock";
 
-/// Folders whose contents never suggest a zone, whatever their names.
-const ASIDE: &str =
-    "node_modules vendor third_party test tests __tests__ spec e2e testdata fixtures doc docs examples .zones";
-
 /// `files` are paths from the root. A zone belongs to the CODEOWNERS emails of most of its files, else to `founder`.
 pub fn propose(files: &[String], codeowners: Option<&str>, founder: &Email) -> ZoneMap {
-    propose_with(files, &CodeOwners::parse("", codeowners.unwrap_or_default()), founder)
+    propose_with(
+        TreeFiles { listed: files, ignored: &[] },
+        &CodeOwners::parse("", codeowners.unwrap_or_default()),
+        founder,
+    )
 }
 
-/// As [`propose`], for a CODEOWNERS file that has been read.
-pub fn propose_with(files: &[String], codeowners: &CodeOwners, founder: &Email) -> ZoneMap {
-    let is_aside = |file: &str| file.split('/').any(|folder| ASIDE.split(' ').any(|aside| aside == folder));
-    let files: Vec<&str> = files.iter().map(String::as_str).filter(|file| !is_aside(file)).collect();
-    let zone = |kind: &Kind, always: &str| {
-        let mut paths: Vec<Pattern> = always.split_whitespace().filter_map(|glob| glob.parse().ok()).collect();
+/// As [`propose`], with the ignored files too, and for a CODEOWNERS file that has been read.
+pub fn propose_with(tree: TreeFiles, codeowners: &CodeOwners, founder: &Email) -> ZoneMap {
+    let files: Vec<&str> = tree.listed.iter().map(String::as_str).filter(|file| !is_aside(file)).collect();
+    let named = |kind: &Kind| {
+        let mut paths: Vec<Pattern> = Vec::new();
         for pattern in places(&files, kind.folders, "/**").chain(places(&files, kind.files, "")) {
             if !paths.iter().any(|wider| wider.covers(&pattern)) {
                 paths.push(pattern);
             }
         }
+        paths
+    };
+    let zone = |kind: &Kind, paths: Vec<Pattern>| {
         let secrets = kind.id == SECRETS.id;
         (!paths.is_empty()).then(|| {
             let owners = owners(codeowners, &paths, &files).unwrap_or_else(|| vec![founder.clone()]);
@@ -115,12 +123,55 @@ pub fn propose_with(files: &[String], codeowners: &CodeOwners, founder: &Email) 
             }
         })
     };
-    let seen = KINDS.iter().filter_map(|kind| zone(kind, ""));
-    let mut zones: Vec<Zone> = zone(&SECRETS, ENV_FILES).into_iter().chain(seen).take(MOST_ZONES).collect();
+    let mut zones: Vec<Zone> = zone(&SECRETS, secret_paths(tree)).into_iter().collect();
+    for kind in &KINDS {
+        let paths = if kind.id == AUTH.id { sign_in_paths(named(kind), &files, &zones) } else { named(kind) };
+        zones.extend(zone(kind, paths));
+    }
+    zones.truncate(MOST_ZONES);
     if zones.len() < 3 {
-        zones.extend(zone(&DEPENDENCIES, ""));
+        zones.extend(zone(&DEPENDENCIES, named(&DEPENDENCIES)));
     }
     ZoneMap { generated: places(&files, LOCK_FILES, "").collect(), zones, ..ZoneMap::default() }
+}
+
+/// The usual names, whether or not such a file exists yet: each developer has ignored files of their own. A name that
+/// would also close a template, a public key or a test's key gives way to the secrets that were found.
+fn secret_paths(tree: TreeFiles) -> Vec<Pattern> {
+    let mut paths = anywhere(ENV_FILES);
+    paths.extend(anywhere(USUAL_SECRETS).into_iter().filter(|usual| !tree.closes_too_much(usual)));
+    add_missing(paths, tree.secrets(), |file| {
+        let by_name = format!("**/{}", Pattern::exactly(name(file)).ok()?).parse().ok();
+        // A name such as `prod.json` is a secret only in its folder.
+        let is_telling = !file.split('/').rev().skip(1).any(|folder| folder.trim_start_matches('.') == "secrets");
+        by_name.filter(|it| is_telling && !tree.closes_too_much(it)).or_else(|| Pattern::exactly(file).ok())
+    })
+}
+
+/// `paths`, and the sign-in code that neither they nor the `earlier` zones have, nearest to the root first.
+fn sign_in_paths(paths: Vec<Pattern>, files: &[&str], earlier: &[Zone]) -> Vec<Pattern> {
+    let mut found: Vec<_> = files.iter().copied().filter(|file| sign_in_place(file).is_some()).collect();
+    found.retain(|file| !earlier.iter().any(|zone| zone.matches(file, Case::Sensitive)));
+    found.sort_by_key(|file| (file.matches('/').count(), *file));
+    add_missing(paths, found, |file| {
+        let place = sign_in_place(file)?;
+        format!("{}{}", Pattern::exactly(place).ok()?, if place == file { "" } else { "/**" }).parse().ok()
+    })
+}
+
+/// `paths`, and a pattern for each of the first files that they do not match.
+fn add_missing<'a>(
+    mut paths: Vec<Pattern>,
+    found: impl IntoIterator<Item = &'a str>,
+    pattern: impl Fn(&str) -> Option<Pattern>,
+) -> Vec<Pattern> {
+    let most = paths.len() + MOST_FOUND;
+    for file in found {
+        if paths.len() < most && !paths.iter().any(|known| known.matches(file, Case::Sensitive)) {
+            paths.extend(pattern(file));
+        }
+    }
+    paths
 }
 
 /// Patterns for the places where one of `names`, followed by `suffix`, is found.

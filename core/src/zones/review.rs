@@ -17,7 +17,7 @@ impl ZoneMap {
                 continue;
             };
             found.extend(weakenings(old, &newer.zones[now]));
-            let takes = |rival: &&Zone| takes_paths(rival, old, &self.zones[..position]);
+            let takes = |rival: &&Zone| !newer.zones[now].secrets && takes_paths(rival, old, &self.zones[..position]);
             let taker = newer.zones[..now].iter().find(takes);
             found
                 .extend(taker.map(|rival| format!("zone {} comes before {} and may take its paths", rival.id, old.id)));
@@ -36,7 +36,8 @@ impl ZoneMap {
         found
     }
 
-    /// The patterns that match none of `files`, and the zones that lose everything to earlier ones.
+    /// The patterns that match none of `files`, the zones that lose everything to earlier ones, and those that
+    /// cannot open anything to reading.
     pub fn warnings(&self, files: &[String]) -> Vec<String> {
         let mut found = Vec::new();
         for (position, zone) in self.zones.iter().enumerate() {
@@ -46,10 +47,20 @@ impl ZoneMap {
                     found.push(format!("zone {}: {pattern} matches no file{}", zone.id, near_miss(pattern, files)));
                 }
             }
-            if let Some(earlier) = shadow(zone, &self.zones[..position], files) {
+            if zone.secrets {
+                continue;
+            }
+            let (earlier, later) = self.zones.split_at(position);
+            let secrets: Vec<_> = later.iter().filter(|later| later.secrets && !zone.closes_reads()).collect();
+            if let Some(earlier) = shadow(zone, &earlier.iter().collect::<Vec<_>>(), files) {
                 found.push(format!(
                     "zone {} is shadowed by {}: the first zone that matches a path wins",
                     zone.id, earlier.id
+                ));
+            } else if let Some(secrets) = shadow(zone, &secrets, files) {
+                found.push(format!(
+                    "zone {} opens nothing to reading: {} holds secrets, and applies wherever it matches",
+                    zone.id, secrets.id
                 ));
             }
         }
@@ -61,7 +72,8 @@ fn is_covered<'a>(pattern: &Pattern, by: impl IntoIterator<Item = &'a Pattern>) 
     by.into_iter().any(|wider| wider.covers(pattern))
 }
 
-fn weakenings(old: &Zone, new: &Zone) -> Vec<String> {
+/// The rules that `old` has and `new` lacks, whatever their owners and paths.
+pub(super) fn weaker_rules(old: &Zone, new: &Zone) -> Vec<String> {
     let mut found = Vec::new();
     if new.risk < old.risk {
         found.push(format!("drops from {} to {} risk", old.risk, new.risk));
@@ -84,6 +96,11 @@ fn weakenings(old: &Zone, new: &Zone) -> Vec<String> {
         (old.hardware_key && !new.hardware_key, "no longer needs a hardware key"),
     ];
     found.extend(rules.iter().filter(|(is_dropped, _)| *is_dropped).map(|(_, change)| (*change).into()));
+    found
+}
+
+fn weakenings(old: &Zone, new: &Zone) -> Vec<String> {
+    let mut found = weaker_rules(old, new);
     // Losing an owner counts too: it takes away their right to refuse or withdraw.
     for (verb, these, those) in [("gains", new, old), ("loses", old, new)] {
         let owners = these.owners.iter().filter(|owner| !those.owners.contains(owner));
@@ -117,14 +134,14 @@ fn near_miss(pattern: &Pattern, files: &[String]) -> String {
     guess.map(|guess| format!(" (did you mean {guess}?)")).unwrap_or_default()
 }
 
-/// An earlier zone that takes a path from `zone`, if `zone` is left with none.
-fn shadow<'a>(zone: &Zone, earlier: &'a [Zone], files: &[String]) -> Option<&'a Zone> {
+/// One of `rivals` that matches a path of `zone`, if together they match them all.
+fn shadow<'a>(zone: &Zone, rivals: &[&'a Zone], files: &[String]) -> Option<&'a Zone> {
     let own = files.iter().filter(|file| zone.matches(file, Case::Sensitive));
-    let by_file = own.map(|file| earlier.iter().find(|rival| rival.matches(file, Case::Sensitive)));
+    let by_file = own.map(|file| rivals.iter().find(|rival| rival.matches(file, Case::Sensitive)));
     let mut takers = by_file.collect::<Option<Vec<_>>>()?;
     if takers.is_empty() {
-        let by_pattern = zone.paths.iter().map(|own| earlier.iter().find(|rival| is_covered(own, &rival.paths)));
+        let by_pattern = zone.paths.iter().map(|own| rivals.iter().find(|rival| is_covered(own, &rival.paths)));
         takers = by_pattern.collect::<Option<_>>()?;
     }
-    takers.first().copied()
+    takers.first().map(|taker| **taker)
 }

@@ -6,11 +6,15 @@ use cycle_core::{
     Failure, Mode, Records, State, paths,
     setup::markers,
     text::{self, count},
+    zones::{Pattern, TreeFiles, ZoneMap},
 };
 use cycle_refs::Query;
 
 use super::{Exam, Remedy, Row, row::or_ok};
-use crate::{Error, Result, Session};
+use crate::{
+    Error, Result, Session,
+    policy::{ignored_files, listed_files},
+};
 
 /// Reads the whole log, since only that finds a corrupt object.
 pub(super) fn events(exam: &Exam) -> Result<Vec<Row>> {
@@ -42,7 +46,30 @@ pub(super) fn zones(exam: &Exam) -> Result<Vec<Row>> {
             Row::warning(message, format!("cycle zones publish (as {admins}), or pull if this branch is old")),
         );
     }
+    if report.mode == Mode::Governance {
+        rows.extend(unguarded(exam, &report.map)?);
+    }
     Ok(or_ok(rows, format!("{} published, in {} mode", count(report.map.zones.len(), "zone"), report.mode)))
+}
+
+/// The files that a proposal would put in a zone for their names, and that `map` leaves out.
+fn unguarded(exam: &Exam, map: &ZoneMap) -> Result<Vec<Row>> {
+    let Some(root) = exam.repo.work_tree() else { return Ok(Vec::new()) };
+    let (listed, ignored) = (listed_files(&exam.repo)?, ignored_files(&exam.repo, root)?);
+    let case = cycle_hook::case(&exam.repo);
+    let row = |files: Vec<&str>, what: &str, zone: &str| {
+        let glob = text::shell(Pattern::exactly(files.first()?).ok()?.as_str());
+        let risk = if map.zones.iter().any(|it| it.id.as_str() == zone) { "" } else { " --risk high" };
+        let fix = format!("cycle protect {glob} --zone {zone}{risk}, or `cycle dismiss` a file that needs no zone");
+        Some(Row::warning(text::line(&format!("{what}: {}", text::some_of(&files))), fix))
+    };
+    let secrets = map.open_secrets(TreeFiles { listed: &listed, ignored: &ignored }, case);
+    let zone = map.zones.iter().find(|zone| zone.secrets).map_or("secrets", |zone| zone.id.as_str());
+    let rows = [
+        row(secrets, "named like a secret, and open to reading", zone),
+        row(map.unzoned_sign_in(&listed, case), "named like sign-in code, and in no zone", "auth"),
+    ];
+    Ok(rows.into_iter().flatten().collect())
 }
 
 pub(super) fn block(exam: &Exam) -> Result<Vec<Row>> {

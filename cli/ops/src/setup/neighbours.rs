@@ -9,13 +9,16 @@ use cycle_core::{
     },
     text,
     zones::{
-        self, Case, Email, ZoneMap,
+        self, Case, Email, TreeFiles, ZoneMap,
         codeowners::{self, CodeOwners},
     },
 };
 use cycle_refs::{Repo, read_text};
 
-use crate::{Frontend, Result, git, policy::listed_files};
+use crate::{
+    Frontend, Result, git,
+    policy::{ignored_files, listed_files},
+};
 
 fn text_of(root: &Path, path: &str) -> Option<String> {
     read_text(&root.join(path)).ok().flatten()
@@ -56,7 +59,7 @@ pub(super) fn ci_steps(root: &Path, forge: Forge) -> Vec<String> {
 pub(crate) fn propose(repo: &Repo, root: &Path, founder: &Email, frontend: &dyn Frontend) -> Result<ZoneMap> {
     let owners = codeowners::LOCATIONS.iter().find_map(|path| Some(CodeOwners::parse(path, &text_of(root, path)?)));
     let (owners, files) = (owners.unwrap_or_default(), listed_files(repo)?);
-    let map = zones::propose_with(&files, &owners, founder);
+    let map = zones::propose_with(TreeFiles { listed: &files, ignored: &ignored_files(repo, root)? }, &owners, founder);
     for zone in &map.zones {
         let own = files.iter().filter(|file| zone.paths.iter().any(|it| it.matches(file, Case::Sensitive)));
         let handles = owners.handles_of_most(own.map(String::as_str));

@@ -3,7 +3,7 @@
 use super::{FULL, founder, full_with, map};
 use crate::{
     Failure,
-    zones::{self, Risk, ZoneMap, dismiss, template},
+    zones::{self, Case, Risk, ZoneMap, dismiss, template},
 };
 
 fn protect(text: &str, glob: &str, id: &str, risk: Option<Risk>) -> Result<String, Failure> {
@@ -77,4 +77,36 @@ fn an_edit_that_cannot_do_what_was_asked_is_refused() {
     ] {
         assert!(result.unwrap_err().message.contains(cause), "{cause}");
     }
+}
+
+#[test]
+fn a_stricter_zone_goes_before_the_one_around_it() {
+    let (wide, strict) = ("id: wide, risk: low, owner: a@b", "id: strict, risk: high, owner: a@b");
+    for text in [
+        format!("zones: [{{{wide}, paths: ['**/{{a,b}}/**']}}]"),
+        format!("zones: [{{{wide}, paths: [a]}}, {{{strict}, paths: ['{{x,y}}']}}]"),
+        format!("zones:\n- {{{wide}, paths: [a]}}\n- {{{strict}, paths: [x]}}"),
+        template(&map(&format!("zones: [{{{wide}, paths: [a]}}]"))).replace('\n', "\r\n"),
+    ] {
+        let edited = map(&protect(&text, "a/in/**", "strict", Some(Risk::High)).unwrap());
+        let zone = |path| edited.zone_of(path, Case::Sensitive).map(|it| (it.id.as_str(), it.closes_reads()));
+        assert_eq!([zone("a/in/x"), zone("a/x")], [Some(("strict", true)), Some(("wide", true))], "{text}");
+    }
+    let wide = "  # Wide.\n  - id: wide\n    risk: low\n    owner: a@b\n    paths: [a] # all of it";
+    let strict = |paths: &str| format!("  # Strict.\n  - id: strict\n    owner: a@b\n    paths: [{paths}]");
+    assert_eq!(
+        protect(&format!("zones:\n{wide}\n\n{}\n# End.\n", strict("x")), "a/in", "strict", None).unwrap(),
+        format!("zones:\n{}\n\n{wide}\n# End.\n", strict("x, \"a/in\""))
+    );
+}
+
+#[test]
+fn no_zone_takes_paths_from_one_with_a_rule_that_it_lacks() {
+    let text = "zones: [{id: wide, risk: medium, owner: a@b, paths: [a], sign_off: true}]";
+    let refusal = protect(text, "a/in", "new", Some(Risk::High)).unwrap_err();
+    assert!(refusal.message.contains("no longer needs a sign-off"), "{}", refusal.message);
+
+    let edited = map(&protect(text, "a/key", "secrets", Some(Risk::Low)).unwrap());
+    assert_eq!(edited.zones_of("a/key", Case::Sensitive).count(), 2);
+    assert_eq!(map(text).loosenings(&edited), [""; 0]);
 }

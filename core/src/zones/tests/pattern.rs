@@ -97,6 +97,20 @@ fn a_walk_skips_only_folders_that_cannot_match() {
 }
 
 #[test]
+fn a_secrets_zone_applies_behind_any_other() {
+    let zones = map("zones:
+      - {id: a, owner: a@b, paths: a}
+      - {id: keys, owner: a@b, paths: '**/*.key', secrets: true}
+      - {id: vault, owner: a@b, paths: '*/vault', secrets: true}
+      - {id: rest, owner: a@b, paths: '**'}");
+    for (path, ids) in
+        [("a/x", "a"), ("a/x.key", "a, keys"), ("a/vault/x.key", "a, keys, vault"), ("x.key", "keys"), ("x", "rest")]
+    {
+        assert_eq!(crate::text::list(zones.zones_of(path, Sensitive).map(|zone| &zone.id)), ids, "{path}");
+    }
+}
+
+#[test]
 fn the_first_zone_wins_and_no_list_exempts_its_files() {
     assert_eq!(map(FULL).zone_of("migrations/.env", Sensitive).unwrap().id.as_str(), "schema");
     let map = map(&full_with("Cargo.lock", "migrations/a"));

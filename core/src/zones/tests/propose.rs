@@ -3,7 +3,7 @@
 use super::{files, founder, map};
 use crate::{
     text::list,
-    zones::{Case, codeowners::CodeOwners, propose, template},
+    zones::{Case, TreeFiles, ZoneMap, codeowners::CodeOwners, propose, propose_with, template},
 };
 
 #[test]
@@ -34,12 +34,61 @@ fn ordinary_trees_get_a_few_zones() {
 }
 
 #[test]
-fn secrets_are_closed_and_their_examples_are_not() {
-    let (closed, open) =
-        (".env auth/.env .env.production config/master.key", ".env.example auth/.env.example secrets/.env.sample");
-    let proposed = propose(&files(&format!("config/master.key {open}")), None, &founder());
-    let is_closed = |path: &String| proposed.zone_of(path, Case::Insensitive).is_some_and(|zone| zone.closes_reads());
-    assert!(files(closed).iter().all(is_closed) && !files(open).iter().any(is_closed));
+fn secrets_are_closed_and_what_only_looks_like_one_is_not() {
+    // The files that git lists and ignores, those that a developer adds later, and which of them stay open.
+    for (listed, ignored, later, open) in [
+        (
+            "",
+            "",
+            ".env auth/.env .env.bak a/master.key a.pem id_rsa a.tfvars .dev.vars .envrc service-account.json",
+            "",
+        ),
+        ("config/master.key app.jks", "", "id_rsa.pub .env.example", "id_rsa.pub .env.example"),
+        (".env.test .npmrc", ".env.qa web/.npmrc prod.env .env.sample", "", ".env.test .npmrc .env.sample"),
+        ("config/prod.json", "secrets/prod.json gcp-service-account-1.json", "", "config/prod.json"),
+        ("tests/a.pem tls/ca.pem tls/ca-key.pem", "server.pem tests/.env.e2e", "", "tests/a.pem tls/ca.pem"),
+        ("example.tfvars jwt/public.key jwt/private.key", "prod.tfvars", "", "example.tfvars jwt/public.key"),
+        (
+            "chart/templates/secrets.yaml",
+            "secrets.yaml node_modules/a/.npmrc",
+            "",
+            "chart/templates/secrets.yaml node_modules/a/.npmrc",
+        ),
+    ] {
+        let tree = TreeFiles { listed: &files(listed), ignored: &files(ignored) };
+        let proposed = propose_with(tree, &CodeOwners::default(), &founder());
+        let mut all = files(&[listed, ignored, later].join(" "));
+        all.retain(|path| !proposed.zones_of(path, Case::Sensitive).any(|zone| zone.secrets));
+        assert_eq!(all, files(open));
+        assert_eq!(proposed.open_secrets(tree, Case::Sensitive), [""; 0]);
+    }
+}
+
+#[test]
+fn sign_in_code_is_found_by_the_words_of_its_name() {
+    for (tree, paths) in [
+        ("app/core/security.py app/routes/login.py", "app/core/security.py, app/routes/login.py"),
+        (
+            "api/auth_cookie.go api/AdminAuth.java api/signIn.ts",
+            "api/AdminAuth.java, api/auth_cookie.go, api/signIn.ts",
+        ),
+        ("app/sign-in/a.ts app/sign-in/jwt.ts app/auth/login.ts", "app/auth/**, app/sign-in/**"),
+        ("author.py security_group.py login_test.go LoginButton.tsx SECURITY.md db/migrate/1_add_login.rb", ""),
+    ] {
+        let proposed = propose(&files(tree), None, &founder());
+        let auth = proposed.zones.iter().find(|zone| zone.id.as_str() == "auth");
+        assert_eq!(auth.map(|zone| list(&zone.paths)).unwrap_or_default(), paths);
+        assert_eq!(proposed.unzoned_sign_in(&files(tree), Case::Sensitive), [""; 0]);
+    }
+}
+
+#[test]
+fn a_proposal_stays_short_and_what_it_leaves_out_is_named() {
+    let ignored: Vec<_> = (0..100).map(|number| format!("{number}.env")).collect();
+    let tree = TreeFiles { listed: &[], ignored: &ignored };
+    let left = |map: &ZoneMap| map.open_secrets(tree, Case::Sensitive).len();
+    let proposed = propose_with(tree, &CodeOwners::default(), &founder());
+    assert_eq!((proposed.zones[0].paths.len(), left(&proposed), left(&ZoneMap::default())), (36, 76, 100));
 }
 
 #[test]

@@ -13,7 +13,6 @@ fn every_loosening_is_named() {
         ("owner: dba@example.com", "owner: [dba@example.com, a@b]", "zone schema gains the owner a@b"),
         ("ops@example.com, ", "", "zone keys loses the owner ops@example.com"),
         ("- migrations", "- migrations/old", "zone schema no longer lists migrations"),
-        ("- migrations", "- migrations\n      - app", "zone schema comes before keys and may take its paths"),
         ("zones:", first, "zone mine comes before schema and may take its paths"),
         ("Cargo.lock", "src", "src is no longer asked about at the close"),
         ("docs/**", "**", "** is no longer asked about at the close"),
@@ -33,6 +32,7 @@ fn every_loosening_is_named() {
 fn tightening_and_rewording_loosen_nothing() {
     for (from, to) in [
         ("Tables", "Database"),
+        ("- migrations", "- migrations\n      - app"),
         ("risk: medium", "risk: high"),
         ("read-only", "deny"),
         ("\"**/.env\"", "\"**/.env\", keys"),
@@ -64,4 +64,18 @@ fn dead_patterns_and_shadowed_zones_are_warned_about() {
         assert_eq!(map.warnings(&tree), warnings, "{glob}");
     }
     assert_eq!(map(FULL).warnings(&files("migrations/1.sql")), [""; 0], "secrets are not expected in the tree");
+}
+
+#[test]
+fn nothing_shadows_a_secrets_zone_or_opens_a_part_of_it() {
+    let warnings = |first: &str| {
+        let secrets = "{id: b, owner: a@b, paths: '**/.env*', secrets: true}";
+        let zones = map(&format!("zones: [{{id: a, owner: a@b, default_policy: open, paths: {first}}}, {secrets}]"));
+        zones.warnings(&files("app/.env.example app/main.rs"))
+    };
+    assert_eq!(warnings("app"), [""; 0]);
+    assert_eq!(
+        warnings("app/.env.example"),
+        ["zone a opens nothing to reading: b holds secrets, and applies wherever it matches"]
+    );
 }
