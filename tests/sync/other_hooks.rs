@@ -2,6 +2,8 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
+use cycle_core::setup::pre_push;
+
 use super::push::is_shared;
 use crate::support::{Place, World};
 
@@ -63,6 +65,10 @@ fn lfs_installed_first_keeps_its_hook_and_gets_it_back_unchanged() {
     admin.git(&["lfs", "install"]);
     admin.intake("Waiting");
     assert!(push_uploads(&admin, "first") && is_shared(&admin));
+
+    admin.git(&["init", "--quiet", "--bare", "../public.git"]);
+    admin.git(&["remote", "add", "public", &format!("file://{}", admin.world.path("public.git").display())]);
+    admin.run("git", &["push", "--mirror", "public"]).refused("would send the board's events");
 
     admin.git(&["lfs", "update", "--force"]);
     admin.ok(&["doctor"]).says("shares no events");
@@ -177,7 +183,7 @@ fn lefthook_keeps_its_hook_and_doctor_shows_what_to_add_to_its_settings() {
     move_hook(&admin, "old");
     write_hook(&admin, HOOK, theirs);
     admin.ok(&["doctor", "--fix"]).says("lefthook-local.yml");
-    admin.write(".lefthook-local/pre-push/cycle.sh", cycle_core::setup::pre_push::LINE);
+    admin.write(".lefthook-local/pre-push/cycle.sh", pre_push::LINE);
     admin.ok(&["doctor"]).never_says("shares no events");
     admin.ok(&["uninstall"]).says("cycle.sh");
     assert!(admin.read(HOOK) == theirs && !admin.has(".git/hooks/pre-push.old"));
@@ -191,4 +197,36 @@ fn a_hooks_path_set_later_is_never_written_to() {
     admin.ok(&["doctor", "--fix"]).says("tools/pre-push");
     admin.ok(&["uninstall"]);
     assert!(push_runs_their_hook(&admin) && !admin.has(HOOK));
+}
+
+#[test]
+fn a_released_hook_stops_a_mirror_at_the_first_push() {
+    let other_tools = pre_push::OTHER_TOOLS_ONLY.strip_prefix("#!/bin/sh\n").unwrap();
+    // It reads the list of refs before cycle's line can, as Git LFS does.
+    let shared = pre_push::after_lfs("#!/bin/sh\ncat >/dev/null\n");
+    let before_ours = &shared[..shared.find("# Added by cycle").unwrap()];
+    let admin = World::new().board();
+    admin.git(&["init", "--quiet", "--bare", "../public.git"]);
+    for (released, updated) in [
+        (RELEASED.to_owned(), pre_push::SCRIPT),
+        (format!("{RELEASED}{other_tools}"), pre_push::SCRIPT),
+        (RELEASED.replace("#!/bin/sh\n", before_ours), &shared),
+    ] {
+        write_hook(&admin, HOOK, &released);
+        for _ in 0..2 {
+            admin.run("git", &["push", "--mirror", "../public.git"]).refused("would send the board's events");
+            assert_eq!(admin.read(HOOK), updated);
+        }
+        admin.git(&["push", "--quiet", "../public.git", "main"]);
+    }
+    write_hook(&admin, HOOK, &format!("{RELEASED}true\n"));
+    admin.run("git", &["push", "../public.git", "main"]).ok().says(pre_push::LINE);
+}
+
+#[test]
+fn the_rest_of_a_users_hook_still_gets_the_list_of_refs() {
+    let admin = World::new().board();
+    write_hook(&admin, HOOK, &format!("#!/bin/sh -eu\n{}\ngrep -q refs/heads/main && touch ../ran\n", pre_push::LINE));
+    admin.intake("Waiting");
+    assert!(push_runs_their_hook(&admin) && is_shared(&admin));
 }

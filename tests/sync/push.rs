@@ -1,4 +1,4 @@
-//! During a `git push`, only the board's remote gets events.
+//! Only the board's remote gets events, unless the user names another.
 
 use super::event_refs;
 use crate::support::{Place, Run, World};
@@ -91,8 +91,79 @@ fn one_repository_over_two_protocols_is_one_remote() {
 }
 
 #[test]
-fn a_mirror_of_every_ref_is_pointed_out() {
-    let (admin, _) = with_public_remote();
-    admin.git(&["config", "remote.public.mirror", "true"]);
-    push(&admin, &["public"]).says("git itself sends it the board's events");
+fn a_branch_that_tracks_another_remote_does_not_move_the_board() {
+    let (admin, public) = with_public_remote();
+    let dev = admin.world.member(&admin, "dev");
+    push(&admin, &["--set-upstream", "public", "main"]);
+    admin.intake("Also private");
+    assert_eq!(admin.json(&["sync"])["remote"], "origin");
+    dev.intake("Of dev");
+    dev.ok(&["sync"]);
+    assert_eq!(admin.json(&["pull"])["received"], 1);
+    admin.git(&["remote", "set-url", "--add", "origin", "../public.git"]);
+    admin.intake("Past a second push URL");
+    admin.ok(&["sync"]).says("origin");
+    assert!(is_shared(&admin) && event_refs(&public).is_empty());
+
+    admin.git(&["config", "remote.origin.pushurl", "../public.git"]);
+    admin.intake("Past a fork");
+    admin.cycle(&["sync"]).refused("git config cycle.remote origin");
+    admin.git(&["config", "cycle.remote", "misspelt"]);
+    admin.cycle(&["sync"]).refused("git config cycle.remote NAME");
+    assert_eq!(event_refs(&public), "");
+    admin.ok(&["sync", "public"]);
+    assert_eq!(event_refs(&public), event_refs(&admin));
+}
+
+#[test]
+fn a_fork_finds_the_board_where_its_branch_comes_from() {
+    let world = World::new();
+    world.board();
+    let dev = world.clone_with("dev", &["--origin", "upstream"]);
+    dev.git(&["init", "--quiet", "--bare", "../fork.git"]);
+    dev.git(&["remote", "add", "origin", "../fork.git"]);
+    dev.ok(&["pair"]);
+    assert_eq!(dev.json(&["sync"])["remote"], "upstream");
+}
+
+/// The refs of a repository, apart from its branches.
+fn other_refs(place: &Place) -> Vec<String> {
+    let names = place.git(&["for-each-ref", "--format=%(refname)"]);
+    names.lines().filter(|name| !name.starts_with("refs/heads/")).map(str::to_owned).collect()
+}
+
+#[test]
+fn a_push_that_would_send_the_events_elsewhere_is_stopped() {
+    let (admin, public) = with_public_remote();
+    for args in [
+        &["--mirror", "public"][..],
+        &["--mirror", "../public.git"],
+        &["public", "refs/*:refs/*"],
+        &["public", "refs/cycle/tasks:refs/heads/notes"],
+        &["public", "refs/cycle-remotes/*:refs/copies/*"],
+    ] {
+        admin.run("git", &[&["push"], args].concat()).refused("would send the board's events");
+    }
+    assert_eq!(public.git(&["for-each-ref"]), "");
+    admin.ok(&["sync"]);
+    admin.git(&["push", "--quiet", "--mirror", "origin"]);
+    admin.ok(&["sync", "public"]);
+    admin.git(&["push", "--quiet", "public", "--delete", "refs/cycle/tasks"]);
+}
+
+#[test]
+fn the_commands_that_a_stopped_mirror_prints_run_as_they_are() {
+    let settings = [("remote.public.mirror", "true", "public"), ("remote.origin.url", "../public.git", "origin")];
+    for (key, value, remote) in settings {
+        let (admin, public) = with_public_remote();
+        admin.git(&["config", "--add", key, value]);
+        let stopped = admin.run("git", &["push", "--mirror", remote]).refused("to mirror the code alone");
+        let commands: Vec<_> = stopped.stderr.lines().filter(|line| line.starts_with("  git ")).collect();
+        admin.run("sh", &["-c", commands[0]]).ok();
+        assert_eq!(public.git(&["rev-parse", "main"]), admin.git(&["rev-parse", "main"]));
+        assert!(other_refs(&public).is_empty());
+        admin.run("sh", &["-c", commands[1]]).ok();
+        admin.git(&["push", "--quiet", "--mirror", remote]);
+        assert_eq!(event_refs(&public), event_refs(&admin));
+    }
 }

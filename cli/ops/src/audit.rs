@@ -14,7 +14,7 @@ use cycle_core::{
     limits, paths, text,
     zones::{Case, Email, ZoneId, ZoneMap},
 };
-use cycle_refs::sync::default_remote;
+use cycle_refs::sync::{board_remote, default_remote};
 use serde::Serialize;
 
 use crate::{
@@ -175,16 +175,20 @@ pub fn audit(dir: &Path, frontend: &dyn Frontend, asked: &Auditing) -> Result<Re
     let remote = default_remote(&repo).filter(|_| !asked.offline);
     let objects = Objects::new(&repo, remote.as_deref().map_or(Missing::Refuse, Missing::Fetch));
     if let Some(remote) = &remote {
-        let pulled = session.store.pull(remote).map(drop).and_then(|()| match Trunk::find(&repo)? {
-            Some(trunk) => objects.fetch(
-                "the trunk may have moved",
-                None,
-                Some(&format!("+refs/heads/{0}:refs/remotes/{remote}/{0}", trunk.name)),
-            ),
-            None => {
-                objects.fetch("this clone has no trunk", None, Some(&format!("+refs/heads/*:refs/remotes/{remote}/*")))
-            }
-        });
+        let board = board_remote(&repo).ok().flatten();
+        let pulled =
+            session.store.pull(board.as_ref().unwrap_or(remote)).map(drop).and_then(|()| match Trunk::find(&repo)? {
+                Some(trunk) => objects.fetch(
+                    "the trunk may have moved",
+                    None,
+                    Some(&format!("+refs/heads/{0}:refs/remotes/{remote}/{0}", trunk.name)),
+                ),
+                None => objects.fetch(
+                    "this clone has no trunk",
+                    None,
+                    Some(&format!("+refs/heads/*:refs/remotes/{remote}/*")),
+                ),
+            });
         session.or_warn(pulled, "the audit goes by what this clone has");
     }
     session.require_whole()?;

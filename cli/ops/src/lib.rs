@@ -21,6 +21,7 @@ pub mod news;
 pub mod playbooks;
 pub mod policy;
 mod progress;
+pub mod push;
 mod queries;
 mod recorded;
 pub mod records;

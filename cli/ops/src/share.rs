@@ -5,33 +5,34 @@ use std::{path::Path, time::Duration};
 use cycle_core::{
     Refusal,
     event::{Body, Observation, Observations},
-    text,
 };
 use cycle_refs::{
     RealPath, SyncReport,
-    sync::{HookDestination, SYNCING, default_remote, hook_destination, repair},
+    sync::{board_remote, default_remote, push_address, repair},
 };
 
 use super::{
     Frontend, Result, Session, find_repo, in_branch,
     news::News,
     records::{Projected, Projection},
-    setup::PushHook,
 };
 
 /// Whom to exchange events with.
 #[derive(Clone, Copy, Debug)]
 pub enum Peer<'a> {
-    /// A name or a URL; with none, the usual remote, if there is any.
+    /// A name or a URL; with none, the board's remote, if there is any.
     Remote(Option<&'a str>),
     Bundle(&'a Path),
     Offline,
 }
 
 impl Peer<'_> {
-    fn remote(self, repo: &cycle_refs::Repo) -> Option<String> {
-        let Self::Remote(named) = self else { return None };
-        named.map(str::to_owned).or_else(|| default_remote(repo))
+    fn remote(self, repo: &cycle_refs::Repo) -> Result<Option<String>> {
+        match self {
+            Self::Remote(Some(named)) => Ok(Some(named.into())),
+            Self::Remote(None) => Ok(board_remote(repo)?),
+            Self::Bundle(_) | Self::Offline => Ok(None),
+        }
     }
 }
 
@@ -52,50 +53,6 @@ pub struct Shared {
     pub failure: Refusal,
 }
 
-/// The pre-push hook's work. `pushed_to` is a remote's name or a URL, and only the board's remote gets events.
-pub fn before_push(dir: &Path, frontend: &dyn Frontend, pushed_to: &str) -> Result<()> {
-    if std::env::var_os(SYNCING).is_some() {
-        return Ok(());
-    }
-    let repo = find_repo(dir)?;
-    let hook = PushHook::find(&repo)?;
-    if let Err(error) = hook.update() {
-        frontend.warn(&format!("cycle did not update its pre-push hook: {error}"));
-    }
-    if let Some(found) = hook.displaced().filter(|found| found.is_by_cycle) {
-        frontend.warn(&format!("{}; see `cycle doctor`", found.problem));
-    }
-    if repo.anchor()?.is_none() {
-        return Ok(());
-    }
-    let mut session = Session::open(dir, frontend)?;
-    if in_branch::is_on(&repo) {
-        let staged = if repo.work_tree().is_some() { session.staged_events()? } else { 0 };
-        if staged > 0 {
-            frontend
-                .warn(&format!("this push lacks {}: commit them, and push again", text::count(staged, "staged event")));
-        }
-        return Ok(());
-    }
-    let reason = match hook_destination(&repo, pushed_to)? {
-        HookDestination::Board(remote) => {
-            return Ok(session.exchange(Peer::Remote(Some(&remote))).failure.into_result()?);
-        }
-        HookDestination::OtherRemote(board) => format!("this push is not to the board's remote, {board}"),
-        HookDestination::OtherPushUrl(board) => format!(
-            "{board} pushes to a different repository than it fetches from; if both are the board's, run \
-             `git config cycle.remote {board}`"
-        ),
-        HookDestination::Unknown => "name the board's remote with `git config cycle.remote NAME`".into(),
-    };
-    if repo.config(&format!("remote.{pushed_to}.mirror")).is_some_and(|value| value == "true") {
-        frontend.warn(&format!("{pushed_to} is a mirror of every ref, so git itself sends it the board's events"));
-    } else if session.store.unshared()? > 0 {
-        frontend.warn(&format!("cycle did not share its events: {reason}"));
-    }
-    Ok(())
-}
-
 impl<'a> Session<'a> {
     /// As [`Session::open`], but damage that keeps the store from opening is first repaired from `peer`.
     pub fn open_repairing(dir: &Path, frontend: &'a dyn Frontend, peer: Peer) -> Result<Self> {
@@ -104,7 +61,7 @@ impl<'a> Session<'a> {
                 let repo = find_repo(dir)?;
                 let source = match peer {
                     Peer::Bundle(file) => dir.join(file).real_path().ok().map(|file| file.display().to_string()),
-                    _ => peer.remote(&repo),
+                    _ => peer.remote(&repo)?,
                 };
                 repair(&repo, source.as_deref())?.iter().for_each(|step| frontend.warn(step));
                 Self::open(dir, frontend)
@@ -139,12 +96,12 @@ impl<'a> Session<'a> {
                 let report = self.store.sync_bundle(&self.dir.join(file));
                 self.after_exchange(Some(file.display().to_string()), report)
             }
-            (_, Some(remote)) => {
-                let report =
-                    if in_branch::is_on(self.repo()) { self.store.pull(&remote) } else { self.store.sync(&remote) };
+            (_, Ok(Some(remote))) => {
+                let report = self.exchange_with(&remote, matches!(peer, Peer::Remote(Some(_))));
                 self.after_exchange(Some(self.shown(remote)), report)
             }
-            (_, None) => {
+            (_, Err(error)) => self.after_exchange(None, Err(error)),
+            (_, Ok(None)) => {
                 let report =
                     self.store.repair_locally().map(|warnings| SyncReport { warnings, ..SyncReport::default() });
                 self.after_exchange(None, report)
@@ -157,18 +114,31 @@ impl<'a> Session<'a> {
         shared
     }
 
-    /// Exchanges events with the usual remote if either side has any for the other. `None` if neither has.
+    /// A remote that the user named gets the events at each of its push URLs.
+    fn exchange_with(&mut self, remote: &str, is_named: bool) -> Result<SyncReport> {
+        if in_branch::is_on(self.repo()) {
+            return self.store.pull(remote);
+        }
+        match if is_named { Ok(remote.into()) } else { push_address(self.repo(), remote) } {
+            Ok(address) => self.store.sync_through(remote, &address),
+            Err(error) => {
+                let report = self.store.pull(remote);
+                if self.store.unshared()? == 0 { report } else { Err(error) }
+            }
+        }
+    }
+
+    /// Exchanges events with the board's remote if either side has any for the other. `None` if neither has.
     pub(crate) fn poll(&mut self, patience: Duration) -> Result<Option<Shared>> {
         self.store.set_patience(patience);
         self.take_in();
-        match default_remote(self.repo()) {
-            Some(remote) if !self.store.is_in_step(&remote)? => {
-                let shared = self.exchange(Peer::Remote(Some(&remote)));
-                shared.failure.clone().into_result()?;
-                Ok(Some(shared))
-            }
-            _ => Ok(None),
+        let Some(remote) = board_remote(self.repo())? else { return Ok(None) };
+        if self.store.is_in_step(&remote)? {
+            return Ok(None);
         }
+        let shared = self.exchange(Peer::Remote(None));
+        shared.failure.clone().into_result()?;
+        Ok(Some(shared))
     }
 
     /// Brings the branches too, for a command that reads a teammate's work.
@@ -180,7 +150,7 @@ impl<'a> Session<'a> {
 
     /// Fetches, pushes nothing, and catches the views up.
     pub fn pull(&mut self, peer: Peer, write_missing: bool) -> Result<Shared> {
-        let remote = peer.remote(self.repo());
+        let remote = peer.remote(self.repo())?;
         let report = remote.as_ref().map(|remote| self.store.pull(remote)).transpose();
         let taken = self.take_in();
         let mut shared =

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use cycle_core::{
     paths,
+    setup::pre_push,
     text::{self, count},
 };
 use serde_json::json;
@@ -15,13 +16,14 @@ use crate::{
 };
 use cycle_ops::{
     Frontend, Result, Session,
-    share::{Peer, Shared, before_push},
+    push::Push,
+    share::{Peer, Shared},
     work::Verified,
 };
 
 #[derive(Args)]
 pub(crate) struct Source {
-    /// A remote's name or URL [default: git's cycle.remote, this branch's remote, or origin]
+    /// A remote's name or URL [default: the board's remote]
     remote: Option<String>,
     /// Reach no remote, and work from the events that are here
     #[arg(long, conflicts_with = "remote")]
@@ -41,7 +43,7 @@ pub(crate) struct SyncArgs {
     /// Also fetch the trunk, and close the submitted tasks whose work has reached it
     #[arg(long, conflicts_with = "from_hook")]
     close_merged: bool,
-    /// For the pre-push hook: exchange events if this is the board's remote, and never fail
+    /// For the pre-push hook: exchange events if this is the board's remote, and stop a push that sends them elsewhere
     #[arg(long, hide = true, value_name = "REMOTE", allow_hyphen_values = true, conflicts_with_all = ["remote", "offline", "bundle"])]
     from_hook: Option<String>,
 }
@@ -64,9 +66,15 @@ impl Source {
 impl SyncArgs {
     pub(crate) fn run(self, context: &Context) -> Result<Reply> {
         if let Some(remote) = &self.from_hook {
-            if let Err(error) = before_push(&context.dir, context, remote) {
+            let push = Push::from_hook(remote);
+            if let Some(refusal) = push.refusal(&context.dir) {
+                return Ok(Reply::from(refusal).with_code(pre_push::STOP));
+            }
+            if let Err(error) = push.share(&context.dir, context) {
                 context.warn(&format!("cycle did not share its events, and the push goes on: {error}"));
-                if error.refusal().has(cycle_core::Check::PushRefused) {
+                let refusal = error.refusal();
+                refusal.failures.iter().flat_map(|failure| &failure.fix).for_each(|fix| context.warn(fix));
+                if refusal.has(cycle_core::Check::PushRefused) {
                     context.warn("if you may push only your own branch, run `cycle sync --in-branch`");
                 }
             }

@@ -20,7 +20,7 @@ impl Store {
     fn exchange_bundle(&mut self, path: &Path) -> Result<SyncReport> {
         let repo = self.repo.clone();
         let path = std::path::absolute(path).map_err(Error::io(path))?;
-        let bundle = Remote { repo: &repo, address: path.to_string_lossy().into(), source: "@bundle".into() };
+        let bundle = Remote { source: "@bundle".into(), ..Remote::new(&repo, &path.to_string_lossy()) };
         let refuse = |why: &str| {
             Failure::of(Check::Bundle, format!("{} {why}, and was left as it is", path.display()))
                 .fix("name another file")

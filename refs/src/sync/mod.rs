@@ -14,10 +14,12 @@ mod salvage;
 
 pub use self::{
     adopt::{archive_local_refs, local_board, remote_board},
-    destination::{HookDestination, hook_destination},
+    destination::{
+        BACKUP, board_remote, default_remote, holds_events, is_same_repository, may_receive_events, push_address,
+    },
     fetch::{SyncReport, fetch},
     push::SYNCING,
-    remote::{chosen_remote, default_remote, has_refspec, install_refspec, remove_refspec},
+    remote::{has_refspec, install_refspec, remove_refspec},
     repair::repair,
 };
 pub use crate::compat::sync::*;

@@ -35,8 +35,13 @@ struct Target {
 impl Store {
     /// Leaves this clone and the remote each with the events of both.
     pub fn sync(&mut self, remote: &str) -> Result<SyncReport> {
+        self.sync_through(remote, remote)
+    }
+
+    /// As [`Store::sync`], but pushes to `push_address` alone, which is one of the remote's URLs or its name.
+    pub fn sync_through(&mut self, remote: &str, push_address: &str) -> Result<SyncReport> {
         let (_lock, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
-        let remote = Remote::new(&repo, remote);
+        let remote = Remote { push_address: push_address.into(), ..Remote::new(&repo, remote) };
         let mut report = self.repairing(|store| {
             let mut report = store.receive(&remote)?;
             store.send(&remote, &mut report).map(|()| report)
@@ -92,7 +97,7 @@ impl Store {
     fn push(&self, remote: &Remote, target: &Target, tips: &[(EventRef, Oid)]) -> Result<Output> {
         // A push with a mirror's settings, or with the user's tags or submodules, would send more than events.
         let git = self.repo.git(["-c", &format!("remote.{}.mirror=false", remote.source), "push", "--porcelain"]);
-        let git = git.args(["--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", &remote.address]);
+        let git = git.args(["--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", &remote.push_address]);
         let refspecs = tips.iter().map(|(event_ref, tip)| format!("{tip}:{}{event_ref}", target.prefix));
         git.args(refspecs).env(SYNCING, "1").unattended(self.repo.patience).output()
     }

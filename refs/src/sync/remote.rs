@@ -1,4 +1,4 @@
-//! Remotes: which one to use, its refspec, and where its events are kept there and here.
+//! A remote's refspec, and where its events are kept there and here.
 
 use std::fmt;
 
@@ -64,25 +64,10 @@ pub fn remove_refspec(repo: &Repo, remote: &str) -> Result<bool> {
     Ok(!ours.is_empty())
 }
 
-/// The remote that `cycle.remote` names, else this branch's, else `origin`, else the first. `None` if there is none.
-pub fn default_remote(repo: &Repo) -> Option<String> {
-    let remotes = repo.remotes();
-    let upstream = || repo.local_config(&format!("branch.{}.remote", repo.branch().ok()??));
-    let preferred = [repo.local_config("cycle.remote"), upstream(), Some("origin".into())];
-    preferred.into_iter().flatten().find(|name| remotes.contains(name)).or_else(|| remotes.first().cloned())
-}
-
-/// The remote that this clone keeps its board on, whichever branch is checked out: the one that `cycle.remote` names,
-/// else one that has cycle's refspec, `origin` first. `None` before any has been set up.
-pub fn chosen_remote(repo: &Repo) -> Option<String> {
-    let mut remotes = repo.remotes();
-    if let Some(named) = repo.local_config("cycle.remote") {
-        return remotes.contains(&named).then_some(named);
-    }
-    remotes.sort_by_key(|name| name != "origin");
-    // Not `has_refspec`: `git remote rename` leaves the old name in the refspec.
-    let is_set_up = |name: &String| installed(repo, name).is_ok_and(|all| all.iter().any(|it| it.contains(TRACKING)));
-    remotes.into_iter().find(is_set_up)
+/// Whether a clone was set up to fetch events from this remote. Unlike [`has_refspec`], it holds after a
+/// `git remote rename`, which leaves the old name in the refspec.
+pub(super) fn is_set_up(repo: &Repo, remote: &str) -> bool {
+    installed(repo, remote).is_ok_and(|all| all.iter().any(|it| it.contains(TRACKING)))
 }
 
 /// A remote's folders under the tracking refs.
@@ -94,6 +79,8 @@ pub(super) struct Remote<'a> {
     pub repo: &'a Repo,
     /// What git is given: a name, a URL or a path.
     pub address: String,
+    /// What git is given for a push.
+    pub push_address: String,
     /// Its folder under the tracking refs.
     pub source: String,
 }
@@ -109,7 +96,7 @@ impl<'a> Remote<'a> {
     pub(crate) fn new(repo: &'a Repo, address: &str) -> Self {
         let is_named = repo.remotes().iter().any(|name| name == address);
         let source = if is_named { address.into() } else { format!("@{:.12}", Digest::of(address.as_bytes())) };
-        Self { repo, address: address.into(), source }
+        Self { repo, address: address.into(), push_address: address.into(), source }
     }
 
     /// Its tracking folders: for events on refs, and for events on branches.

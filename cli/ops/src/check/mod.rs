@@ -18,7 +18,10 @@ use cycle_core::{
     text,
     zones::{Case, ZoneId},
 };
-use cycle_refs::{Repo, Store, sync::default_remote};
+use cycle_refs::{
+    Repo, Store,
+    sync::{board_remote, default_remote},
+};
 use range::{Range, unfetched};
 use serde::Serialize;
 
@@ -100,7 +103,8 @@ fn check_with(extent: Extent, dir: &Path, repo: Repo, frontend: &dyn Frontend, a
             Extent::WholeBoard => Store::open_with(repo.clone(), anchor, watcher(bar)),
         })?;
         if let Some(remote) = &remote {
-            checked.warnings = session.store.pull(remote).map_err(unfetched)?.warnings;
+            let board = board_remote(&repo).ok().flatten();
+            checked.warnings = session.store.pull(board.as_deref().unwrap_or(remote)).map_err(unfetched)?.warnings;
         }
         Ok::<_, Error>((session, changes.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
     })?;

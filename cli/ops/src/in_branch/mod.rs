@@ -6,11 +6,7 @@ mod take;
 use std::{collections::BTreeSet, fs};
 
 use cycle_core::{Check, Failure, event::RawEvent, paths};
-use cycle_refs::{
-    Repo,
-    sync::{chosen_remote, default_remote},
-    write_atomic,
-};
+use cycle_refs::{Repo, sync::board_remote, write_atomic};
 pub(crate) use read::{Arrivals, read_event};
 
 use crate::{Error, Result, Session, git, setup::Edits};
@@ -61,9 +57,7 @@ impl Session<'_> {
         if !edits.is_inside(paths::EVENTS) || folder.is_symlink() {
             return Err(Failure::of(Check::Symlink, format!("{} is a link", paths::EVENTS)).into());
         }
-        let unshared = self
-            .store
-            .events_missing_from(chosen_remote(self.repo()).or_else(|| default_remote(self.repo())).as_deref())?;
+        let unshared = self.store.events_missing_from(board_remote(self.repo()).ok().flatten().as_deref())?;
         let wanted: BTreeSet<_> = unshared.iter().map(|raw| paths::event(raw.id())).collect();
         let tracked: BTreeSet<_> =
             git::split(&self.repo().git(["ls-files", "-z", "--", paths::EVENTS]).run()?).collect();

@@ -19,7 +19,7 @@ pub struct Adopted {
 
 /// `None` if this clone is on the remote's board already.
 pub fn adopt(repo: &Repo) -> Result<Option<Adopted>> {
-    let theirs = sync::default_remote(repo).map(|remote| sync::remote_board(repo, &remote)).transpose()?.flatten();
+    let theirs = find::remote_board(repo)?;
     let missing = || Failure::of(Check::Board, "no remote is known to have a board to adopt").fix("cycle sync");
     let theirs = find::anchor_of(repo, theirs.ok_or_else(missing)?)?;
     // The refs say which board is ours: a pull may have replaced the anchor already.

@@ -6,10 +6,31 @@ use serde_json::{Map, Value};
 
 use crate::{Frontend, Result};
 
-/// Fetches the default remote's events, and returns its name if that worked. Being out of reach is only a warning.
+/// Fetches the events of the board's remote, and returns its name if that worked. Being out of reach is only a warning.
 pub fn fetch(repo: &Repo, offline: bool, frontend: &dyn Frontend) -> Option<String> {
-    let remote = sync::default_remote(repo).filter(|_| !offline)?;
-    sync::fetch(repo, &remote).inspect_err(|error| frontend.warn(&error.to_string())).ok().map(|()| remote)
+    let fetch = |remote: &String| sync::fetch(repo, remote).inspect_err(|it| frontend.warn(&it.to_string())).is_ok();
+    let board = || sync::board_remote(repo).ok().flatten();
+    if offline {
+        return None;
+    }
+    // In a fork, the board may be where the branch comes from. A remote that turns out to have it becomes the board's.
+    let mut asked: Vec<_> = board().into_iter().chain(sync::default_remote(repo)).collect();
+    asked.dedup();
+    let mut reached = Vec::new();
+    for remote in asked.into_iter().filter(fetch) {
+        let has_board = sync::remote_board(repo, &remote).is_ok_and(|founding| founding.is_some());
+        reached.push(remote);
+        if has_board {
+            break;
+        }
+    }
+    let board = sync::board_remote(repo).inspect_err(|failure| frontend.warn(&failure.message)).ok()?;
+    board.filter(|remote| reached.contains(remote))
+}
+
+/// The founding event that was last fetched from the board's remote.
+pub fn remote_board(repo: &Repo) -> Result<Option<RawEvent>> {
+    sync::board_remote(repo).ok().flatten().map_or(Ok(None), |remote| sync::remote_board(repo, &remote))
 }
 
 /// The anchor on the remote's trunk, as last fetched.
@@ -31,8 +52,7 @@ pub fn board(repo: &Repo) -> Result<Option<Anchor>> {
     if let Some(anchor) = repo.anchor()? {
         return Ok(Some(anchor));
     }
-    let remote = || sync::default_remote(repo).map_or(Ok(None), |remote| sync::remote_board(repo, &remote));
-    match sync::local_board(repo)?.map_or_else(remote, |founding| Ok(Some(founding)))? {
+    match sync::local_board(repo)?.map_or_else(|| remote_board(repo), |founding| Ok(Some(founding)))? {
         Some(founding) => anchor_of(repo, founding).map(Some),
         None => Ok(upstream_anchor(repo)),
     }

@@ -15,7 +15,7 @@ use cycle_core::{
     },
     zones::{self, Zone, ZoneMap},
 };
-use cycle_refs::{Repo, Store, keys::Keys, read_text, salt, sync::default_remote};
+use cycle_refs::{Repo, Store, keys::Keys, read_text, salt, sync::board_remote};
 use serde::Serialize;
 
 use super::{Edits, Membership, Paired, find, local, neighbours, person_key, required_email};
@@ -148,7 +148,7 @@ pub fn init(dir: &Path, frontend: &dyn Frontend, options: &InitOptions) -> Resul
     Ok(Initialised {
         ignored,
         is_only_change: dirty.len() == written.len() && dirty.iter().all(|(path, _)| written.contains(path)),
-        remote: default_remote(&repo),
+        remote: board_remote(&repo).ok().flatten(),
         founded,
         mode: session.roster().mode(),
         zones: session.roster().policies().flat_map(|policy| policy.zones.zones.clone()).collect(),

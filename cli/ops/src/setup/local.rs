@@ -49,7 +49,7 @@ fn exclude_lines() -> Vec<String> {
 impl Local {
     /// What this clone should have.
     pub fn wanted(repo: &Repo) -> Vec<Self> {
-        let refspec = sync::chosen_remote(repo).or_else(|| sync::default_remote(repo)).map(Self::Refspec);
+        let refspec = sync::board_remote(repo).ok().flatten().map(Self::Refspec);
         refspec.into_iter().chain([Self::MergeDriver, Self::Excludes, Self::PrePush]).collect()
     }
 

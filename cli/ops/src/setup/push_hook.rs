@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cycle_core::setup::pre_push::{self, SCRIPT, SHARING_ONLY};
+use cycle_core::setup::pre_push::{self, SCRIPT};
 use cycle_refs::{Repo, write_atomic};
 
 use crate::{Error, Result};
@@ -93,18 +93,21 @@ impl<'a> PushHook<'a> {
             let text = text_of(&self.file);
             write_executable(&self.file, &if text.is_empty() { SCRIPT.into() } else { pre_push::after_lfs(&text) })?;
         }
-        self.update()
+        self.update().map(drop)
     }
 
-    /// Makes cycle's own script run the tools that it kept out. It may be called while that script runs.
-    pub fn update(&self) -> Result<()> {
+    /// Brings cycle's own script up to date, and makes it run the tools that it kept out. It may be called while that
+    /// script runs. True if the script was an earlier release's.
+    pub fn update(&self) -> Result<bool> {
         if !self.is_writable() {
-            return Ok(());
+            return Ok(false);
         }
-        if let Some(rest) = SCRIPT.strip_prefix(SHARING_ONLY).filter(|_| text_of(&self.file) == SHARING_ONLY) {
-            // In place, not by a rename: a shell that is running the script reads on, so this very push runs Git LFS.
+        let update = pre_push::update(&text_of(&self.file));
+        if let Some(pre_push::Update { rest, hook }) = &update {
+            // A shell that is running the script reads on in the old file, so this very push gets the new lines.
             let append = || fs::OpenOptions::new().append(true).open(&self.file)?.write_all(rest.as_bytes());
             append().map_err(Error::io(&self.file))?;
+            write_executable(&self.file, hook)?;
         }
         if self.can_make_way_for_lfs() {
             fs::remove_file(&self.file).map_err(Error::io(&self.file))?;
@@ -112,7 +115,7 @@ impl<'a> PushHook<'a> {
             let text = text_of(&self.file);
             write_executable(&self.file, &if is_from_lfs(&text) { pre_push::after_lfs(&text) } else { SCRIPT.into() })?;
         }
-        Ok(())
+        Ok(update.is_some())
     }
 
     /// Takes away cycle's part, wherever another tool has moved it. True if there was any.
@@ -137,7 +140,7 @@ impl<'a> PushHook<'a> {
         let texts = [&self.file, &self.active].map(|file| text_of(file));
         let is_repairable = self.is_writable() && is_our_script(&texts[0]);
         let repairable = |problem| Some(Displaced { problem, is_by_cycle: true, by_hand: None });
-        if is_repairable && texts[0] == SHARING_ONLY && self.has_husky_4() {
+        if is_repairable && !texts[0].contains("husky.sh") && self.has_husky_4() {
             return repairable("cycle's pre-push hook keeps husky's from running");
         }
         // Lefthook runs Git LFS itself.
@@ -149,7 +152,7 @@ impl<'a> PushHook<'a> {
             return repairable(problem);
         }
         let step = format!("add this to {}:\n{}", self.file.display(), pre_push::LFS_LINE);
-        Some(Displaced { problem, is_by_cycle: texts[0].starts_with(SHARING_ONLY), by_hand: Some(step) })
+        Some(Displaced { problem, is_by_cycle: pre_push::begins_as_earlier(&texts[0]), by_hand: Some(step) })
     }
 
     /// Git LFS installs none of its four hooks while it finds a pre-push hook that it does not know.
@@ -195,7 +198,7 @@ fn text_of(path: &Path) -> String {
 }
 
 fn is_our_script(text: &str) -> bool {
-    text == SCRIPT || text == SHARING_ONLY
+    text == SCRIPT || pre_push::update(text).is_some_and(|update| update.hook == SCRIPT)
 }
 
 /// Whether this is the hook as Git LFS writes it. The message in its second line differs between versions.
