@@ -124,7 +124,7 @@ pub fn main() -> ExitCode {
         Ok((sandbox_fix, Cli { globals: Globals { json, dir, allow_secret }, command })) => {
             let context = Context::new(dir.unwrap_or_else(|| ".".into()), json, allow_secret, self::command);
             let reply = command.run(&context).unwrap_or_else(|error| error.refusal().into());
-            (reply.with_fix(Check::ReadOnly, &sandbox_fix), json)
+            (reply.with_fix(Check::ReadOnly, &sandbox_fix).hiding(&context.hidden.take()), json)
         }
         Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
             let failure =

@@ -1,11 +1,13 @@
 //! What every command gets: the global flags, prompts, warnings and progress.
 
 use std::{
+    cell::RefCell,
     io::{IsTerminal, Write, stdin},
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
+use cycle_core::HiddenNames;
 use cycle_ops::{Frontend, Meter, Progress, Result, Session, in_agent_shell, read_at_most};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -20,11 +22,13 @@ pub(crate) struct Context {
     pub command_line: fn() -> clap::Command,
     /// The passphrase that was typed, so that one command asks for it once.
     chosen: OnceLock<String>,
+    /// The names to replace in all that is printed.
+    pub hidden: RefCell<HiddenNames>,
 }
 
 impl Context {
     pub(crate) fn new(dir: PathBuf, json: bool, allow_secret: bool, command_line: fn() -> clap::Command) -> Self {
-        Self { dir, json, allow_secret, command_line, chosen: OnceLock::new() }
+        Self { dir, json, allow_secret, command_line, chosen: OnceLock::new(), hidden: RefCell::default() }
     }
 
     pub(crate) fn session(&self) -> Result<Session<'_>> {
@@ -48,13 +52,14 @@ impl Context {
     /// A line from the person at the terminal; `None` if nobody can be asked, or at the end of the input.
     pub(crate) fn ask(&self, question: &str) -> Option<String> {
         self.can_ask().then(|| {
-            _ = write!(std::io::stderr(), "{} ", cycle_core::text::terminal(question));
+            _ = write!(std::io::stderr(), "{} ", cycle_core::text::terminal(&self.hidden.borrow().hide(question)));
             Some(stdin().lines().next()?.ok()?.trim().to_owned())
         })?
     }
 
     /// Prints a reply at once, for a command that goes on.
     pub(crate) fn show(&self, reply: &Reply) -> std::io::Result<()> {
+        let reply = reply.clone().hiding(&self.hidden.borrow());
         match reply.json.as_ref().filter(|_| self.json) {
             Some(document) => writeln!(std::io::stdout(), "{document}"),
             None if self.json => anstream::stderr().write_all(reply.text.as_bytes()),
@@ -72,7 +77,12 @@ impl Frontend for Context {
         in_agent_shell()
     }
 
+    fn hide(&self, names: HiddenNames) {
+        self.hidden.replace(names);
+    }
+
     fn warn(&self, message: &str) {
+        let message = self.hidden.borrow().hide(message);
         _ = anstream::stderr().write_all(Reply::default().tagged(WARNING, "warning:", message).text.as_bytes());
     }
 
@@ -98,7 +108,7 @@ impl Frontend for Context {
     }
 
     fn prompt(&self, message: &str) {
-        _ = writeln!(std::io::stderr(), "{}", cycle_core::text::terminal(message));
+        _ = writeln!(std::io::stderr(), "{}", cycle_core::text::terminal(&self.hidden.borrow().hide(message)));
     }
 
     fn confirm(&self, question: &str) -> Option<bool> {

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write as _};
 
 use anstyle::{AnsiColor, Style};
 use comfy_table::{Table, presets};
-use cycle_core::{Check, Refusal, text};
+use cycle_core::{Check, HiddenNames, Refusal, text};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ pub(crate) const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const ERROR: Style = AnsiColor::Red.on_default().bold();
 const HINT: Style = AnsiColor::Cyan.on_default().bold();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Reply {
     /// The one document that `--json` prints; `None` if the command wrote its own output.
     pub(super) json: Option<Value>,
@@ -48,6 +48,16 @@ impl Reply {
         }
         let refusal = std::mem::take(&mut self.refusal).with_fix(check, fix);
         self.refusing(refusal)
+    }
+
+    /// With the names that hold redacted text replaced.
+    pub(super) fn hiding(mut self, names: &HiddenNames) -> Self {
+        if !names.is_empty() {
+            self.json.iter_mut().for_each(|document| names.hide_json(document));
+            let failures = self.refusal.failures.iter_mut().flat_map(|it| it.fix.iter_mut().chain([&mut it.message]));
+            failures.chain([&mut self.text]).for_each(|text| *text = names.hide(text).into_owned());
+        }
+        self
     }
 
     /// Adds a key to the JSON object.

@@ -181,8 +181,18 @@ impl Topic {
     pub fn general() -> Self {
         Self("general".into())
     }
+
+    /// The name that the topic goes by once a redaction has hidden it. Both names lead to one playbook.
+    pub fn redacted(&self) -> Self {
+        if self.is_redacted() { self.clone() } else { Self(format!("{REDACTED_TOPIC}{:.8}", self.subject())) }
+    }
+
+    pub fn is_redacted(&self) -> bool {
+        self.0.strip_prefix(REDACTED_TOPIC).is_some_and(|rest| rest.len() == 8 && u32::from_str_radix(rest, 16).is_ok())
+    }
 }
 
+pub(crate) const REDACTED_TOPIC: &str = "redacted-";
 pub const TASK_PREFIX: &str = "CC-";
 pub const REQUEST_PREFIX: &str = "REQ-";
 pub const DECISION_PREFIX: &str = "D-";

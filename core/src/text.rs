@@ -155,9 +155,12 @@ pub fn shell(text: &str) -> String {
     shlex::try_quote(&line(text)).map(Cow::into_owned).unwrap_or_default()
 }
 
-/// Lower-case ASCII words joined by dashes, at most 40 characters: for a branch or a file name.
+/// The most characters in a [`slug`].
+pub(crate) const SLUG_CHARS: usize = 40;
+
+/// Lower-case ASCII words joined by dashes: for a branch or a file name.
 pub fn slug(text: &str) -> String {
-    format!("{:.40}", slug::slugify(text)).trim_end_matches('-').to_owned()
+    format!("{:.SLUG_CHARS$}", slug::slugify(text)).trim_end_matches('-').to_owned()
 }
 
 /// The items, with commas between.

@@ -3,6 +3,7 @@
 mod context;
 mod decisions;
 mod playbooks;
+mod redaction;
 mod search;
 mod taking_back;
 mod why;

@@ -1,4 +1,4 @@
-//! Retracted and proposed lessons, refused credentials, and redacted text.
+//! Retracted and proposed lessons, and refused credentials.
 
 use serde_json::json;
 
@@ -12,11 +12,11 @@ fn token() -> String {
     format!("ghp_{}", "aB3x".repeat(9))
 }
 
-fn feed(place: &Place, topic: &str, text: &str, options: &[&str]) -> serde_json::Value {
+pub(super) fn feed(place: &Place, topic: &str, text: &str, options: &[&str]) -> serde_json::Value {
     place.json(&[&["feed", topic, text, "--cite", "README.md"], options].concat())
 }
 
-fn share(from: &Place, to: &Place) -> String {
+pub(super) fn share(from: &Place, to: &Place) -> String {
     from.ok(&["sync"]);
     to.ok(&["sync"]).stdout
 }
@@ -111,75 +111,4 @@ fn every_frontend_refuses_a_credential_unless_told_that_it_is_none() {
     client.ok("cc_intake", json!({"title": text, "allow_secret": true}));
     board.act("/tasks", &[("title", &text), ("allow_secret", "on")]);
     bridge(json!({"title": text, "allow_secret": true})).is(201);
-}
-
-/// Fails if any file of the work tree, or any reading command or page, has `secret`.
-#[track_caller]
-fn assert_hidden(place: &Place, id: &str, secret: &str) {
-    place.run("grep", &["-r", "--exclude-dir=.git", "--exclude-dir=grants", secret, "."]).exits(1);
-    for command in [
-        &["show", id][..],
-        &["show", id, "--json"],
-        &["log", id],
-        &["list", "--all"],
-        &["context"],
-        &["why", "src/lib.rs"],
-        &["export", "--audits"],
-        &["export", "--audits", "--format", "json"],
-        &["export", "--format", "html"],
-    ] {
-        place.ok(command).never_says(secret);
-    }
-    assert_eq!(place.json(&["search", secret]), json!([]));
-}
-
-#[test]
-fn redacted_text_is_in_no_view_and_is_not_stored_again() {
-    let (world, secret) = (World::new(), "Hunter2Hunter2");
-    let admin = world.board();
-    let dev = world.member(&admin, "dev");
-    let text = format!("Log in with {secret}");
-    let id = admin.start(&text, &["--here"]);
-    admin.ok(&["scope", &id, "--goal", &text]);
-    admin.edit("src/lib.rs", "login\n").ok();
-    admin.ok(&["verify", "--close", "--learned", &text]);
-    admin.commit("Log in");
-    admin.git(&["push", "--quiet"]);
-    dev.git(&["pull", "--quiet"]);
-    share(&admin, &dev);
-    dev.ok(&["note", &id, &format!("Offline, {secret} again")]);
-
-    let redact = ["redact", &id, "--text", secret];
-    admin.agent().cycle(&[&redact[..], &["--yes"]].concat()).refused("only a person");
-    admin.cycle(&redact).refused("--yes").never_says(secret);
-    admin.ok(&[&redact[..], &["--yes"]].concat()).says("stay in git").says("rotate");
-    admin.cycle(&[&redact[..], &["--yes"]].concat()).refused("shows no such text");
-    assert!(!admin.git(&["log", "-1", "--format=%B", "refs/cycle/tasks"]).contains(secret));
-    assert_hidden(&admin, &id, secret);
-    admin.ok(&["show", &id]).says("Log in with [redacted]");
-    admin.commit("Redact");
-    admin.ok(&["check", "--base", "origin/main"]);
-
-    share(&admin, &dev);
-    dev.ok(&["pull"]);
-    assert_hidden(&dev, &id, secret);
-    dev.ok(&["log", &id]).says("Offline, [redacted] again").says("Redacted");
-    dev.ok(&["fsck"]).says("0 without effect");
-}
-
-#[test]
-fn a_decision_and_a_playbook_are_redacted_too_and_other_records_with_the_text_are_named() {
-    let (admin, secret) = (World::new().board(), "hunter2hunter2");
-    let text = format!("Share {secret}");
-    let (task, decision) = (admin.intake(&text), admin.json(&["challenge", "propose", &text])["id"].clone());
-    let decision = decision.as_str().unwrap();
-    admin.ok(&["challenge", "accept", decision, "--reason", "It is quick"]);
-    feed(&admin, "ops", &text, &[]);
-    admin.commit("Decide");
-
-    let redact =
-        |id: &str| admin.json(&["redact", id, "--text", secret, "--yes"])["elsewhere"].as_array().unwrap().len();
-    assert_eq!([redact(decision), redact("ops"), redact(&task)], [2, 1, 0]);
-    assert_hidden(&admin, &task, secret);
-    assert!(!admin.git(&["ls-files"]).contains(secret) && admin.git(&["ls-files"]).contains(decision));
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cycle_core::{Check, Failure, Refusal, limits, text};
+use cycle_core::{Check, Failure, HiddenNames, Refusal, limits, text};
 use cycle_ops::{Frontend, RealPath, Repo, Result, Session, find_repo, read_text};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
@@ -20,6 +20,7 @@ pub(crate) struct Call {
     warnings: RefCell<Vec<String>>,
     notes: RefCell<Vec<String>>,
     refusal: RefCell<Refusal>,
+    hidden: RefCell<HiddenNames>,
 }
 
 impl Frontend for Call {
@@ -29,6 +30,10 @@ impl Frontend for Call {
 
     fn allows_secret(&self) -> bool {
         self.allows_secret
+    }
+
+    fn hide(&self, names: HiddenNames) {
+        self.hidden.replace(names);
     }
 
     fn warn(&self, message: &str) {
@@ -95,13 +100,15 @@ impl Call {
         (document["warnings"], document["notes"]) = (json!(warnings), json!(notes));
         // Errors, warnings and notes come first, so that they survive if the client truncates the result.
         value.as_object_mut().into_iter().flatten().for_each(|(key, item)| document[key] = item.take());
+        let hidden = call.hidden.take();
+        hidden.hide_json(&mut document);
         if refusal.failures.is_empty() {
             return CallToolResult::structured(document);
         }
         let remarks = warnings.iter().map(|it| format!("warning: {it}")).chain(notes);
         let mut result = CallToolResult::structured_error(document);
         let message = refusal.without_repeated_fixes().to_string();
-        result.content = [message].into_iter().chain(remarks).map(ContentBlock::text).collect();
+        result.content = [message].into_iter().chain(remarks).map(|it| ContentBlock::text(hidden.hide(&it))).collect();
         result
     }
 

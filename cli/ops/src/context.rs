@@ -90,7 +90,9 @@ impl Session<'_> {
     fn playbooks_for(&self, task: Option<&Task>) -> Result<Vec<Playbook>> {
         let mut topics = task.map(|task| task.scope.topics.clone()).unwrap_or_default();
         let mut known = self.store.topics()?;
-        known.retain(|(topic, always)| (*always || *topic == Topic::general()) && !topics.contains(topic));
+        known.retain(|(topic, always)| {
+            (*always || *topic == Topic::general()) && !topics.iter().any(|own| own.redacted() == topic.redacted())
+        });
         known.sort_by_key(|(_, always)| !always);
         topics.extend(known.into_iter().map(|(topic, _)| topic));
         let reader = self.me()?;
@@ -142,5 +144,5 @@ pub fn at_session_start(dir: &Path) -> Option<String> {
     let anchor = repo.anchor().ok()??;
     let store = Store::open_read_only(repo, anchor).ok()?;
     let session = Session { store, keys: Keys::locate(), frontend: &Unattended, dir: dir.into(), version: None };
-    session.context(DEFAULT_BUDGET).ok().map(|briefing| briefing.text)
+    session.context(DEFAULT_BUDGET).ok().map(|briefing| session.hidden_names().hide(&briefing.text).into_owned())
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cycle_core::agents::Harness;
+use cycle_core::{HiddenNames, agents::Harness};
 
 use crate::Progress;
 
@@ -13,6 +13,9 @@ pub trait Frontend {
 
     /// Says something beside the result, which does not stop the work.
     fn warn(&self, message: &str);
+
+    /// Gives the names to replace in all that the frontend shows from now on.
+    fn hide(&self, _names: HiddenNames) {}
 
     /// Whether the caller says that text in the shape of a credential is a false alarm.
     fn allows_secret(&self) -> bool {

@@ -31,7 +31,7 @@ impl Session<'_> {
         let has_prefix = |prefix| typed.to_ascii_uppercase().starts_with(prefix);
         let topic = typed.parse::<Topic>().ok().filter(|_| !has_prefix(TASK_PREFIX) && self.playbook(typed).is_ok());
         if let Some(topic) = topic {
-            return Ok((topic.to_string(), [vec![topic.subject()], self.store.teachers(&topic)?].concat()));
+            return Ok((self.store.playbook(&topic)?.topic.to_string(), self.store.playbook_subjects(&topic)?));
         }
         match self.store.find_task(typed) {
             Err(_) if has_prefix(DECISION_PREFIX) => {
@@ -41,36 +41,46 @@ impl Session<'_> {
         }
     }
 
+    /// For text that is hidden already, it signs nothing and only writes the records again.
     pub fn redact(&mut self, typed: &str, hidden: &str, yes: bool) -> Result<Redacted> {
         require_person(self.frontend, PersonAction::Redact)?;
         redact::check(hidden)?;
-        let (id, subjects) = self.shown_by(typed)?;
-        let mut redactions = Vec::new();
-        for subject in subjects {
-            redactions.extend(self.store.redaction(subject, hidden)?.map(|redaction| (subject, redaction)));
+        let (id, shown) = self.shown_by(typed)?;
+        let (mut subjects, mut redactions) = (Vec::new(), Vec::new());
+        for subject in shown {
+            let Some(found) = self.store.redactions(subject, hidden)? else { continue };
+            redactions.extend(found.into_iter().map(|redaction| (subject, redaction)));
+            subjects.push(subject);
         }
-        if redactions.is_empty() {
-            let message =
-                format!("{id} shows no such text; letter case counts, and branch names and paths are left out");
+        if subjects.is_empty() {
+            let message = format!("{id} shows no such text; letter case counts");
             return Err(Failure::of(Check::Input, message).fix("cycle search WORDS finds the records that do").into());
         }
-        let question = format!("Hide this text in {id} for good? Its bytes stay in git.");
-        self.agreed(yes, false, &question, &format!("cycle redact {} --text TEXT --yes", text::shell(&id)))?;
-        let (person, decisions) = (self.person(PersonAction::Redact)?, self.store.decisions()?);
-        self.store.write(|tx| {
-            let append = |(subject, it): &(_, Redaction)| {
-                tx.append(&person.author(), Some(*subject), Body::Redacted(it.clone()))
-            };
-            redactions.iter().map(append).collect::<Result<Vec<_>>>()
-        })?;
-        let subjects: Vec<_> = redactions.iter().map(|(subject, _)| *subject).collect();
-        let records = self.or_warn(self.write_redacted(&subjects, &decisions), "the records were not written again");
+        if !redactions.is_empty() {
+            let question = format!("Hide this text in {id} for good? Its bytes stay in git.");
+            self.agreed(yes, false, &question, &format!("cycle redact {} --text TEXT --yes", text::shell(&id)))?;
+            let person = self.person(PersonAction::Redact)?;
+            self.store.write(|tx| {
+                let append = |(subject, it): &(_, Redaction)| {
+                    tx.append(&person.author(), Some(*subject), Body::Redacted(it.clone()))
+                };
+                redactions.iter().map(append).collect::<Result<Vec<_>>>()
+            })?;
+            self.frontend.hide(self.hidden_names());
+        }
+        let written = self.write_redacted(&subjects, hidden);
         self.refresh_hook_state();
+        let records = written.map_err(|error| {
+            let message = format!("the text is redacted, but the records were not written again: {error}");
+            Failure::of(Check::Io, message).fix("run the same command again")
+        })?;
 
         let mut elsewhere = Vec::new();
         for hit in self.store.search(hidden, OTHERS)? {
-            elsewhere.extend(self.store.redaction(hit.subject, hidden)?.map(|_| hit.id));
+            elsewhere.extend(self.store.redactions(hit.subject, hidden)?.filter(|it| !it.is_empty()).map(|_| hit.id));
         }
+        // A topic may have a new name by now.
+        let (id, _) = self.shown_by(typed)?;
         Ok(Redacted { id, records, elsewhere, has_remote: self.has_remote() })
     }
 }

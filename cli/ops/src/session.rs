@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cycle_core::{
-    Anchor, Check, EventId, Failure,
+    Anchor, Check, EventId, Failure, HiddenNames,
     access::Maps,
     authority::Roster,
     limits, paths,
@@ -74,7 +74,14 @@ impl<'a> Session<'a> {
         let mut store = open(bar.clone())?;
         store.allow_secrets(frontend.allows_secret());
         bar.clear();
-        Ok(Self { version: Some(store.version()), store, keys: Keys::locate(), frontend, dir })
+        let session = Self { version: Some(store.version()), store, keys: Keys::locate(), frontend, dir };
+        frontend.hide(session.hidden_names());
+        Ok(session)
+    }
+
+    /// The branches and paths that hold redacted text. An index that cannot be read has no record to show either.
+    pub fn hidden_names(&self) -> HiddenNames {
+        self.store.hidden_names().unwrap_or_default()
     }
 
     /// Overrides [`Frontend::allows_secret`].

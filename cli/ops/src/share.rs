@@ -189,6 +189,7 @@ impl<'a> Session<'a> {
 
     /// A push that failed may follow a fetch that brought a withdrawal, so the hook's files are refreshed either way.
     fn after_exchange(&self, peer: Option<String>, report: Result<SyncReport>) -> Shared {
+        self.frontend.hide(self.hidden_names());
         self.refresh_hook_state();
         match report {
             Ok(SyncReport { received, sent, warnings }) => {

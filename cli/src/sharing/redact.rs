@@ -16,7 +16,7 @@ show them. If this was a secret, rotate it now.";
 pub(crate) struct RedactArgs {
     /// A task, a decision, or the topic of a playbook
     id: String,
-    /// The exact text; `-` reads it from standard input, which keeps it out of the shell's history
+    /// The exact text, of one line or several; `-` reads it from standard input, which keeps it out of the shell's history
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     text: String,
     /// Do not ask

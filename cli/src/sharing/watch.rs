@@ -41,7 +41,7 @@ impl WatchArgs {
                     return Ok(Reply::default());
                 }
                 if !self.no_desktop && position < SHOWN {
-                    raise(&item.message);
+                    raise(&context.hidden.borrow().hide(&item.message));
                 }
             }
             thread::sleep(round.pause);

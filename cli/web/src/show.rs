@@ -114,8 +114,8 @@ pub(crate) async fn audit_csv(State(board): Shared, Query(period): Query<Period>
         let caller = Caller::new(&board);
         caller
             .session()
-            .and_then(|it| period.report(&it))
-            .map_or_else(failed, |report| (headers, report.csv()).into_response())
+            .and_then(|it| Ok(it.hidden_names().hide(&period.report(&it)?.csv()).into_owned()))
+            .map_or_else(failed, |csv| (headers, csv).into_response())
     })
     .await
 }

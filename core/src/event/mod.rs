@@ -17,6 +17,7 @@ pub(crate) use body::kinds_of;
 pub use diff::*;
 pub use memory::*;
 pub use proof::{KeyKind, Proof};
+pub(crate) use prose::TextKind;
 pub use raw::{Draft, Invalid, RawEvent, SecretKey, Sign, Unverified, needs_upgrade};
 use serde::{Deserialize, Serialize};
 pub use task::*;

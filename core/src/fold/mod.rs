@@ -74,8 +74,8 @@ pub fn subject<'a>(authority: &Authority, subject: EventId, events: impl IntoIte
     Folded { heads: fold.heads(), state: fold.state, problems }
 }
 
-/// What hides `text` in a subject, if the subject shows it.
-pub fn redaction(authority: &Authority, id: EventId, events: &[Event], text: &str) -> Option<Redaction> {
+/// What hides `text` in a subject. Empty if it is hidden already, and `None` if the subject never had it.
+pub fn redactions(authority: &Authority, id: EventId, events: &[Event], text: &str) -> Option<Vec<Redaction>> {
     let idle: HashSet<_> = subject(authority, id, events).problems.iter().map(|problem| problem.event).collect();
     redact::find(&events.iter().filter(|event| !idle.contains(&event.id)).collect::<Vec<_>>(), text)
 }
@@ -176,11 +176,15 @@ impl<'a> Fold<'a> {
     /// The state again, from the same accepted events with their hidden text replaced.
     fn redacted(&self) -> Option<Subject> {
         let accepted = || self.signed.iter().zip(&self.accepted).filter_map(|(it, seen)| Some((it, seen.as_ref()?)));
-        let hidden = redact::hidden(&accepted().map(|(signed, _)| signed.event).collect::<Vec<_>>());
-        let (hide, mut state) = (|text: &str| redact::hide(text, &hidden), None);
+        let hidden = redact::Hidden::of(&accepted().map(|(signed, _)| signed.event).collect::<Vec<_>>());
+        let mut state = None;
         for (signed, seen) in accepted() {
-            let event = Event { body: signed.event.body.with_prose(hide), ..signed.event.clone() };
-            subject::apply(&mut state, &signed.of(&event), &seen.with_prose(&event.body, &hide));
+            let event = Event { body: hidden.body(&signed.event.body), ..signed.event.clone() };
+            let seen = seen.with_texts(&event.body, &|text| hidden.prose(text), &|topic| hidden.topic(topic));
+            subject::apply(&mut state, &signed.of(&event), &seen);
+        }
+        if let Some(Subject::Task(task)) = &mut state {
+            task.hidden = hidden.names;
         }
         state
     }

@@ -101,6 +101,15 @@ impl Fed {
         }
     }
 
+    /// With the events of another subject that stands for the same playbook.
+    pub fn merged(mut self, later: Self) -> Self {
+        self.bullets.extend(later.bullets);
+        self.always.extend(later.always);
+        self.imported.extend(later.imported);
+        self.reviews.extend(later.reviews);
+        self
+    }
+
     /// For each lesson that this was done to, the first time that it was.
     pub fn reviewed(&self, action: ReviewAction) -> BTreeMap<LessonRef, &Reviewed> {
         let reviews = self.reviews.iter().rev().filter(|it| it.review.action == action);

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Answer, Audit, Edit, Fields, Grant, Lease, Request, Scope, Step, Submitted, Task};
 use crate::{
-    EventId, State, TASK_PREFIX, TaskMode,
+    EventId, State, TASK_PREFIX, TaskMode, Topic,
     authority::Roster,
     event::{Ask, Body, Citation, Diff, Observation, kinds_of},
     playbook::Bullet,
@@ -24,11 +24,17 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
-    /// With its free text put through `change`. `body` is the event's own, and already changed.
-    pub(crate) fn with_prose(&self, body: &Body, change: &dyn Fn(&str) -> String) -> Self {
+    /// With its free text put through `change`, and its topics through `rename`. `body` is the event's own, and already changed.
+    pub(crate) fn with_texts(
+        &self,
+        body: &Body,
+        change: &dyn Fn(&str) -> String,
+        rename: &dyn Fn(&Topic) -> Topic,
+    ) -> Self {
         let mut seen = self.clone();
         if let (Some(audit), Body::Closed(closing)) = (&mut seen.audit, body) {
             audit.rewrite(closing, change);
+            audit.scope.topics.iter_mut().for_each(|topic| *topic = rename(topic));
         }
         seen
     }
@@ -81,6 +87,7 @@ impl Task {
             audits: Vec::new(),
             lessons: Vec::new(),
             observed: Default::default(),
+            hidden: Default::default(),
             canceled: false,
             max_ttl: signed.roster.max_ttl(),
             edits: BTreeMap::new(),

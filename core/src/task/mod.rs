@@ -20,7 +20,7 @@ pub use summary::Summary;
 
 pub use crate::scope::{Fields, Scope, TaskRef};
 use crate::{
-    Actor, Digest, EventId, KeyId, Name, RequestStatus, Span, State, Time,
+    Actor, Digest, EventId, HiddenNames, KeyId, Name, RequestStatus, Span, State, Time,
     authority::Roster,
     event::{Evidence, ImportedTask, Observation, Submission},
     limits,
@@ -50,6 +50,8 @@ pub struct Task {
     pub lessons: Vec<Bullet>,
     /// The latest report of each stream.
     pub observed: BTreeMap<(KeyId, Digest), Observation>,
+    /// Those of its branches and paths that are not to be shown as they are.
+    pub hidden: HiddenNames,
     /// The submissions that a later start took back, and when. One may have been merged before that.
     pub(crate) superseded: Vec<(Submitted, Time)>,
     canceled: bool,
@@ -275,7 +277,8 @@ impl Task {
             values.reverse();
             conflicts.push(Conflict { field, values });
         }
-        let holders = self.running().map(|grant| format!("{} on {}", grant.holder, grant.branch).into());
+        let holders =
+            self.running().map(|grant| format!("{} on {}", grant.holder, self.hidden.hide(&grant.branch)).into());
         conflicts.push(Conflict { field: "grants", values: holders.collect() });
         if self.canceled && self.state == State::Done {
             conflicts.push(Conflict { field: "state", values: vec!["canceled".into(), "done".into()] });

@@ -99,6 +99,6 @@ impl Task {
         parts.extend(
             self.imported.iter().flat_map(|imported| [&imported.record, &imported.audit]).flatten().map(String::as_str),
         );
-        parts.join("\n")
+        self.hidden.hide(&parts.join("\n")).into_owned()
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn write(page: &mut Page, task: &Task, audits: &[&Audit]) {
         if audits.len() > 1 {
             page.markdown("Clones closed this task without seeing each other. Each close keeps its own record.");
         }
-        sections(page, audit);
+        sections(page, task, audit);
     }
     let Some(imported) = &task.imported else { return };
     if let Some(record) = &imported.audit {
@@ -62,7 +62,7 @@ fn keys(task: &Task, audit: &Audit) -> Keys {
         .yaml("title", text::yaml_quoted(&audit.scope.title))
         .text("owner", &audit.owner)
         .text("mode", audit.scope.mode)
-        .optional("branch", audit.branch.as_ref())
+        .optional("branch", audit.branch.as_ref().map(|branch| task.hidden.hide(branch)))
         .text("quality_gate", audit.scope.quality_gate)
         .list("zones_declared", &audit.declared);
     if !audit.amended.is_empty() {
@@ -91,7 +91,7 @@ fn keys(task: &Task, audit: &Audit) -> Keys {
     keys
 }
 
-fn sections(page: &mut Page, audit: &Audit) {
+fn sections(page: &mut Page, task: &Task, audit: &Audit) {
     let (scope, closing) = (&audit.scope, &audit.closing);
     page.section("What was asked", &scope.goal);
     page.section("What it was not allowed to do", &scope.non_goals);
@@ -107,7 +107,7 @@ fn sections(page: &mut Page, audit: &Audit) {
         audit.requests.iter().for_each(|request| reasons(page, request));
     }
     page.heading(2, "What changed");
-    changes(page, &closing.diff);
+    changes(page, task, &closing.diff);
     if !closing.lessons.is_empty() {
         page.heading(2, "What it taught");
         page.bullets(closing.lessons.iter().map(|lesson| format!("**{}** — {}", lesson.topic, inline(&lesson.text))));
@@ -144,7 +144,7 @@ fn reasons(page: &mut Page, request: &Request) {
 }
 
 /// The files of a change, and where the list came from.
-pub(super) fn changes(page: &mut Page, diff: &Diff) {
+pub(super) fn changes(page: &mut Page, task: &Task, diff: &Diff) {
     let [base, head] = short_ends(diff).map(|end| end.map(|end| code(&end)));
     let span = format!(
         "between {} and {}",
@@ -159,7 +159,9 @@ pub(super) fn changes(page: &mut Page, diff: &Diff) {
     };
     page.markdown(&format!("{} file(s) {origin}.", diff.file_count()));
     if !diff.files.is_empty() {
-        page.bullets(diff.files.iter().map(|file| format!("{} ({})", code(&file.path), file.status)));
+        page.bullets(
+            diff.files.iter().map(|file| format!("{} ({})", code(&task.hidden.hide(&file.path)), file.status)),
+        );
     }
     if let Some(unlisted) = &diff.unlisted {
         page.markdown(&format!("{} of them are too many to name, and are only counted.", unlisted.files));

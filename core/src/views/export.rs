@@ -16,7 +16,7 @@ pub enum Format {
 pub fn task(format: Format, task: &Task) -> String {
     match format {
         Format::Markdown => markdown(|page| write_task(page, task, true)),
-        Format::Json => format!("{:#}\n", json::task(task)),
+        Format::Json => format!("{:#}\n", shown(task, json::task(task))),
     }
 }
 
@@ -38,8 +38,8 @@ impl Board {
     pub fn task(&mut self, task: &Task) -> String {
         let record = match self.format {
             Format::Markdown => markdown(|page| write_task(page, task, self.audits)),
-            Format::Json if self.audits => json::task(task).to_string(),
-            Format::Json => json::task_without_audits(task).to_string(),
+            Format::Json if self.audits => shown(task, json::task(task)).to_string(),
+            Format::Json => shown(task, json::task_without_audits(task)).to_string(),
         };
         let is_first = !std::mem::replace(&mut self.begun, true);
         format!("{}{}{record}", if is_first { self.opening() } else { "" }, self.separator(is_first))
@@ -76,6 +76,11 @@ impl Board {
     }
 }
 
+fn shown(task: &Task, mut document: serde_json::Value) -> serde_json::Value {
+    task.hidden.hide_json(&mut document);
+    document
+}
+
 fn markdown(write: impl FnOnce(&mut Page)) -> String {
     let mut page = Page::nested();
     write(&mut page);
@@ -91,6 +96,6 @@ fn write_task(page: &mut Page, task: &Task, audits: bool) {
     let touched: BTreeSet<_> = task.touched().collect();
     if !touched.is_empty() && (task.submissions.is_empty() || !task.audits.is_empty()) {
         page.heading(2, "Files touched");
-        page.bullets(touched.into_iter().map(code));
+        page.bullets(touched.into_iter().map(|path| code(&task.hidden.hide(path))));
     }
 }

@@ -68,7 +68,7 @@ fn keys(task: &Task) -> Keys {
         .text("owner", task.owner())
         .text("mode", scope.mode)
         .list("topics", &scope.topics)
-        .optional("branch", task.branch())
+        .optional("branch", task.branch().map(|branch| task.hidden.hide(branch)))
         .optional("time_box", task.spike_deadline().map(|deadline| deadline.minute()))
         .text("quality_gate", scope.quality_gate)
         .text("priority", scope.priority)
@@ -112,7 +112,7 @@ fn hand_in(page: &mut Page, task: &Task) {
         // Once it is closed, the audit record has the list.
         if task.audits.is_empty() {
             page.heading(3, "Files");
-            changes(page, &submission.diff);
+            changes(page, task, &submission.diff);
         }
     }
 }

@@ -54,6 +54,8 @@ pub(crate) enum Tag {
     Asked,
     /// A path that the hook saw a running task write.
     Working,
+    /// A branch or a path that holds redacted text, with what is shown for it.
+    Hidden,
 }
 
 /// One subject's rows. It is built without the database, so that a rebuild can make many in parallel.
@@ -172,6 +174,7 @@ impl Entry {
         self.document = document.into();
         self.tags
             .extend(lessons.iter().map(|(topic, lessons)| ((Tag::Lesson, topic.to_string()), Some(to_json(lessons)))));
+        self.tags.extend(task.hidden.iter().map(|(name, shown)| ((Tag::Hidden, name.clone()), Some(to_json(shown)))));
         self.data = Some(to_json(&summary));
         self.summary = Some(summary);
     }

@@ -35,6 +35,12 @@ impl Index {
         self.rows("SELECT data FROM tags WHERE tag = ? AND value = ?", (tag as u8, value), |row| from_json(row, 0))
     }
 
+    /// Each value of a tag, with what was stored with it.
+    pub(crate) fn tag_entries<T: DeserializeOwned>(&self, tag: Tag) -> Result<Vec<(String, T)>> {
+        let sql = "SELECT value, data FROM tags WHERE tag = ? ORDER BY value, data";
+        self.rows(sql, [tag as u8], |row| Ok((row.get(0)?, from_json(row, 1)?)))
+    }
+
     /// Each value of a tag once. It skips from one to the next, so it does not grow with the subjects.
     pub(crate) fn tag_values(&self, tag: Tag) -> Result<Vec<String>> {
         let sql = "SELECT value FROM tags WHERE tag = ? AND value > ? ORDER BY value LIMIT 1";

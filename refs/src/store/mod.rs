@@ -7,6 +7,7 @@ mod open;
 mod partial;
 mod peek;
 mod pipeline;
+mod playbooks;
 mod reads;
 mod refold;
 mod state;

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use cycle_core::{
-    Check, Digest, EventId, Failure, KeyId, REQUEST_PREFIX, Refusal, State, TASK_PREFIX, Topic,
+    Check, Digest, EventId, Failure, HiddenNames, KeyId, REQUEST_PREFIX, Refusal, State, TASK_PREFIX,
     authority::Join,
     decision::Decision,
     event::{Body, Event, Redaction},
     fold::{self, Folded},
-    playbook::{Bullet, Fed, Playbook},
     task::{Summary, Task},
     text, typed_code,
     views::why::Change,
@@ -242,14 +241,14 @@ impl Store {
         Ok(self.load(subject)?.1)
     }
 
-    /// What hides `text` in a subject, if the subject shows it.
-    pub fn redaction(&self, subject: EventId, text: &str) -> Result<Option<Redaction>> {
-        Ok(fold::redaction(self.authority(), subject, &self.events(subject)?, text))
+    /// What hides `text` in a subject. Empty if it is hidden already, and `None` if the subject never had it.
+    pub fn redactions(&self, subject: EventId, text: &str) -> Result<Option<Vec<Redaction>>> {
+        Ok(fold::redactions(self.authority(), subject, &self.events(subject)?, text))
     }
 
-    /// The tasks that have a lesson on this topic.
-    pub fn teachers(&self, topic: &Topic) -> Result<Vec<EventId>> {
-        self.index.tagged(Tag::Lesson, topic.as_str(), topic.as_str())
+    /// The branches and paths in which any task has redacted text.
+    pub fn hidden_names(&self) -> Result<HiddenNames> {
+        Ok(self.index.tag_entries(Tag::Hidden)?.into_iter().collect())
     }
 
     /// A key's newest events in each subject: a removal that names them keeps all of the key's work.
@@ -311,29 +310,6 @@ impl Store {
         let mut decisions: Vec<Decision> = self.index.all(Tag::Decision)?;
         decisions.sort_by_key(|decision| (decision.at, decision.subject));
         Ok(decisions)
-    }
-
-    /// Empty for a topic that nobody has written on.
-    pub fn playbook(&self, topic: &Topic) -> Result<Playbook> {
-        let lessons: Vec<Vec<Bullet>> = self.index.tag_data(Tag::Lesson, topic.as_str())?;
-        Ok(Playbook::assemble(
-            topic.clone(),
-            self.index.data(topic.subject())?,
-            lessons.concat(),
-            self.authority().now(),
-        ))
-    }
-
-    /// Each topic that has been written on, in order, and whether every task is given its playbook.
-    pub fn topics(&self) -> Result<Vec<(Topic, bool)>> {
-        let learned = self.index.at_once(|| self.index.tag_values(Tag::Lesson))?;
-        let mut topics: BTreeMap<Topic, bool> =
-            learned.iter().filter_map(|topic| Some((topic.parse().ok()?, false))).collect();
-        for topic in self.index.tag_values(Tag::Playbook)? {
-            let heads: Vec<Fed> = self.index.tag_data(Tag::Playbook, &topic)?;
-            topics.extend(heads.iter().map(|fed| (fed.topic.clone(), fed.is_always(self.authority().now()))));
-        }
-        Ok(topics.into_iter().collect())
     }
 
     /// The best matches of all the words. Case and accents are ignored, and no character is special.

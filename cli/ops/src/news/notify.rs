@@ -50,6 +50,7 @@ impl Session<'_> {
     fn run_notifier(&self, command: &str, item: &News) -> io::Result<()> {
         let (repo, mut input, mut document) = (self.repo(), tempfile::tempfile()?, serde_json::json!(item));
         document["repo"] = self.store.anchor().repo.clone().into();
+        self.hidden_names().hide_json(&mut document);
         writeln!(input, "{document}")?;
         input.rewind()?;
         let mut shell = crate::shell::detached(command);

@@ -91,7 +91,7 @@ impl Session<'_> {
             for (at, bullet) in playbook.bullets.iter().enumerate() {
                 for cite in &bullet.cites {
                     let is_there = match cite {
-                        Citation::Path(path) => files.has(path),
+                        Citation::Path(path) => files.has(path) || path.contains(cycle_core::fold::redact::MARK),
                         Citation::Task { subject, .. } => self.store.summary(*subject)?.is_some(),
                     };
                     if !is_there && !playbook.explains(at, cite) {

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use cycle_core::{EventId, State, limits, paths};
+use cycle_core::{EventId, State, Topic, limits, paths};
 use cycle_refs::{Query, read_text, write_atomic};
 use serde::{Deserialize, Serialize};
 
@@ -149,9 +149,9 @@ impl Session<'_> {
         for decision in decisions.iter().filter(|decision| wanted(decision.subject)) {
             put(View::Decision(decision), decision.subject)?;
         }
-        for (topic, _) in
-            self.store.topics()?.iter().filter(|(topic, _)| taught.contains(topic) || wanted(topic.subject()))
-        {
+        // A redacted topic does not tell which subjects and lessons have it under its first name.
+        let is_due = |topic: &Topic| topic.is_redacted() || taught.contains(topic) || wanted(topic.subject());
+        for (topic, _) in self.store.topics()?.iter().filter(|(topic, _)| is_due(topic)) {
             put(View::Playbook(&self.store.playbook(topic)?), topic.subject())?;
         }
         Ok(left)

@@ -1,29 +1,36 @@
-//! Writing again the files that show text which is now redacted.
+//! Writing again the files that show text which is now redacted. Each step can be repeated.
 
 use std::{collections::HashSet, fs};
 
-use cycle_core::{EventId, decision::Decision, views};
+use cycle_core::{EventId, fold::redact, paths};
+use cycle_refs::write_atomic;
 
 use super::writer::{Reach, ViewWriter, direct};
 use crate::{Error, Result, Session};
 
 impl Session<'_> {
-    /// `before` holds the decisions as they were. The name of a decision's file comes from its title.
-    pub(crate) fn write_redacted(&self, subjects: &[EventId], before: &[Decision]) -> Result<Vec<String>> {
-        let mut written = Vec::new();
-        for old in before.iter().filter(|old| subjects.contains(&old.subject) && self.repo().work_tree().is_some()) {
-            let (new, path) = (self.decision(old.id.as_str())?, views::decision_path(old));
-            let file = direct(self.work_tree()?, &path)?;
-            if views::decision_path(&new) != path && file.is_file() {
-                fs::remove_file(&file).map_err(Error::io(&file))?;
-                self.repo().git(["update-index", "--remove", "--", &path]).run()?;
-                written.extend(self.write_decision(&new)?);
+    /// Returns the files that were staged.
+    pub(crate) fn write_redacted(&self, subjects: &[EventId], text: &str) -> Result<Vec<String>> {
+        let Some(mut writer) = ViewWriter::open(self, Reach::Redacted)? else { return Ok(Vec::new()) };
+        self.put_all(&mut writer, subjects, Some(&HashSet::from_iter(subjects.iter().copied())))?;
+        let staged = writer.close()?.staged;
+        self.refresh_and_stage_block()?;
+        self.redact_saved_edits(text)?;
+        Ok(staged)
+    }
+
+    /// A record that was edited by hand has been set aside with the text that it showed.
+    fn redact_saved_edits(&self, text: &str) -> Result<()> {
+        let (folder, names) = (direct(self.work_tree()?, &format!("{}/edits", paths::STATE))?, self.hidden_names());
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        for file in entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_file())).map(|it| it.path()) {
+            let bytes = fs::read(&file).map_err(Error::io(&file))?;
+            let old = String::from_utf8_lossy(&bytes);
+            let new = redact::hide(&names.hide(&old), &[text.into()]);
+            if new != old {
+                write_atomic(&file, new)?;
             }
         }
-        if let Some(mut writer) = ViewWriter::open(self, Reach::Redacted)? {
-            self.put_all(&mut writer, subjects, Some(&HashSet::from_iter(subjects.iter().copied())))?;
-            written.extend(writer.close()?.staged);
-        }
-        Ok(written)
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! One record's file: where it goes, what it holds, and what a different file in its place is.
 
-use cycle_core::{decision::Decision, paths, playbook::Playbook, task::Task, text::without_bom, views};
+use cycle_core::{Topic, decision::Decision, paths, playbook::Playbook, task::Task, text::without_bom, views};
 
 /// Task files and playbooks say this of themselves.
 const RENDERED: &str = "Rendered from signed events";
@@ -37,6 +37,20 @@ impl View<'_> {
             Self::Playbook(playbook) => paths::playbook(&playbook.topic),
             Self::Decision(decision) => views::decision_path(decision),
         }
+    }
+
+    /// Whether the record had its file at `path` until a redaction hid a part of that name.
+    pub fn was_at(self, path: &str) -> bool {
+        let was_named = |name: &str| match self {
+            Self::Task(_) | Self::Audit(_) => false,
+            Self::Playbook(playbook) => name.parse::<Topic>().is_ok_and(|topic| topic.redacted() == playbook.topic),
+            Self::Decision(decision) => decision.imported.is_none() && name.starts_with(&format!("{}-", decision.id)),
+        };
+        let own = self.path();
+        let (Some((folder, name)), Some((own_folder, _))) = (paths::view_name(path), paths::view_name(&own)) else {
+            return false;
+        };
+        folder == own_folder && path != own && was_named(name)
     }
 
     /// `None` while there is nothing to write a file for.

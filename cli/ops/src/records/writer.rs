@@ -29,7 +29,7 @@ pub enum Reach {
     Present,
     /// Everything, and what git does not track yet is staged too.
     All,
-    /// Only the files that show text which has been redacted. Those that git tracks are staged.
+    /// Only the files that are here of records with redacted text. Those that git tracks are staged.
     Redacted,
 }
 
@@ -53,6 +53,8 @@ pub struct ViewWriter<'a> {
     site: Option<Site<'a>>,
     /// Asked of git when first needed.
     tracked: Option<HashSet<String>>,
+    /// Tracked files that were deleted, since their names held redacted text.
+    removed: Vec<String>,
     pub outcome: Projected,
 }
 
@@ -78,7 +80,7 @@ impl<'a> ViewWriter<'a> {
         let site = (reach == Reach::Present).then(|| Site::of(session)).transpose()?;
         let is_task_branch = site.as_ref().is_some_and(|site| matches!(site.checkout, Checkout::Task(_)));
         let outcome = Projected { is_task_branch, ..Projected::default() };
-        Ok(Some(Self { session, root, reach, site, tracked: None, outcome }))
+        Ok(Some(Self { session, root, reach, site, tracked: None, removed: Vec::new(), outcome }))
     }
 
     /// Whether the file is on disk or tracked.
@@ -87,20 +89,53 @@ impl<'a> ViewWriter<'a> {
     }
 
     fn is_tracked(&mut self, path: &str) -> Result<bool> {
+        Ok(self.tracked()?.contains(path))
+    }
+
+    fn tracked(&mut self) -> Result<&HashSet<String>> {
         if self.tracked.is_none() {
             let listed = self.session.repo().git(["ls-files", "-z", "--"]).args(paths::VIEWS).run()?;
             self.tracked = Some(String::from_utf8_lossy(&listed).split_terminator('\0').map(str::to_owned).collect());
         }
-        Ok(self.tracked.as_ref().is_some_and(|tracked| tracked.contains(path)))
+        Ok(self.tracked.get_or_insert_default())
+    }
+
+    /// Moves a record whose file's name held redacted text to its new name, in git too.
+    fn rename(&mut self, view: View, text: &str) -> Result<()> {
+        let path = view.path();
+        let Some((folder, _)) = paths::view_name(&path) else { return Ok(()) };
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        let mut former: HashSet<_> = entries.map(|it| format!("{folder}/{}", it.file_name().display())).collect();
+        former.extend(self.tracked()?.iter().filter(|old| view.was_at(old)).cloned());
+        for old in former.into_iter().filter(|old| view.was_at(old)) {
+            let (file, is_tracked) = (direct(self.root, &old)?, self.is_tracked(&old)?);
+            let found = read_text(&file)?.map(|it| view.judge(&it));
+            if found == Some(Found::Foreign) || is_tracked && self.reach == Reach::Untracked {
+                continue;
+            }
+            write_atomic(direct(self.root, &path)?, text)?;
+            self.outcome.written += 1;
+            if found.is_some() {
+                fs::remove_file(&file).map_err(Error::io(&file))?;
+            }
+            if is_tracked {
+                self.removed.push(old);
+                self.outcome.staged.push(path.clone());
+            }
+        }
+        Ok(())
     }
 
     /// Brings one file up to date, if it is within reach. Returns its path if it was left to git.
     pub fn put(&mut self, view: View) -> Result<Option<String>> {
         let (path, Some(text)) = (view.path(), view.render()) else { return Ok(None) };
+        let has_marks = redact::marks(&text) > 0;
+        if has_marks && matches!(view, View::Playbook(_) | View::Decision(_)) {
+            self.rename(view, &text)?;
+        }
         let is_tracked = self.reach == Reach::Own || self.is_tracked(&path)?;
-        if self.reach == Reach::Untracked && is_tracked
-            || self.reach == Reach::Redacted && !self.is_leaking(view, &text)
-        {
+        let is_redacting = self.reach == Reach::Redacted;
+        if self.reach == Reach::Untracked && is_tracked || is_redacting && !(has_marks && self.has(&path)?) {
             return Ok(Some(path));
         }
         let may_stage = self.site.as_ref().map_or(Ok(true), |site| site.pull_may_stage(view))?;
@@ -131,7 +166,8 @@ impl<'a> ViewWriter<'a> {
                 let found = (!is_same(&old, &text)).then(|| view.judge(&old));
                 match found {
                     // A copy that was set aside would keep the text.
-                    Some(Found::Edited | Found::Ahead) if redact::marks(&old) < redact::marks(&text) => {}
+                    Some(Found::Edited | Found::Ahead)
+                        if is_redacting || redact::marks(&old) < redact::marks(&text) => {}
                     Some(Found::Foreign) => {
                         return self
                             .leave(&path, "it is not this record's file; move it, or bring it in with `cycle import`");
@@ -150,7 +186,8 @@ impl<'a> ViewWriter<'a> {
             write_atomic(&file, text)?;
             self.outcome.written += 1;
         }
-        if self.reach == Reach::Own || if is_tracked { is_stale } else { belongs_in_git } {
+        // A redaction that was interrupted may have written the file, and not staged it.
+        if self.reach == Reach::Own || if is_tracked { is_stale || is_redacting } else { belongs_in_git } {
             self.outcome.staged.push(path);
         }
         Ok(None)
@@ -198,8 +235,12 @@ impl<'a> ViewWriter<'a> {
         Ok(())
     }
 
-    pub fn close(self) -> Result<Projected> {
+    pub fn close(mut self) -> Result<Projected> {
+        self.outcome.staged.dedup();
         stage(self.session, &self.outcome.staged)?;
+        if !self.removed.is_empty() {
+            self.session.repo().git(["update-index", "--remove", "--"]).args(&self.removed).run()?;
+        }
         Ok(self.outcome)
     }
 }

@@ -3,6 +3,7 @@
 use cycle_core::{Check, Failure, Mode, Span, authority::Wanted, event::Ruling, limits, task::Scope, text};
 use cycle_ops::{
     Frontend, Result, Session,
+    redact::Redacted,
     share::Peer,
     work::{Changes, Completion},
 };
@@ -159,7 +160,10 @@ fn act(action: &Action, form: &Form, session: &mut Session, caller: &Caller) -> 
         }
         Action::Fetch(_) => session.fetch_branches().map(|()| "Fetched the branches.".to_owned())?.into(),
         Action::Redact(id) => {
-            let id = session.redact(id, &form.text("redact"), true)?.id;
+            let Redacted { id, elsewhere, .. } = session.redact(id, &form.text("redact"), true)?;
+            if !elsewhere.is_empty() {
+                session.frontend.warn(&format!("the same text is also in {}", cycle_core::text::some_of(&elsewhere)));
+            }
             format!("The text is hidden in {id}. The signed events still hold it, so replace it if it is a secret.")
                 .into()
         }

@@ -3,7 +3,10 @@
 use cycle_core::{State, task::Task, text};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{Filters, Route, STYLE, Viewer, audit, board, icons::Icon, inbox, parts, playbooks, review, task, zones};
+use super::{
+    Filters, Route, STYLE, Viewer, audit, board, icons::Icon, inbox, parts, playbooks, render::hiding, review, task,
+    zones,
+};
 use cycle_ops::{Progress, Result, Session, export::Export};
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
@@ -16,11 +19,14 @@ pub fn export_html(
     mut write: impl FnMut(&str) -> Result<()>,
 ) -> Result<()> {
     let viewer = &Viewer { exported: true, ..Viewer::default() };
+    let names = session.hidden_names();
+    let page = |route: &Route, body| hiding(&names, page(route, body));
+    let pages_of = |task: &Task| pages_of(session, task, viewer).map(|pages| hiding(&names, pages));
     let home = Route::Board(Filters::default());
     if let Export::Task(task) = what {
         write(&opening(&format!("{} {}", task.id, task.scope.title)))?;
         // With no board to go back to, a link to it leads to the top.
-        write(&html! { main.exported id=(home.anchor()) { (pages_of(session, task, viewer)?) } }.0)?;
+        write(&html! { main.exported id=(home.anchor()) { (pages_of(task)?) } }.0)?;
         return write("</body></html>\n");
     }
     write(&opening("Board"))?;
@@ -31,7 +37,7 @@ pub fn export_html(
     write(&page(&Route::Inbox, inbox::page(session, viewer)?).0)?;
     write(&page(&Route::Zones, zones::page(session, viewer)?).0)?;
     write(&page(&Route::Playbooks, playbooks::page(session, viewer)?).0)?;
-    session.each_task(progress, |task| write(&pages_of(session, &task, viewer)?.0))?;
+    session.each_task(progress, |task| write(&pages_of(&task)?.0))?;
     // Last, since CSS can hide only what follows the page that is shown.
     write(&page(&home, board::page(session, &Filters::default(), viewer)?).0)?;
     write("</main></div></div></body></html>\n")

@@ -1,8 +1,8 @@
 //! Rendering a whole page for a route.
 
-use cycle_core::Refusal;
+use cycle_core::{HiddenNames, Refusal};
 use cycle_ops::{Result, Session};
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 
 use super::{
     Route, Viewer, audit, board, coverage, icons, inbox, layout, parts, playbooks, review, scope, settings, task, zones,
@@ -25,7 +25,20 @@ pub(crate) fn render(session: &Session, route: &Route, viewer: &Viewer) -> Resul
         Route::Playbooks => ("Playbooks".into(), playbooks::page(session, viewer)?),
         Route::Settings => ("Settings".into(), settings::page(session, viewer)?),
     };
-    layout::frame(session, route, viewer, &title, &body)
+    Ok(hiding(&session.hidden_names(), layout::frame(session, route, viewer, &title, &body)?))
+}
+
+/// With the names that hold redacted text replaced. Tags are left alone, since a branch may be called `main`.
+pub(super) fn hiding(names: &HiddenNames, markup: Markup) -> Markup {
+    if names.is_empty() {
+        return markup;
+    }
+    let names = names.escaped(|name| html! { (name) }.0);
+    let hide = |piece: &str| {
+        let (text, tag) = piece.split_at(piece.find('<').unwrap_or(piece.len()));
+        names.hide(text).into_owned() + tag
+    };
+    PreEscaped(markup.0.split_inclusive('>').map(hide).collect())
 }
 
 /// What a browser gets until its script has loaded the page. `secret` is given only to one that has just sent it.

@@ -205,7 +205,7 @@ fn properties(task: &Task, viewer: &Viewer) -> Markup {
 
 fn redact(session: &Session, task: &Task, viewer: &Viewer) -> Markup {
     let action = format!("/tasks/{}/redact", task.id);
-    let text = html! { input type="text" name="redact" required data-secret autocomplete="off"; };
+    let text = html! { textarea name="redact" rows="3" required data-secret autocomplete="off" spellcheck="false" {} };
     let fields = html! {
         (parts::field("Text to hide", "exactly as it was written", text))
         (parts::passphrase(session))

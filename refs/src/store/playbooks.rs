@@ -1,0 +1,76 @@
+//! Playbooks, put together from the index. A topic that some records have redacted is found under both of its names.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cycle_core::{
+    EventId, Topic,
+    playbook::{Bullet, Fed, Playbook},
+};
+
+use super::state::Store;
+use crate::{Result, index::Tag};
+
+impl Store {
+    /// Empty for a topic that nobody has written on.
+    pub fn playbook(&self, topic: &Topic) -> Result<Playbook> {
+        let (names, mut lessons, mut fed) = (self.names_of(topic)?, Vec::new(), Vec::<Fed>::new());
+        for name in &names {
+            lessons.extend(self.index.tag_data::<Vec<Bullet>>(Tag::Lesson, name.as_str())?.concat());
+        }
+        for subject in self.subjects_fed(&names)? {
+            fed.extend(self.index.data(subject)?);
+        }
+        let written = fed.iter().map(|it| &it.topic).chain(lessons.iter().map(|it| &it.topic));
+        let shown = written.into_iter().find(|name| name.is_redacted()).unwrap_or(topic).clone();
+        Ok(Playbook::assemble(shown, fed.into_iter().reduce(Fed::merged), lessons, self.authority().now()))
+    }
+
+    /// Each topic that has been written on, in order, and whether every task is given its playbook.
+    pub fn topics(&self) -> Result<Vec<(Topic, bool)>> {
+        let (written, mut topics) = (self.written_topics()?, BTreeMap::new());
+        for topic in written.iter().filter(|topic| topic.is_redacted() || !written.contains(&topic.redacted())) {
+            let heads: Vec<Fed> = self.index.tag_data(Tag::Playbook, topic.as_str())?;
+            let always = match topic.is_redacted() {
+                true => self.playbook(topic)?.always,
+                false => heads.iter().any(|fed| fed.is_always(self.authority().now())),
+            };
+            topics.insert(topic.clone(), always);
+        }
+        Ok(topics.into_iter().collect())
+    }
+
+    /// The subjects whose text a playbook shows: its own, and the tasks that have a lesson on it.
+    pub fn playbook_subjects(&self, topic: &Topic) -> Result<Vec<EventId>> {
+        let names = self.names_of(topic)?;
+        let mut subjects = self.subjects_fed(&names)?;
+        for name in &names {
+            subjects.extend(self.index.tagged(Tag::Lesson, name.as_str(), name.as_str())?);
+        }
+        Ok(subjects)
+    }
+
+    fn written_topics(&self) -> Result<BTreeSet<Topic>> {
+        let values = |tag| self.index.at_once(|| self.index.tag_values(tag));
+        Ok([values(Tag::Lesson)?, values(Tag::Playbook)?].concat().iter().flat_map(|it| it.parse()).collect())
+    }
+
+    /// The names that stand for the topic's playbook, the redacted one last.
+    fn names_of(&self, topic: &Topic) -> Result<Vec<Topic>> {
+        let mut names = if topic.is_redacted() { Vec::from_iter(self.written_topics()?) } else { vec![topic.clone()] };
+        let redacted = topic.redacted();
+        names.retain(|name| !name.is_redacted() && name.redacted() == redacted);
+        names.push(redacted);
+        Ok(names)
+    }
+
+    /// What was fed under a redacted name comes last, so it has the last word on whether the playbook is always on.
+    fn subjects_fed(&self, names: &[Topic]) -> Result<Vec<EventId>> {
+        let mut subjects = Vec::new();
+        for name in names {
+            let mut found = self.index.tagged(Tag::Playbook, name.as_str(), name.as_str())?;
+            found.sort_by_key(|subject| *subject == name.subject());
+            subjects.extend(found);
+        }
+        Ok(subjects)
+    }
+}
