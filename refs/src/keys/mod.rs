@@ -131,6 +131,23 @@ impl Keys {
             || elsewhere.any(|path| path.real_path().is_ok_and(|path| path == real))
     }
 
+    /// The files that hold this user's private keys as text, the retired ones too.
+    pub fn private_files(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(&self.home).into_iter().flatten().flatten();
+        let retired = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(RETIRED));
+        let folders = retired.map(|entry| entry.path()).chain([self.home.clone()]);
+        let chosen = read(&self.home.join(PERSON_PATH)).ok().flatten();
+        let chosen = chosen.map(|path| path.strip_suffix(".pub").unwrap_or(&path).to_owned());
+        let elsewhere = chosen.into_iter().chain(given_machine()).map(PathBuf::from);
+        let own = folders.flat_map(|folder| ["machine", "person"].map(|name| folder.join(name)));
+        own.chain(elsewhere).filter(|file| file.is_file()).collect()
+    }
+
+    /// The machine key itself, if the environment holds it and not its path.
+    pub fn given_machine_text(&self) -> Option<String> {
+        given_machine().filter(|key| key.contains("PRIVATE KEY"))
+    }
+
     /// Whether the machine key comes from the environment, as in a sandbox.
     pub fn is_machine_given(&self) -> bool {
         given_machine().is_some()

@@ -86,15 +86,14 @@ impl Git {
 
     /// As [`Git::output`], but git is stopped once it has printed `limit` bytes. `what` names the output in that error.
     pub fn output_at_most(&mut self, limit: usize, what: &str) -> Result<Output> {
-        let mut child = self
-            .command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(Error::NoGit)?;
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let command = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(Error::NoGit)?;
         let (out, err, mut stdout) = (child.stdout.take(), child.stderr.take(), Vec::new());
         let stderr = std::thread::scope(|scope| {
+            if let Some((mut stdin, input)) = child.stdin.take().zip(self.input.as_ref()) {
+                scope.spawn(move || stdin.write_all(input));
+            }
             let errors = scope.spawn(|| {
                 let mut stderr = Vec::new();
                 err.map(|mut err| err.read_to_end(&mut stderr));
