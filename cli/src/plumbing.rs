@@ -23,6 +23,16 @@ pub(crate) enum Command {
         #[arg(long)]
         explain: bool,
     },
+    /// Run a program, and mask the closed secrets in what it prints
+    ///
+    /// Its standard error is joined to its standard output, and its exit status is kept. With no program, this masks
+    /// standard input. In governance mode, Claude Code's shell runs each command this way.
+    #[command(after_help = "Example:\n  cycle mask -- make test")]
+    Mask {
+        /// The program and its arguments
+        #[arg(trailing_var_arg = true)]
+        program: Vec<OsString>,
+    },
     /// Offer the everyday commands as MCP tools, over standard input and output
     ///
     /// An agent starts this, from the entry that `cycle init` writes. No tool approves or sets policy.
@@ -48,6 +58,18 @@ impl Command {
             Self::Hook { harness, explain } => {
                 std::env::set_current_dir(&context.dir).map_err(Error::io(&context.dir))?;
                 Ok(Reply::default().with_code(hook(harness, explain)))
+            }
+            Self::Mask { program } => {
+                let (dir, output) = (&context.dir, std::io::stdout().lock());
+                let code = match program.split_first() {
+                    Some((program, arguments)) => {
+                        cycle_hook::mask_program(dir, program, arguments, output).map_err(Error::io(program))?
+                    }
+                    None => cycle_hook::mask_input(dir, std::io::stdin(), output)
+                        .map(|()| 0)
+                        .map_err(Error::io("standard input"))?,
+                };
+                Ok(Reply::default().with_code(code))
             }
             // An error is never printed as JSON, which would mix with the protocol's messages.
             Self::Mcp => Ok(cycle_mcp::serve(&context.dir)

@@ -17,7 +17,7 @@ words! {
         GuardFile = "guard_file", Guest = "guest", HardwareKey = "hardware_key", Held = "held", History = "history", Hook = "hook", Host = "host",
         Import = "import", Index = "index", Input = "input", Io = "io", Join = "join", Key = "key", Keys = "keys",
         LastAdmin = "last_admin", Lesson = "lesson", Limit = "limit", Locked = "locked", Locks = "locks", Loop = "loop",
-        Map = "map", Mcp = "mcp", Member = "member", Mode = "mode", Moved = "moved", NoTask = "no_task",
+        Map = "map", Masked = "masked", Mcp = "mcp", Member = "member", Mode = "mode", Moved = "moved", NoTask = "no_task",
         NonGoals = "non_goals", NotFetched = "not_fetched", Note = "note", Origin = "origin", Overlap = "overlap", Owner = "owner",
         Path = "path", Pattern = "pattern", Person = "person", Playbook = "playbook", Policy = "policy", Port = "port",
         PushRefused = "push_refused", Query = "query", Qwen = "qwen", Random = "random", ReadOnly = "read_only",

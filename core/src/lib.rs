@@ -31,6 +31,7 @@ pub mod playbook;
 mod problem;
 mod refusal;
 mod scope;
+pub mod secrets;
 pub mod seed;
 pub mod setup;
 mod signatory;

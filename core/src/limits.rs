@@ -105,6 +105,23 @@ pub const CONTEXT_DEADLINE: Span = Span(2);
 /// The most new events about members, policy or the branch's tasks that the hook verifies by itself.
 pub const HOOK_NEW_EVENTS: usize = 200;
 
+/// The shortest value that is masked. A shorter one turns up in ordinary text.
+pub const SECRET_CHARS: usize = 8;
+/// A longer value is masked in pieces.
+pub const SECRET_BYTES: usize = 4 << 10;
+/// How much of one secret file is read for values.
+pub const SECRET_FILE_BYTES: u64 = 4 << 20;
+/// The most folders that are searched for secret files, the shallowest first.
+pub const SECRET_FOLDERS: usize = 20_000;
+/// How many of the newest commits are searched for other versions of secret files.
+pub const SECRET_COMMITS: usize = 300;
+/// How long a value is still masked after it has left its file.
+pub const SECRET_KEPT: Span = Span::days(7);
+/// How long git may take over one question that masking has.
+pub const MASK_GIT_TIME: Span = Span(2);
+/// How long the hook takes to keep secrets closed once its usual work has failed.
+pub const FAULT_TIME: Span = Span(3);
+
 /// The longest shell command that the hook parses. Past this or any `SHELL_` limit, a command is contained, not denied.
 pub const SHELL_BYTES: usize = 256 << 10;
 /// The most brackets, `!` and opening keywords in a command, quoted or not. It bounds how deep the parser recurses.

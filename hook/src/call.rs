@@ -4,6 +4,7 @@ use std::{
     env,
     io::{BufReader, Cursor, Read},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 pub(crate) use cycle_core::agents::{Action, Phase, Search, Touch};
@@ -30,6 +31,8 @@ pub(crate) struct Call {
     pub turn: Turn,
     /// Afterwards, how long the tool ran, without the wait for a person's permission.
     pub took: Option<Span>,
+    /// Beforehand, whether its arguments hold the marker of a masked secret.
+    pub has_marker: bool,
 }
 
 /// What could be read from a payload.
@@ -40,6 +43,7 @@ pub(crate) struct Received {
     pub event: Event,
     /// The call, or why there is none.
     pub call: Result<Call, String>,
+    pub payload: Arc<Fields>,
 }
 
 /// Reads the payload that was sent to the hook entry of `entry`.
@@ -49,14 +53,14 @@ pub(crate) fn read(entry: Harness, input: impl Read) -> Received {
     let sender = entry.sender(&payload);
     let Some(event) = sender.event(&payload) else {
         let call = read.and(Err(format!("the payload names no event of {sender}")));
-        return Received { sender, event: Event::UNKNOWN, call };
+        return Received { sender, event: Event::UNKNOWN, call, payload: payload.into() };
     };
     let call = read.and_then(|()| {
-        let ToolCall { id, cwd, action, unknown_tool, session, prompt, took } =
+        let ToolCall { id, cwd, action, unknown_tool, session, prompt, took, has_marker } =
             sender.call(event.phase, &payload, &HOST)?;
-        Ok(Call { phase: event.phase, id, cwd, action, unknown_tool, turn: Turn { session, prompt }, took })
+        Ok(Call { phase: event.phase, id, cwd, action, unknown_tool, turn: Turn { session, prompt }, took, has_marker })
     });
-    Received { sender, event, call }
+    Received { sender, event, call, payload: payload.into() }
 }
 
 /// Reads one JSON object and stops, so an agent need not close the pipe. The fields before an error are kept.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cycle_core::{
-    Failure, Time,
+    Failure, HiddenNames, Time,
     access::Maps,
     guard::{
         self, GrantState, Judgement, Reserved,
@@ -78,6 +78,11 @@ impl Judge {
         self.sites.iter().map(|site| &site.tree)
     }
 
+    /// The names that a redaction hides in those repositories.
+    pub(crate) fn hidden_names(&self) -> HiddenNames {
+        self.sites.iter().flat_map(|site| site.snapshot.hidden_names()).collect()
+    }
+
     pub(crate) fn touch(&mut self, cwd: &Path, touch: &Touch) -> Result<(), Denied> {
         let translated = touch.path.to_str().filter(|_| cfg!(windows)).and_then(from_git_bash);
         let (path, access) = (cwd.join(translated.as_ref().map_or(&*touch.path, Path::new)), touch.access);
@@ -146,7 +151,7 @@ impl Judge {
     fn place(&mut self, within: &Path, path: &Path, access: Access, is_real: bool) -> Result<(), Denied> {
         let tree = match Tree::around(within) {
             Ok(Some(tree)) => tree,
-            Err(error) if access == Access::Write => {
+            Err(error) if access == Access::Write || crate::fault::may_be_closed(path) => {
                 let (why, fix) = state::fault_of(&error);
                 return Err(Denied::new(access, &path.to_string_lossy(), guard::fault(&why, &fix)));
             }

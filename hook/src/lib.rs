@@ -9,9 +9,12 @@ mod call;
 mod compat;
 mod contain;
 mod dependencies;
+mod fault;
 mod files;
 mod ignored;
 mod isolate;
+mod marker;
+mod mask;
 mod refresh;
 mod response;
 mod search;
@@ -23,21 +26,27 @@ pub mod testing;
 mod tree;
 mod unreadable;
 
-use std::{io::Read, path::Path, sync::mpsc};
+use std::{
+    io::Read,
+    path::Path,
+    sync::mpsc,
+    time::{Duration, Instant},
+};
 
 use call::{Action, Call, Phase, Received};
 pub use compat::*;
 pub use contain::{
     kept::{Revert, Undone, reverts},
     observed::observed,
+    upgrade::encrypt_plain_copies,
     vouch::vouch,
 };
 use cycle_core::{
     agents::{Event, Harness},
     limits, text,
-    zones::Access,
 };
 use files::Judge;
+pub use mask::stream::{mask_input, mask_program};
 pub use refresh::refresh;
 pub use response::Response;
 pub use state::fired::{PROBE, last_fired, unknown_tools};
@@ -47,13 +56,15 @@ pub use tree::case;
 use unreadable::Arrived;
 
 const STACK_BYTES: usize = 8 << 20;
+/// How long one call goes on encrypting the plain copies of an earlier release.
+const ENCRYPTING: Duration = Duration::from_secs(2);
 
 /// What to tell an agent whose session begins in a folder. It is abandoned after [`limits::CONTEXT_DEADLINE`], so it
 /// must hold no lock and write nothing.
 pub(crate) type SessionContext = fn(&Path) -> Option<String>;
 
-/// Answers the payload in `input` within [`limits::HOOK_DEADLINE`], whatever the input or the disk does. With `explain`
-/// the reasons go to standard output, and the call is not recorded.
+/// Answers the payload in `input` within [`limits::HOOK_DEADLINE`] and [`limits::FAULT_TIME`], whatever the input or the
+/// disk does. With `explain` the reasons go to standard output, and the call is not recorded.
 pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, context: SessionContext) -> Response {
     let (progress, received) = mpsc::channel();
     let denies = isolate::deny_on_abort();
@@ -63,40 +74,46 @@ pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, c
         let received = call::read(harness, &mut input);
         denies.store(received.event.phase == Phase::Before, std::sync::atomic::Ordering::Relaxed);
         _ = progress.send(received.clone());
-        let Received { sender, event, call } = received;
-        match call {
-            Ok(call) if call.phase == Phase::SessionStart && !explain => {
-                decide(sender, &call, explain);
-                let text = isolate::run(limits::CONTEXT_DEADLINE, STACK_BYTES, move || context(&call.cwd));
-                Response { stderr: text.ok().flatten().unwrap_or_default(), ..Response::default() }
+        let Received { sender, event, call, .. } = &received;
+        let response = match call {
+            Ok(call) if explain => return decide(*sender, call, true),
+            Ok(call) if call.phase == Phase::SessionStart => begin_session(*sender, call, context),
+            Ok(call) if matches!(call.phase, Phase::After | Phase::TurnEnd) => {
+                return mask::answer::with_masking(&received, call, decide(*sender, call, false));
             }
-            Ok(call) => decide(sender, &call, explain),
+            Ok(call) => decide(*sender, call, false),
             Err(why) => {
                 input.finish();
-                unreadable(&so_far, event.phase, &why)
+                unreadable(&so_far, event.phase, why)
             }
-        }
+        };
+        if explain { response } else { response.worded_for(*sender, event) }
     });
-    let received = received.try_recv().ok();
-    let response = response.unwrap_or_else(|why| match &received {
-        Some(Received { call: Ok(call), .. }) if may_write(call) => Response::fault(why),
-        Some(Received { call: Ok(Call { phase: Phase::Before, .. }), .. }) => Response::default(),
-        Some(Received { event, .. }) => unreadable(&arrived, event.phase, &why),
-        None => unreadable(&arrived, Phase::Before, &format!("no whole payload was read, and {why}")),
-    });
-    let (sender, event) = received.map_or((harness, Event::UNKNOWN), |it| (it.sender, it.event));
-    if explain { response } else { response.worded_for(sender, &event) }
+    response.unwrap_or_else(|why| {
+        let received = received.try_recv().ok();
+        let response = match &received {
+            Some(received @ Received { call: Ok(call), .. }) if call.phase == Phase::After && !explain => {
+                return mask::answer::at_fault(received, call, &why);
+            }
+            Some(Received { call: Ok(call), .. }) if call.phase == Phase::Before => {
+                let call = call.clone();
+                let passes = isolate::run(limits::FAULT_TIME, STACK_BYTES, move || fault::stops(&call)) == Ok(false);
+                if passes { Response::default() } else { Response::fault(why) }
+            }
+            Some(Received { event, .. }) => unreadable(&arrived, event.phase, &why),
+            None => unreadable(&arrived, Phase::Before, &format!("no whole payload was read, and {why}")),
+        };
+        let (sender, event) = received.map_or((harness, Event::UNKNOWN), |it| (it.sender, it.event));
+        if explain { response } else { response.worded_for(sender, &event) }
+    })
 }
 
-/// Whether a fault must stop the call. Reads are allowed, so that the agent can find out what is wrong.
-fn may_write(call: &Call) -> bool {
-    let writes = match &call.action {
-        Action::Files(touches) => touches.iter().any(|touch| touch.access == Access::Write),
-        Action::Shell(command) => shell::may_write(&call.cwd, command),
-        Action::LooseEdit(_) | Action::Opaque(_) => true,
-        Action::Search(_) | Action::Other => false,
-    };
-    writes && call.phase == Phase::Before
+fn begin_session(harness: Harness, call: &Call, context: SessionContext) -> Response {
+    decide(harness, call, false);
+    mask::stream::install(harness, &call.cwd);
+    let cwd = call.cwd.clone();
+    let text = isolate::run(limits::CONTEXT_DEADLINE, STACK_BYTES, move || context(&cwd));
+    Response { stderr: text.ok().flatten().unwrap_or_default(), ..Response::default() }
 }
 
 /// The response when the call is unknown. It is empty if no cycle work tree is concerned.
@@ -125,14 +142,29 @@ fn decide(harness: Harness, call: &Call, explain: bool) -> Response {
             Ok(())
         }
     };
+    let verdict = verdict.and_then(|()| marker::judge(call));
     let mut answer = verdict.as_ref().err().map(|it| Response::denial(&it.what, &it.failure)).unwrap_or_default();
+    let hidden = judge.hidden_names();
+    answer.stderr = hidden.hide(&answer.stderr).into();
     if explain {
         let last = if verdict.is_ok() { "passed" } else { "denied" };
-        answer.stdout = judge.trace.iter().map(String::as_str).chain([last]).map(|it| text::line(it) + "\n").collect();
+        answer.stdout = judge
+            .trace
+            .iter()
+            .map(String::as_str)
+            .chain([last])
+            .map(|it| text::line(&hidden.hide(it)) + "\n")
+            .collect();
         return answer;
     }
     if state::fired::is_probe(call) {
         return answer;
+    }
+    let here = judge.trees().next().is_none().then(|| Tree::around(&call.cwd).ok().flatten()).flatten();
+    for tree in judge.trees().chain(&here) {
+        state::fired::mark(&tree.repo, harness, call);
+        // The next call goes on, and `cycle reverted` reports a failure.
+        _ = encrypt_plain_copies(&tree.repo, Some(Instant::now() + ENCRYPTING));
     }
     judge.record(call, verdict.is_ok());
     match call.phase {
@@ -140,7 +172,5 @@ fn decide(harness: Harness, call: &Call, explain: bool) -> Response {
         Phase::After | Phase::TurnEnd => answer = contain::after(call),
         _ => {}
     }
-    let here = judge.trees().next().is_none().then(|| Tree::around(&call.cwd).ok().flatten()).flatten();
-    judge.trees().chain(&here).for_each(|tree| state::fired::mark(&tree.repo, harness, call));
     answer
 }

@@ -6,10 +6,8 @@ use std::{
 };
 
 use cycle_core::{
-    Check, Failure,
-    access::{Moment, Target},
-    text,
-    zones::{Access, Case, Pattern, Zone},
+    Check, Failure, text,
+    zones::{Access, Case, Pattern},
 };
 use cycle_refs::{RealPath, keys::Keys};
 use gix::glob::{pattern, wildmatch::Mode};
@@ -58,7 +56,11 @@ pub(crate) fn judge_for(judge: &mut Judge, cwd: &Path, search: &Search, program:
         // What cannot be resolved cannot be searched either.
         let (Ok(real), Ok(cwd)) = (cwd.join(root).real_path(), cwd.real_path()) else { continue };
         // A file that is named is read, whatever ignores it. So is the folder of the keys.
-        if !real.is_dir() || Keys::locate().home().real_path().is_ok_and(|keys| keys == real) {
+        // In a broken repository there is no telling which files are skipped.
+        if !real.is_dir()
+            || Tree::around(&real).is_err()
+            || Keys::locate().home().real_path().is_ok_and(|keys| keys == real)
+        {
             judge.touch(&cwd, &Touch { path: root.clone(), access: Access::Read })?;
             continue;
         }
@@ -111,12 +113,7 @@ fn closed(root: &Path, cwd: &Path) -> Vec<Closed> {
     let of = |tree: Tree| {
         let snapshot = Snapshot::of(&tree, tree.repo.work_tree()?, &keys);
         let guard = snapshot.guard(&tree.repo, now);
-        let permit = guard.permit().ok();
-        let is_open = |zone: &Zone| {
-            let target = Target::Zone(&zone.id);
-            permit.is_some_and(|it| it.may_touch(&guard.maps, target, Access::Read, Moment::Working(now)).is_open())
-        };
-        let zones = guard.maps.all().flat_map(|map| &map.zones).filter(|zone| zone.closes_reads() && !is_open(zone));
+        let zones = guard.maps.all().flat_map(|map| &map.zones).filter(|zone| guard.keeps_from_reading(zone));
         let patterns: Vec<_> = zones.flat_map(|zone| zone.paths.clone()).collect();
         (!patterns.is_empty()).then_some(Closed { tree, patterns })
     };

@@ -24,7 +24,7 @@ pub struct Reading {
 
 /// The call in a payload, and the answer that its sender would get if the hook failed.
 pub fn payload(harness: Harness, input: impl Read) -> (Result<Reading, String>, Response) {
-    let Received { sender, event, call } = call::read(harness, input);
+    let Received { sender, event, call, .. } = call::read(harness, input);
     let reading = call.map(|call| {
         let files = call.action.touches().iter().map(|touch| (touch.access, touch.path.clone())).collect();
         Reading { files, rest: format!("{:?}", (call.phase, &call.cwd, &call.action)) }

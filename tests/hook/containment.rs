@@ -72,7 +72,7 @@ impl Told for Run {
 
 /// What the hook says after a script, which must succeed.
 #[track_caller]
-fn shell(place: &Place, script: &str) -> Run {
+pub(super) fn shell(place: &Place, script: &str) -> Run {
     let call = Call::new(place, &format!("set -e\n{script}"));
     call.send("PreToolUse").ok();
     call.run().ok();
@@ -167,7 +167,7 @@ fn an_ignored_secret_survives_git_clean_and_its_copies_are_private() {
     assert_eq!(dev.read("app/.env"), "TOKEN=old\n");
     let id = dev.git(&["hash-object", "app/.env"]);
     dev.run("git", &["cat-file", "-e", &id]).exits(1);
-    for copy in [".zones/state/guard/2/1", ".git/cycle-guard/kept/2/1", &format!(".git/cycle-guard/copies/{id}")] {
+    for copy in [".git/cycle-guard/kept/2/1.enc", &format!(".git/cycle-guard/copies/{id}.enc")] {
         assert_eq!(mode(&dev, copy), 0o600);
         dev.hook("Read", json!({"file_path": dev.dir.join(copy)})).exits(2);
     }

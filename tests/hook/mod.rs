@@ -2,5 +2,7 @@
 
 mod adapters;
 mod containment;
+mod copies;
 mod files;
+mod masking;
 mod shell;

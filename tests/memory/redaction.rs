@@ -165,3 +165,13 @@ fn an_interrupted_redaction_finishes_when_it_is_run_again() {
     admin.run("grep", &["-r", secret, ".zones/state/edits"]).exits(1);
     assert_hidden(&admin, &id, secret);
 }
+
+#[test]
+fn the_hook_does_not_name_a_redacted_branch() {
+    let admin = World::new().board();
+    let id = admin.start("Buy Initech", &[]);
+    admin.ok(&["pause", "--note", "Later"]);
+    admin.edit("src/lib.rs", "x").exits(2).says("initech");
+    admin.ok(&["redact", &id, "--text", "Initech", "--yes"]);
+    admin.edit("src/lib.rs", "x").exits(2).never_says("initech");
+}

@@ -135,9 +135,10 @@ impl Twins {
         let history = || {
             self.hooked.run("sh", &["-c", "git diff --cached; git log --all --reflog --root -m -p $(cat .git/MERGE_AUTOSTASH .git/rebase-*/autostash)"])
         };
-        [&self.hooked.dir, &self.hooked.dir.join(".git/cycle-guard/kept")]
-            .iter()
-            .any(|it| files_of(it).values().any(|(_, text)| is_in(text)))
+        let repo = cycle_refs::Repo::discover(&self.hooked.dir).unwrap().unwrap();
+        let kept = cycle_hook::reverts(&repo).into_iter().flat_map(|revert| revert.contents(&repo).unwrap()).flatten();
+        files_of(&self.hooked.dir).values().any(|(_, text)| is_in(text))
+            || kept.into_iter().any(|(_, bytes)| is_in(&String::from_utf8_lossy(&bytes)))
             || is_in(&history().stdout)
     }
 

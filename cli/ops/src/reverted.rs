@@ -7,15 +7,16 @@ use super::{Result, Session};
 
 impl Session<'_> {
     /// The changes that the hook reverted in this work tree, oldest first.
-    pub fn reverts(&self) -> Vec<Revert> {
-        cycle_hook::reverts(self.repo())
+    pub fn reverts(&self) -> Result<Vec<Revert>> {
+        cycle_hook::encrypt_plain_copies(self.repo(), None)?;
+        Ok(cycle_hook::reverts(self.repo()))
     }
 
     /// Applies a reverted change again. Also returns the number under which the replaced files are now kept.
     pub fn restore(&self, number: u32) -> Result<(Revert, Option<u32>)> {
         let (repo, root) = (self.repo(), self.work_tree()?);
         let missing = || Failure::of(Check::Reverted, format!("nothing is kept under {number}")).fix("cycle reverted");
-        let revert = self.reverts().into_iter().find(|it| it.number == number).ok_or_else(missing)?;
+        let revert = self.reverts()?.into_iter().find(|it| it.number == number).ok_or_else(missing)?;
         let failures = revert.objections(repo, root)?;
         if !failures.is_empty() {
             if self.frontend.is_agent() {

@@ -74,6 +74,8 @@ impl<'a> Session<'a> {
         let mut store = open(bar.clone())?;
         store.allow_secrets(frontend.allows_secret());
         bar.clear();
+        // The next command tries again, and `cycle reverted` reports a failure.
+        _ = cycle_hook::encrypt_plain_copies(store.repo(), None);
         let session = Self { version: Some(store.version()), store, keys: Keys::locate(), frontend, dir };
         frontend.hide(session.hidden_names());
         Ok(session)

@@ -27,7 +27,7 @@ pub(super) fn run(session: &Session, restore: Option<u32>) -> Result<Reply> {
         };
         return Ok(reply);
     }
-    let reverts = session.reverts();
+    let reverts = session.reverts()?;
     let mut reply = Reply::new(reverts.iter().map(revert_json).collect::<Vec<_>>());
     let Some(last) = reverts.last() else {
         reply.line("Nothing was reverted in this work tree.");

@@ -33,6 +33,9 @@ pub struct Permit {
     pub grant: EventId,
     pub holder: KeyId,
     pub branch: String,
+    /// The commit that the work began from.
+    #[serde(default)]
+    pub base: Option<String>,
     /// The mode in force for it.
     pub mode: Mode,
     pub guest: bool,
@@ -95,6 +98,7 @@ impl Permit {
             grant: grant.id,
             holder,
             branch: grant.branch.clone(),
+            base: grant.base.clone(),
             mode: if memory { Mode::Memory } else { Mode::Governance },
             guest: roster.member(holder).is_none(),
             spike: grant.spike,

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     call::{Action, Event, Host, Phase},
     fields::Fields,
+    results::Results,
 };
 
 /// How long an agent waits for the hook. It is far longer than the hook's own deadline, so the hook always answers.
@@ -35,6 +36,7 @@ pub(crate) struct Agent {
     pub other_settings: &'static [&'static str],
     pub payloads: Payloads,
     pub responses: Responses,
+    pub results: Results,
 }
 
 /// How hooks are written in an agent's hooks file.

@@ -13,7 +13,9 @@ use super::{
     },
     call::{Action, Event, Host, Phase},
     fields::Fields,
-    powershell, tools,
+    powershell,
+    results::Results,
+    tools,
 };
 use crate::zones::Access;
 
@@ -42,6 +44,12 @@ pub(super) const AGENT: Agent = Agent {
     other_settings: &[".claude/settings.local.json"],
     payloads: Payloads { sent_to_claude_entry: None, phase, tool, probe },
     responses: Responses { allow: None, deny: None, report, no_report: None, shows_system_message: true },
+    // It takes no replacement for a command that fails, so its shell is made to mask what a command prints.
+    results: Results {
+        replace,
+        shell_script: Some("CLAUDE_ENV_FILE"),
+        ..Results::shown_as(&["tool_response", "error"])
+    },
 };
 
 pub(super) fn phase(payload: &Fields) -> Option<Phase> {
@@ -117,4 +125,13 @@ fn report(event: &Event, message: &str) -> Report {
         _ => json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": message}}),
     };
     Report::Json { status: 0, json }
+}
+
+/// The replacement must have the shape of the tool's own result.
+fn replace(event: &Event, result: Value, message: &str) -> Option<Value> {
+    let mut output = json!({"hookEventName": event.name, "updatedToolOutput": result});
+    if !message.is_empty() {
+        output["additionalContext"] = message.into();
+    }
+    (!event.tool_failed).then(|| json!({"hookSpecificOutput": output}))
 }

@@ -10,6 +10,7 @@ use super::{
     call::{Action, Host},
     claude,
     fields::Fields,
+    results::{Results, as_reason},
     tools,
 };
 
@@ -29,6 +30,11 @@ pub(super) const AGENT: Agent = Agent {
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase: claude::phase, tool, probe },
     responses: claude::AGENT.responses,
+    results: Results {
+        replace: |_, result, message| Some(json!({"decision": "block", "reason": as_reason(&result, message)})),
+        logged: Some(logged),
+        ..Results::shown_as(&["tool_response"])
+    },
 };
 
 fn mcp_settings() -> Vec<(&'static str, Item)> {
@@ -55,4 +61,10 @@ fn tool(payload: &Fields, host: &Host) -> Tool {
 fn probe(root: &Path, file: &str) -> Value {
     let patch = format!("*** Begin Patch\n*** Add File: {file}\n+\n*** End Patch\n");
     claude::probe_call(root, "PreToolUse", "apply_patch", json!({"command": patch}))
+}
+
+/// Codex runs no hook for what a command prints before it has ended. Its log has each result as the model got it.
+fn logged(line: &str) -> Option<Value> {
+    let mut item: Value = serde_json::from_str(Some(line).filter(|it| it.contains("_call_output"))?).ok()?;
+    (item["type"] == "response_item").then(|| item.pointer_mut("/payload/output").map(Value::take))?
 }

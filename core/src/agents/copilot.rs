@@ -13,7 +13,9 @@ use super::{
     call::{Action, Event, Host, Phase, Search},
     claude,
     fields::Fields,
-    powershell, tools,
+    powershell,
+    results::Results,
+    tools,
 };
 use crate::zones::Access;
 
@@ -48,6 +50,7 @@ pub(super) const AGENT: Agent = Agent {
         no_report: None,
         shows_system_message: false,
     },
+    results: Results { replace, ..Results::shown_as(&["toolResult", "tool_result", "tool_response", "error"]) },
 };
 
 /// Claude Code sends neither field.
@@ -145,4 +148,14 @@ fn report(event: &Event, message: &str) -> Report {
             Report::Json { status: if event.tool_failed { 2 } else { 0 }, json }
         }
     }
+}
+
+/// Only the CLI takes a replacement, and only its results have these fields.
+fn replace(event: &Event, result: Value, message: &str) -> Option<Value> {
+    let text = result.get("textResultForLlm").or(result.get("text_result_for_llm")).filter(|_| !event.tool_failed)?;
+    let mut json = json!({"modifiedResult": {"resultType": "success", "textResultForLlm": text}});
+    if !message.is_empty() {
+        json["additionalContext"] = message.into();
+    }
+    Some(json)
 }

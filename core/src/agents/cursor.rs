@@ -12,6 +12,7 @@ use super::{
     call::{Event, Host, Phase},
     claude,
     fields::Fields,
+    results::Results,
     tools,
 };
 
@@ -46,6 +47,7 @@ pub(super) const AGENT: Agent = Agent {
         no_report: Some("{}"),
         shows_system_message: false,
     },
+    results: Results::shown_as(&["tool_output", "error_message"]),
 };
 
 fn sent(payload: &Fields) -> bool {

@@ -25,6 +25,16 @@ impl Fields {
         serde_json::from_str(self.values.get(key)?.get()).ok()
     }
 
+    /// The first of `keys` that is there, not parsed.
+    pub(super) fn raw(&self, keys: &[&str]) -> Option<&RawValue> {
+        keys.iter().find_map(|key| self.values.get(*key)).map(Box::as_ref)
+    }
+
+    /// Whether the JSON of some value passes `test`.
+    pub(super) fn any(&self, test: fn(&str) -> bool) -> bool {
+        self.values.values().any(|value| test(value.get()))
+    }
+
     /// The first of `keys` that holds some text.
     pub fn text(&self, keys: &[&str]) -> Option<String> {
         keys.iter().filter_map(|key| self.get::<String>(key)).find(|text| !text.is_empty())

@@ -9,6 +9,7 @@ use super::{
     call::{Action, Host, Phase, Search, Touch},
     claude,
     fields::Fields,
+    results::{Results, as_reason},
     tools,
 };
 use crate::zones::Access;
@@ -39,6 +40,10 @@ pub(super) const AGENT: Agent = Agent {
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase, tool, probe },
     responses: claude::AGENT.responses,
+    results: Results {
+        replace: |_, result, message| Some(json!({"decision": "deny", "reason": as_reason(&result, message)})),
+        ..Results::shown_as(&["tool_response"])
+    },
 };
 
 fn phase(payload: &Fields) -> Option<Phase> {

@@ -9,6 +9,7 @@ mod fields;
 mod payload;
 mod powershell;
 mod registry;
+mod results;
 mod tools;
 mod unknown;
 

@@ -7,13 +7,15 @@ const COMMANDS = {};
 const TIMEOUT_MS = 30_000;
 
 /** @typedef {{ tool: string, sessionID: string, callID: string }} Call */
+/** @typedef {{ output?: string, content?: object[] }} Result An MCP tool's result is a list of parts. */
+/** @typedef {{ message?: string, masked?: Result }} Answer */
 
 /**
- * Runs the hook. It throws the reason if the hook denies a call, and returns any message for the model.
+ * Runs the hook. It throws the reason if the hook denies a call.
  * @param {string} event
  * @param {string} cwd
  * @param {object} fields
- * @returns {Promise<string | undefined>}
+ * @returns {Promise<Answer>}
  */
 async function hook(event, cwd, fields) {
   const options = { cwd, timeout: TIMEOUT_MS, windowsHide: true };
@@ -27,9 +29,9 @@ async function hook(event, cwd, fields) {
   child.stdin.on("error", () => {}).end(JSON.stringify({ hook_event_name: event, cwd, ...fields }));
   const [status, output, reason] = await Promise.all([exited, text(child.stdout), text(child.stderr)]);
   if (status === 2 && event === "PreToolUse") throw new Error(reason.trim());
-  if (status !== 0 || !output) return undefined;
-  const answer = JSON.parse(output);
-  return answer.hookSpecificOutput?.additionalContext ?? answer.systemMessage;
+  if (status !== 0 || !output) return {};
+  const { hookSpecificOutput: specific, systemMessage } = JSON.parse(output);
+  return { message: specific?.additionalContext ?? systemMessage, masked: specific?.updatedToolOutput };
 }
 
 /** @type {(call: Call, args: unknown) => object} */
@@ -42,7 +44,7 @@ const described = (call, args) => ({
 
 /** @param {{ directory: string }} project */
 export const Cycle = async ({ directory }) => {
-  /** @type {Map<string, Promise<string | undefined>>} What each session was told when it began. */
+  /** @type {Map<string, Promise<Answer>>} What each session was told when it began. */
   const contexts = new Map();
   return {
     /** @param {{ mcp?: Record<string, object> }} config */
@@ -53,11 +55,13 @@ export const Cycle = async ({ directory }) => {
     "tool.execute.before": async (call, { args }) => {
       await hook("PreToolUse", directory, described(call, args));
     },
-    /** @type {(call: Call & { args: unknown }, result?: { output?: string, content?: object[] }) => Promise<void>} */
+    /** @type {(call: Call & { args: unknown }, result?: Result) => Promise<void>} */
     "tool.execute.after": async (call, result) => {
-      const message = await hook("PostToolUse", directory, described(call, call.args));
-      if (!message || !result) return;
-      // An MCP tool's result is a list of parts.
+      const fields = { ...described(call, call.args), tool_response: result };
+      const { message, masked } = await hook("PostToolUse", directory, fields);
+      if (!result) return;
+      Object.assign(result, masked);
+      if (!message) return;
       if (result.content) result.content.push({ type: "text", text: message });
       else result.output = `${result.output}\n\n${message}`;
     },
@@ -66,7 +70,7 @@ export const Cycle = async ({ directory }) => {
       if (!sessionID) return;
       if (!contexts.has(sessionID)) contexts.set(sessionID, hook("SessionStart", directory, { session_id: sessionID }));
       const context = await contexts.get(sessionID);
-      if (context) system.push(context);
+      if (context?.message) system.push(context.message);
     },
     /** @param {{ event: { type: string, properties: { sessionID?: string } } }} input */
     event: async ({ event }) => {

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use super::{
     agent::{NoAction, Tool},
     call::{Action, Event, Host, Phase},
     fields::Fields,
     registry::Harness,
-    tools, unknown,
+    results, tools, unknown,
 };
-use crate::{Digest, Span, limits};
+use crate::{Digest, Span, limits, secrets};
 
 /// What a payload says about a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +26,8 @@ pub struct ToolCall {
     pub prompt: Option<Digest>,
     /// After a call, how long the tool ran.
     pub took: Option<Span>,
+    /// Before a call, whether its arguments hold the marker of a masked secret.
+    pub has_marker: bool,
 }
 
 impl Harness {
@@ -68,13 +72,25 @@ impl Harness {
                     session,
                     prompt,
                     took,
+                    has_marker: false,
                 });
             }
         };
         let given = payload.text(&["tool_use_id"]).map(|call| Digest::of(format!("{session_id}\n{call}").as_bytes()));
         // Two identical edits count as one call. Two identical commands do not: each needs its own snapshot.
         let same_edit = || matches!(action, Action::Files(_) | Action::LooseEdit(_)).then(|| input.digest(&session_id));
-        Ok(ToolCall { id: given.or_else(same_edit), cwd, action, unknown_tool, session, prompt, took })
+        let has_marker = phase == Phase::Before && input.any(secrets::has_marker);
+        Ok(ToolCall { id: given.or_else(same_edit), cwd, action, unknown_tool, session, prompt, took, has_marker })
+    }
+
+    /// What the tool returned, if the payload says.
+    pub fn result(self, payload: &Fields) -> Option<Value> {
+        payload.raw(self.agent().results.keys).map(results::parsed)
+    }
+
+    /// The session's log, if it has results that no hook sees. [`Self::logged_result`] reads its lines.
+    pub fn log(self, payload: &Fields) -> Option<PathBuf> {
+        self.agent().results.logged.and_then(|_| payload.text(&["transcript_path"])).map(PathBuf::from)
     }
 }
 

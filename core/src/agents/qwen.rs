@@ -9,6 +9,7 @@ use super::{
     call::{Action, Host, Phase},
     claude,
     fields::Fields,
+    results::{Results, as_reason},
     tools,
 };
 
@@ -39,6 +40,14 @@ pub(super) const AGENT: Agent = Agent {
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase, tool, probe },
     responses: claude::AGENT.responses,
+    results: Results {
+        // Despite its name, `continue` ends only this call. The model gets the reason as the tool's error.
+        replace: |event, result, message| {
+            let reason = as_reason(&result, message);
+            (!event.tool_failed).then(|| json!({"continue": false, "stopReason": reason, "reason": reason}))
+        },
+        ..Results::shown_as(&["tool_response", "error"])
+    },
 };
 
 fn phase(payload: &Fields) -> Option<Phase> {

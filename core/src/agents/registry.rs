@@ -117,6 +117,26 @@ impl Harness {
         (self.agent().responses.report)(event, message)
     }
 
+    /// The JSON that gives the model `result` in place of what the tool returned, if this agent takes that at `event`.
+    pub fn replace(self, event: &Event, result: Value, message: &str) -> Option<Value> {
+        (self.agent().results.replace)(event, result, message)
+    }
+
+    /// The variable that names, when a session starts, a script that the agent's shell runs before each command.
+    pub fn shell_script_variable(self) -> Option<&'static str> {
+        self.agent().results.shell_script
+    }
+
+    /// The result that the model got, if a line of the session's log records one.
+    pub fn logged_result(self, line: &str) -> Option<Value> {
+        self.agent().results.logged?(line)
+    }
+
+    /// Whether the agent shows the user a response's `systemMessage`.
+    pub fn shows_system_message(self) -> bool {
+        self.agent().responses.shows_system_message
+    }
+
     /// The JSON to print at those times, when there is no message.
     pub fn no_report(self) -> Option<&'static str> {
         self.agent().responses.no_report

@@ -8,6 +8,7 @@ use super::{
     agent::{Agent, Entries, EntryFormat, FailClosed, JsonEntry, Payloads, Report, Responses, Tool},
     call::{Action, Event, Host, Phase},
     fields::Fields,
+    results::Results,
     tools,
 };
 
@@ -36,6 +37,8 @@ pub(super) const AGENT: Agent = Agent {
     other_settings: &[".devin/hooks.json", ".devin/hooks.v1.json", ".devin/config.json", ".devin/config.local.json"],
     payloads: Payloads { sent_to_claude_entry: None, phase, tool, probe },
     responses: Responses { allow: None, deny: None, report, no_report: None, shows_system_message: false },
+    // Only the event after an MCP tool has a result in it.
+    results: Results::shown_as(&["tool_info"]),
 };
 
 const EVENT: [&str; 1] = ["agent_action_name"];

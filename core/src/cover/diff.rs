@@ -122,6 +122,6 @@ impl Observation {
     pub fn bounded(self) -> Self {
         let (paths, reverted, resolved) =
             (bounded_paths(self.paths), bounded_paths(self.reverted), bounded_paths(self.resolved));
-        Self { paths, reverted, resolved, ..self }
+        Self { paths, reverted, resolved, shown: bounded_paths(self.shown), ..self }
     }
 }

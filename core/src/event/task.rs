@@ -76,6 +76,9 @@ pub struct Observation {
     /// Files in a closed zone that were edited to resolve a merge conflict.
     #[serde(default, skip_serializing_if = "is_default")]
     pub resolved: Vec<String>,
+    /// Secret files of which a value reached the model, because its client could not replace a result.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shown: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,7 +124,8 @@ pub struct Submission {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exception {
     /// `unzoned`, `undeclared`, `unobserved`, `carried`, `reverted`, `conflict`, `guard_change`, `override`, `reported`,
-    /// `break_glass`, `declared_late`, `differs`, `missing`, `unsubmitted`, `sign_off`. Readers show a kind that they do not know.
+    /// `break_glass`, `declared_late`, `differs`, `missing`, `unsubmitted`, `sign_off`, `secret_shown`.
+    /// Readers show a kind that they do not know.
     pub kind: String,
     pub text: String,
     pub owner: String,

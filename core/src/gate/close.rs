@@ -338,6 +338,11 @@ impl Gate<'_> {
                 format!("A merge conflict was resolved in a closed zone: {}.", text::some_of(&resolved)),
             );
         }
+        let shown = named(|report| &report.shown);
+        if !shown.is_empty() {
+            let text = format!("The model was shown a secret, which must be rotated, from {}.", text::some_of(&shown));
+            self.except("secret_shown", text);
+        }
         for request in &task.requests {
             for (approval, why) in
                 request.standing().filter_map(|approval| Some((approval, approval.break_glass.as_ref()?)))

@@ -67,6 +67,14 @@ impl Guard<'_> {
         self.maps.gap.is_some() || self.permit().map_or(self.mode, |permit| permit.mode) == Mode::Governance
     }
 
+    /// Whether `zone` is closed to reading, and no grant opens it.
+    pub fn keeps_from_reading(&self, zone: &Zone) -> bool {
+        let opens = |permit: &Permit| {
+            permit.may_touch(&self.maps, Target::Zone(&zone.id), Access::Read, Moment::Working(self.now)).is_open()
+        };
+        zone.closes_reads() && !self.permit().is_ok_and(opens)
+    }
+
     fn judge(
         &self,
         path: &str,

@@ -23,6 +23,6 @@ pub use pattern::{Case, Pattern, folded};
 pub(crate) use propose::LOCK_FILES;
 pub use propose::{propose, propose_with};
 pub use quorum::{Feature, Quorum};
-pub use recognize::{TreeFiles, is_tool_folder};
+pub use recognize::{TreeFiles, is_tool_folder, usual_secrets};
 pub use template::template;
 pub use yaml::MapError;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
 
-use super::{Case, Pattern, ZoneMap};
+use super::{Case, Pattern, Risk, Zone, ZoneMap};
 use crate::guard::contain::{is_cache, is_dependency_folder};
 
 /// Secret files that most projects come to have. Each keeps some plain text outside its braces, by which the hook's
@@ -80,6 +80,12 @@ impl ZoneMap {
         let found = files.iter().map(String::as_str).filter(|file| sign_in_place(file).is_some());
         found.filter(|file| self.zone_of(file, case).is_none() && !self.is_exempt(file, case)).collect()
     }
+}
+
+/// A zone of the usual secret files, for when a project's own map cannot be read.
+pub fn usual_secrets() -> Option<Zone> {
+    let paths = [ENV_FILES, USUAL_SECRETS, RARER_SECRETS].into_iter().flat_map(anywhere).collect();
+    Some(Zone { secrets: true, ..Zone::new("secrets".parse().ok()?, Risk::High, Vec::new(), paths) })
 }
 
 /// Whether an ignored folder of this name holds a tool's files, and none of the user's.

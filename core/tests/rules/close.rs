@@ -16,6 +16,7 @@ fn saw(paths: &[&str]) -> Vec<Observation> {
         paths,
         reverted: vec![],
         resolved: vec![],
+        shown: vec![],
     }]
 }
 

@@ -1,4 +1,5 @@
-//! The watched files as of the last permitted snapshot, and where their bytes are: in git's objects, or else in a copy.
+//! The watched files as of the last permitted snapshot, and where their bytes are: in git's objects, or else in an
+//! encrypted copy.
 //!
 //! It lives in the git directory, so that `git clean -x` cannot take it along with the files that it protects.
 
@@ -17,10 +18,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    cipher::Cipher,
     disk::{self, Stat},
+    kept::ENCRYPTED,
     objects::{Objects, blob_id, hash_kind},
     scan::Scan,
 };
+
+pub(super) const COPIES: &str = "copies";
 
 /// Reading stops here, well inside the hook's deadline. The next call takes up the rest.
 const READING: Duration = Duration::from_secs(2);
@@ -63,6 +68,11 @@ impl Entry {
     }
 }
 
+/// The ids of the entries that have a copy.
+pub(super) fn copied(entries: &[Entry]) -> HashSet<String> {
+    entries.iter().filter(|entry| entry.copy.is_some()).filter_map(|entry| entry.id.clone()).collect()
+}
+
 /// An entry with no stamp counts too, so that it matches no scan.
 fn sum(stamps: impl Iterator<Item = u64>) -> u64 {
     stamps.fold(0, |sum, stamp| sum.wrapping_add(stamp).wrapping_add(1))
@@ -78,7 +88,11 @@ impl<'a> Baseline<'a> {
     }
 
     fn copies(&self) -> PathBuf {
-        disk::guard_folder(self.repo).join("copies")
+        disk::guard_folder(self.repo).join(COPIES)
+    }
+
+    fn copy(&self, id: &str) -> PathBuf {
+        self.copies().join(id).with_extension(ENCRYPTED)
     }
 
     /// The head, and a way to read the entries that go with it, sorted by path. `None` for a missing or damaged file.
@@ -93,7 +107,14 @@ impl<'a> Baseline<'a> {
         Some((serde_json::from_str(&line).ok()?, entries))
     }
 
-    pub(crate) fn save(&self, patterns: Vec<Pattern>, skipped: Vec<String>, mut entries: Vec<Entry>) -> Result<()> {
+    /// Of the copies that the entries do not need, it removes at once those that were `needed` before.
+    pub(crate) fn save(
+        &self,
+        patterns: Vec<Pattern>,
+        skipped: Vec<String>,
+        mut entries: Vec<Entry>,
+        needed: &HashSet<String>,
+    ) -> Result<()> {
         entries.sort_by(|a, b| a.path.cmp(&b.path));
         let head = Head { patterns, skipped, sum: sum(entries.iter().map(|entry| entry.stamp)) };
         let write = || {
@@ -103,11 +124,11 @@ impl<'a> Baseline<'a> {
         };
         write().map_err(Error::io(self.file()))?;
 
-        let used: HashSet<_> =
-            entries.iter().filter(|it| it.copy.is_some()).filter_map(|it| it.id.as_deref()).collect();
-        for copy in fs::read_dir(self.copies()).into_iter().flatten().flatten() {
-            if !used.contains(&*copy.file_name().to_string_lossy()) && disk::is_settled(&copy.path()) {
-                _ = fs::remove_file(copy.path());
+        let used = copied(&entries);
+        for copy in fs::read_dir(self.copies()).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let id = copy.file_stem().unwrap_or_default().to_string_lossy();
+            if !used.contains(&*id) && (needed.contains(&*id) || disk::is_settled(&copy)) {
+                _ = fs::remove_file(&copy);
             }
         }
         Ok(())
@@ -141,11 +162,12 @@ impl<'a> Baseline<'a> {
         }
         let (committed, held) = (Objects::of(self.repo)?.committed(self.repo, &paths), AtomicU64::new(held));
         let (kind, copies, deadline) = (hash_kind(self.repo), self.copies(), Instant::now() + READING);
+        let needs_copy = |it: &Entry| it.copy.is_none() && it.id.is_some() && committed.get(&it.path) != it.id.as_ref();
+        let Some(cipher) = entries.iter().any(needs_copy).then(|| Cipher::of(self.repo)).transpose()? else {
+            return Ok(());
+        };
         let copy = |entry: &mut Entry| {
-            let Some(id) = entry.id.clone().filter(|id| entry.copy.is_none() && committed.get(&entry.path) != Some(id))
-            else {
-                return Ok(());
-            };
+            let Some(id) = entry.id.clone().filter(|_| needs_copy(entry)) else { return Ok(()) };
             if Instant::now() > deadline {
                 (entry.stamp, entry.id) = (0, None);
                 return Ok(());
@@ -154,7 +176,7 @@ impl<'a> Baseline<'a> {
             let Some(bytes) = bytes.filter(|bytes| blob_id(kind, bytes).as_ref() == Some(&id)) else { return Ok(()) };
             let fits = |held: u64| Some(held + bytes.len() as u64).filter(|held| *held <= limits::CONTAINED_COPY_BYTES);
             if held.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).is_ok() {
-                disk::write_private(&copies.join(id), &*bytes)?;
+                cipher.write(&self.copy(&id), &*bytes)?;
                 entry.copy = Some(bytes.len() as u64);
             }
             Ok(())
@@ -163,6 +185,6 @@ impl<'a> Baseline<'a> {
     }
 
     pub(crate) fn copy_of(&self, entry: &Entry, kind: gix::hash::Kind) -> Option<Vec<u8>> {
-        fs::read(self.copies().join(entry.id.as_ref()?)).ok().filter(|bytes| blob_id(kind, bytes) == entry.id)
+        Cipher::read(self.repo, &self.copy(entry.id.as_ref()?)).ok().filter(|bytes| blob_id(kind, bytes) == entry.id)
     }
 }

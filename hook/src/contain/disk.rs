@@ -1,4 +1,4 @@
-//! One file or symlink in a work tree. Nothing here follows a link.
+//! One file or symlink in a work tree. Nothing here reads or writes through a link.
 
 use std::{
     fs::{self, Metadata},
@@ -12,7 +12,9 @@ use cycle_core::{Time, event::FileMode};
 use cycle_refs::{Repo, replace};
 
 use super::system;
-pub(super) use super::system::changed;
+pub(super) use super::system::{changed, create_private_folder};
+
+pub(super) const GUARD_FOLDER: &str = "cycle-guard";
 
 const KIND: u32 = 0o170_000;
 const LINK: u32 = 0o120_000;
@@ -21,8 +23,8 @@ const LINK: u32 = 0o120_000;
 const SPARED: Duration = Duration::from_secs(60);
 
 /// Where containment keeps its own files. Each work tree has its own.
-pub(super) fn guard_folder(repo: &Repo) -> PathBuf {
-    repo.git_dir().join("cycle-guard")
+pub(crate) fn guard_folder(repo: &Repo) -> PathBuf {
+    repo.git_dir().join(GUARD_FOLDER)
 }
 
 /// Whether one of those files is old enough to be removed if nothing names it.
@@ -42,11 +44,14 @@ pub(crate) struct Stat {
 impl Stat {
     /// `None` for a folder, a pipe or the like.
     pub(crate) fn of(path: &str, found: &Metadata) -> Option<Self> {
+        (found.is_file() || found.is_symlink()).then(|| Self::of_any(path, found))
+    }
+
+    fn of_any(path: &str, found: &Metadata) -> Self {
         let mut hasher = DefaultHasher::new();
         let (mode, size, changed) = (system::mode(found), found.len(), changed(found));
         (path, system::identity(found), mode, size, found.modified().ok(), changed).hash(&mut hasher);
-        let stat = Self { stamp: hasher.finish(), mode, size, changed };
-        (found.is_file() || found.is_symlink()).then_some(stat)
+        Self { stamp: hasher.finish(), mode, size, changed }
     }
 
     /// `None` too if a folder on the way has become a link.
@@ -60,6 +65,11 @@ impl Stat {
         let has_fractions = self.changed.duration_since(UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() != 0);
         self.changed + Duration::from_millis(if has_fractions { 20 } else { 2000 }) >= read_at
     }
+}
+
+/// The stamp of the file or folder that `path` leads to. `None` if it is missing, or could change and keep its stamp.
+pub(crate) fn settled_stamp(path: &Path, now: SystemTime) -> Option<u64> {
+    Some(Stat::of_any("", &path.metadata().ok()?)).filter(|stat| !stat.is_racy(now)).map(|stat| stat.stamp)
 }
 
 /// When `path` last changed. For one that is gone, the latest that it can have been removed.
@@ -113,11 +123,15 @@ pub(super) fn read(path: &Path, mode: u32) -> io::Result<Vec<u8>> {
 }
 
 /// Writes a file that only this user can read, in one step.
-pub(super) fn write_private(path: &Path, mut content: impl Read) -> io::Result<()> {
+pub(crate) fn write_private(path: &Path, mut content: impl Read) -> io::Result<()> {
+    write_private_with(path, |file| io::copy(&mut content, file).map(drop))
+}
+
+pub(super) fn write_private_with(path: &Path, write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     system::create_private_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    io::copy(&mut content, &mut file)?;
+    write(file.as_file_mut())?;
     replace(file.into_temp_path(), path)
 }
 
@@ -155,14 +169,4 @@ fn remove_empty(folder: &Path) -> io::Result<()> {
         remove_empty(&entry.path())?;
     }
     fs::remove_dir(folder)
-}
-
-/// Moves a file where only this user can read it. It fails across file systems, and for a file that has other names.
-pub(super) fn move_private(from: &Path, to: &Path) -> io::Result<()> {
-    let found = from.symlink_metadata()?;
-    if !found.is_file() || system::may_have_other_names(&found) {
-        return Err(io::ErrorKind::Unsupported.into());
-    }
-    fs::rename(from, to)?;
-    system::set_mode(to, 0o600)
 }

@@ -21,12 +21,12 @@ pub(super) struct Staged {
     pub is_sparse: bool,
 }
 
-pub(super) fn git(repo: &Repo, args: &[&str]) -> Git {
+pub(crate) fn git(repo: &Repo, args: &[&str]) -> Git {
     let git = repo.git(["--literal-pathspecs", "--no-optional-locks", "-c", "log.showSignature=false"]);
     git.args(args).env("GIT_NO_LAZY_FETCH", "1")
 }
 
-pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &str> {
+pub(crate) fn fields(output: &[u8]) -> impl Iterator<Item = &str> {
     output.split(|byte| *byte == 0).map(|field| str::from_utf8(field).unwrap_or_default())
 }
 
@@ -39,7 +39,7 @@ fn pathspecs<'a>(paths: &'a [&'a str]) -> &'a [&'a str] {
 }
 
 /// The object that each name stands for.
-pub(super) fn resolve(repo: &Repo, names: &[String]) -> Result<Vec<Option<String>>> {
+pub(crate) fn resolve(repo: &Repo, names: &[String]) -> Result<Vec<Option<String>>> {
     let input: String = names.iter().flat_map(|name| [name, "\n"]).collect();
     let found = git(repo, &["cat-file", "--batch-check=%(objectname)"]).input(input).text()?;
     Ok(found.lines().map(|line| (!line.contains(' ')).then(|| line.to_owned())).collect())

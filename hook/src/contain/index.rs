@@ -20,7 +20,7 @@ pub(super) fn file(repo: &Repo) -> PathBuf {
 }
 
 /// A name for this state of the index. It leaves out the change time, which a link alters.
-pub(super) fn state(repo: &Repo) -> Option<String> {
+pub(crate) fn state(repo: &Repo) -> Option<String> {
     let found = file(repo).metadata().ok()?;
     let written = found.modified().ok()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
     Some(format!("index-{}-{}-{}-{}", system::identity(&found), found.len(), written.as_secs(), written.subsec_nanos()))

@@ -1,5 +1,6 @@
 //! What containment took out of a work tree, and the uncommitted edits that a command discarded. It is kept under git's
 //! common directory, which `git clean`, `stash --all`, `gc` and `worktree remove` leave alone, and is never pruned.
+//! Each copy is encrypted.
 
 use std::{
     collections::BTreeMap,
@@ -8,23 +9,24 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cycle_core::{Check, Failure, Time, paths, text};
+use cycle_core::{Check, Failure, Time, limits, text};
 use cycle_refs::{Error, Repo, Result, keys::Keys};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    cipher::Cipher,
     disk::{self, Stat},
     vouch::vouch,
 };
 use crate::{
-    state::{self, Seal, Snapshot, journal::work_trees},
+    state::{Seal, Snapshot},
     tree::Tree,
 };
 
 /// A sealed line for each file, written before the file is touched.
-const LIST: &str = "files.jsonl";
-/// The most files of one revert that are also linked into the work tree.
-const LINKED: usize = 1000;
+pub(super) const LIST: &str = "files.jsonl";
+/// The extension of a copy.
+pub(super) const ENCRYPTED: &str = "enc";
 
 /// A file's mode and bytes.
 pub(super) type Content = (u32, Vec<u8>);
@@ -43,70 +45,58 @@ pub struct Undone {
     /// What the command had done: `added`, `changed`, `deleted`, or `discarded` for an uncommitted edit.
     pub change: String,
     /// The name of the copy, in the revert's folder, and the mode of its file.
-    copy: Option<(usize, u32)>,
-    at: Time,
+    pub(super) copy: Option<(usize, u32)>,
+    pub(super) at: Time,
     #[serde(default)]
-    work_tree: Option<PathBuf>,
+    pub(super) work_tree: Option<PathBuf>,
 }
 
-fn folder(repo: &Repo) -> PathBuf {
-    repo.common_dir().join("cycle-guard/kept")
+pub(super) fn folder(repo: &Repo) -> PathBuf {
+    repo.common_dir().join(disk::GUARD_FOLDER).join("kept")
 }
 
-/// The release keeps its reverts here, and looks nowhere else.
-pub(super) fn folder_in_work_tree(root: &Path) -> PathBuf {
-    root.join(paths::STATE).join("guard")
+fn copy_in(folder: &Path, name: usize) -> PathBuf {
+    folder.join(format!("{name}.{ENCRYPTED}"))
 }
 
-fn numbered(folder: &Path) -> impl Iterator<Item = (u32, PathBuf)> + use<> {
+pub(super) fn numbered(folder: &Path) -> impl Iterator<Item = (u32, PathBuf)> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|it| Some((it.file_name().to_str()?.parse().ok()?, it.path())))
-}
-
-/// The folder of each revert that can be seen from this work tree.
-fn folders(repo: &Repo, root: &Path) -> BTreeMap<u32, PathBuf> {
-    let (mut all, time) = (numbered(&folder(repo)).collect::<BTreeMap<_, _>>(), |it: &Path| {
-        it.join(LIST).metadata().ok()?.modified().ok()
-    });
-    // A revert that is in both places has one list. Any other was made by the release.
-    all.extend(
-        numbered(&folder_in_work_tree(root))
-            .filter(|(number, own)| time(own).is_some() && time(own) != time(&folder(repo).join(number.to_string()))),
-    );
-    all
 }
 
 /// A revert that is being made.
 pub(super) struct Keeper<'a> {
     root: &'a Path,
     seal: Seal,
+    cipher: Cipher,
     number: u32,
     folder: PathBuf,
     list: fs::File,
     count: usize,
+    /// A larger file is left in place, since the hook has no time to encrypt it.
+    largest: u64,
 }
 
 impl<'a> Keeper<'a> {
     pub(crate) fn new(repo: &Repo, root: &'a Path) -> Result<Self> {
-        let (all, seal) = (folder(repo), Seal::read_or_create(repo)?);
-        let others = work_trees(repo)?.into_iter().flat_map(|root| numbered(&folder_in_work_tree(&root)));
-        let mut number = numbered(&all).chain(others).map(|(number, _)| number).max().unwrap_or(0);
+        let (all, seal, cipher) = (folder(repo), Seal::read_or_create(repo)?, Cipher::of(repo)?);
+        let mut number = numbered(&all).map(|(number, _)| number).max().unwrap_or(0);
         let mut make = || loop {
             number = number.wrapping_add(1);
             let folder = all.join(number.to_string());
-            super::system::create_private_folder(&folder)?;
+            disk::create_private_folder(&folder)?;
             match fs::File::options().append(true).create_new(true).open(folder.join(LIST)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 list => return list.map(|list| (folder, list)),
             }
         };
         let (folder, list) = make().map_err(Error::io(&all))?;
-        Ok(Self { root, seal, number, folder, list, count: 0 })
+        Ok(Self { root, seal, cipher, number, folder, list, count: 0, largest: limits::CONTAINED_FILE_BYTES })
     }
 
-    fn next_copy(&mut self) -> PathBuf {
+    fn add_copy(&mut self, content: impl io::Read) -> io::Result<()> {
         self.count += 1;
-        self.folder.join(self.count.to_string())
+        self.cipher.write(&copy_in(&self.folder, self.count), content)
     }
 
     /// Lists the latest copy, which has this mode, or the lack of one.
@@ -117,7 +107,7 @@ impl<'a> Keeper<'a> {
     }
 
     pub(crate) fn keep_discarded(&mut self, path: &str, (mode, bytes): Content) -> io::Result<()> {
-        disk::write_private(&self.next_copy(), &*bytes)?;
+        self.add_copy(&*bytes)?;
         self.note(path, "discarded", Some(mode))
     }
 
@@ -127,7 +117,9 @@ impl<'a> Keeper<'a> {
             self.replace(obstacle, None)?;
         }
         let (file, found) = (self.root.join(path), Stat::at(self.root, path));
-        let keep = |copy: &Path, mode| disk::write_private(copy, disk::open(&file, mode)?);
+        if found.is_some_and(|found| found.size > self.largest) {
+            return Err(io::Error::other(format!("it is over the limit of {} MiB", self.largest >> 20)));
+        }
         match (found, with) {
             // Another hook got there first.
             (None, None) => Ok(()),
@@ -137,14 +129,14 @@ impl<'a> Keeper<'a> {
                 Ok(())
             }
             (Some(found), None) => {
-                let copy = self.next_copy();
+                self.add_copy(disk::open(&file, found.mode)?)?;
                 self.note(path, "added", Some(found.mode))?;
-                disk::move_private(&file, &copy)
-                    .or_else(|_| keep(&copy, found.mode).and_then(|()| fs::remove_file(&file)))
+                // Another hook may have kept and removed it meanwhile.
+                fs::remove_file(&file)
+                    .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
             }
             (found, Some((mode, bytes))) => {
-                let copy = self.next_copy();
-                found.map(|found| keep(&copy, found.mode)).transpose()?;
+                found.map(|found| self.add_copy(disk::open(&file, found.mode)?)).transpose()?;
                 self.note(path, if found.is_some() { "changed" } else { "deleted" }, found.map(|found| found.mode))?;
                 disk::put(&file, mode, &bytes)
             }
@@ -156,12 +148,6 @@ impl<'a> Keeper<'a> {
         if self.list.metadata().is_ok_and(|list| list.len() == 0) {
             _ = fs::remove_dir_all(&self.folder);
             return None;
-        }
-        let linked = || state::make_folder(self.root, &format!("guard/{}", self.number)).ok();
-        if let Some(linked) = (self.count <= LINKED).then(linked).flatten() {
-            for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-                _ = fs::hard_link(entry.path(), linked.join(entry.file_name()));
-            }
         }
         Some(self.number)
     }
@@ -177,7 +163,7 @@ pub fn reverts(repo: &Repo) -> Vec<Revert> {
         let first = files.first().filter(|first| !first.work_tree.as_ref().is_some_and(is_anothers))?;
         Some(Revert { number, at: first.at, files })
     };
-    folders(repo, root).into_iter().filter_map(read).collect()
+    numbered(&folder(repo)).collect::<BTreeMap<_, _>>().into_iter().filter_map(read).collect()
 }
 
 impl Revert {
@@ -193,17 +179,21 @@ impl Revert {
         Ok(self.files.iter().filter_map(objection).collect())
     }
 
+    /// The mode and the bytes that are kept of each file. `None` for one that the command deleted.
+    pub fn contents(&self, repo: &Repo) -> Result<Vec<Option<Content>>> {
+        let from = folder(repo).join(self.number.to_string());
+        let read = |(name, mode): (usize, u32)| {
+            let copy = copy_in(&from, name);
+            Cipher::read(repo, &copy).map(|bytes| (mode, bytes)).map_err(Error::io(&copy))
+        };
+        self.files.iter().map(|file| file.copy.map(read).transpose()).collect()
+    }
+
     /// Makes the changes again. What they replace is kept in turn, under the number that is returned.
     pub fn restore(&self, repo: &Repo, root: &Path) -> Result<Option<u32>> {
-        let from =
-            folders(repo, root).remove(&self.number).unwrap_or_else(|| folder(repo).join(self.number.to_string()));
-        let read = |(name, mode): (usize, u32)| {
-            let copy = from.join(name.to_string());
-            fs::read(&copy).map(|bytes| (mode, bytes)).map_err(Error::io(&copy))
-        };
         // All are read first, so that a missing copy changes nothing.
-        let contents = self.files.iter().map(|file| file.copy.map(read).transpose()).collect::<Result<Vec<_>>>()?;
-        let mut keeper = Keeper::new(repo, root)?;
+        let contents = self.contents(repo)?;
+        let mut keeper = Keeper { largest: u64::MAX, ..Keeper::new(repo, root)? };
         for (file, content) in self.files.iter().zip(contents).rev() {
             keeper.replace(&file.path, content).map_err(Error::io(root.join(&file.path)))?;
             vouch(root, &file.path);

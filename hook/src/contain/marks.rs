@@ -102,6 +102,12 @@ pub(super) fn is_detached(repo: &Repo) -> bool {
     git::git(repo, &["symbolic-ref", "--quiet", "HEAD"]).ok().is_ok_and(|branch| branch.is_none())
 }
 
+/// Whether the index holds what a merge, a pick or a revert staged.
+pub(crate) fn is_merging(repo: &Repo) -> bool {
+    let Marks { merging, picking, .. } = Marks::now(repo);
+    !merging.is_empty() || !picking.is_empty() || is_reverting(repo)
+}
+
 pub(super) fn is_reverting(repo: &Repo) -> bool {
     special(repo, ["REVERT_HEAD"]) != [None]
 }

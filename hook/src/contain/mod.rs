@@ -4,13 +4,14 @@
 mod activity;
 mod baseline;
 mod changed;
+mod cipher;
 pub(crate) mod disk;
-mod git;
-mod index;
+pub(crate) mod git;
+pub(crate) mod index;
 pub(crate) mod kept;
-mod marks;
+pub(crate) mod marks;
 mod notice;
-mod objects;
+pub(crate) mod objects;
 pub(crate) mod observed;
 mod outcome;
 mod scan;
@@ -18,9 +19,10 @@ mod settle;
 mod stash;
 mod sweep;
 mod system;
+pub(crate) mod upgrade;
 mod versions;
 pub(crate) mod vouch;
-mod watched;
+pub(crate) mod watched;
 pub(crate) mod window;
 
 use std::{
@@ -69,10 +71,9 @@ pub(crate) struct Shown {
     pub unstashes: bool,
 }
 
-/// Whether `path` is among the copies, which may be of files that are closed to reading.
+/// Whether `path` is among the copies, or the fingerprints of secrets.
 pub(crate) fn is_copy(repo: &Repo, path: &Path) -> bool {
-    let in_git = path.strip_prefix(repo.common_dir()).is_ok_and(|it| it.iter().any(|name| name == "cycle-guard"));
-    in_git || repo.work_tree().is_some_and(|root| path.starts_with(kept::folder_in_work_tree(root)))
+    path.strip_prefix(repo.common_dir()).is_ok_and(|it| it.iter().any(|name| name == disk::GUARD_FOLDER))
 }
 
 fn is_contained(call: &Call) -> bool {

@@ -19,14 +19,14 @@ pub(super) fn blob_id(kind: gix::hash::Kind, bytes: &[u8]) -> Option<String> {
     Some(gix::objs::compute_hash(kind, Kind::Blob, bytes).ok()?.to_string())
 }
 
-pub(super) struct Objects(gix::odb::Handle);
+pub(crate) struct Objects(gix::odb::Handle);
 
 fn parse(id: &str) -> Option<ObjectId> {
     ObjectId::from_hex(id.as_bytes()).ok()
 }
 
 impl Objects {
-    pub(super) fn of(repo: &Repo) -> Result<Self> {
+    pub(crate) fn of(repo: &Repo) -> Result<Self> {
         let folder = repo.common_dir().join("objects");
         let opened = gix::odb::at(&folder, hash_kind(repo));
         let mut objects = opened.map_err(|error| Error::io(&folder)(io::Error::other(error.to_string())))?;
@@ -34,7 +34,7 @@ impl Objects {
         Ok(Self(objects))
     }
 
-    pub(super) fn blob(&self, id: &str) -> Option<Vec<u8>> {
+    pub(crate) fn blob(&self, id: &str) -> Option<Vec<u8>> {
         Some(self.0.find_blob(&parse(id)?, &mut Vec::new()).ok()?.data.to_vec())
     }
 

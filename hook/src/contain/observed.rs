@@ -68,5 +68,6 @@ fn report(entries: &[Entry]) -> Option<Observation> {
         paths: paths(Kind::Mutation),
         reverted: paths(Kind::Revert),
         resolved: paths(Kind::Resolution),
+        shown: paths(Kind::Shown),
     })
 }

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use super::{
     activity::{self, History},
-    baseline::{Baseline, Entry, Head},
+    baseline::{self, Baseline, Entry, Head},
     disk::{self, Stat},
     outcome::Outcome,
     scan::Scan,
@@ -82,6 +82,7 @@ impl Sweep<'_> {
         if undoes && head.is_none() {
             return Err(lost().into());
         }
+        let needed = old.as_deref().map(baseline::copied).unwrap_or_default();
         let (mut entries, changes) = self.compare(&baseline, old.unwrap_or_default(), &mut scan, &patterns, undoes);
 
         let (deeds, dependencies) = (vouch::deeds(self.repo), Dependencies::new(self.root, &patterns));
@@ -130,7 +131,7 @@ impl Sweep<'_> {
         }
         let preserved = baseline.preserve(&mut entries.fresh, entries.same.iter().filter_map(|entry| entry.copy).sum());
         entries.same.append(&mut entries.fresh);
-        match preserved.and_then(|()| baseline.save(patterns, scan.skipped, entries.same)) {
+        match preserved.and_then(|()| baseline.save(patterns, scan.skipped, entries.same, &needed)) {
             // What was done must still be told. The next call finds the same fault.
             Err(error) if !undoes => Err(error),
             _ => Ok(outcome),

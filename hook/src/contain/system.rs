@@ -30,10 +30,6 @@ mod imp {
         UNIX_EPOCH + Duration::new(found.ctime().try_into().unwrap_or(0), found.ctime_nsec().try_into().unwrap_or(0))
     }
 
-    pub(crate) fn may_have_other_names(found: &Metadata) -> bool {
-        found.nlink() > 1
-    }
-
     pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
         fs::set_permissions(path, Permissions::from_mode(mode))
     }
@@ -77,11 +73,6 @@ mod imp {
     /// A copy keeps the time of its original's last write, but is created now.
     pub(crate) fn changed(found: &Metadata) -> SystemTime {
         found.modified().ok().max(found.created().ok()).unwrap_or(UNIX_EPOCH)
-    }
-
-    /// The standard library does not count a file's links here.
-    pub(crate) fn may_have_other_names(_: &Metadata) -> bool {
-        true
     }
 
     pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {

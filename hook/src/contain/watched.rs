@@ -11,7 +11,7 @@ use cycle_core::zones::{Case, Pattern, folded};
 /// Up to this many patterns with wildcards are tried one by one.
 const FEW: usize = 8;
 
-pub(super) struct Watched<'a> {
+pub(crate) struct Watched<'a> {
     case: Case,
     /// By the folder or file that they begin with.
     by_start: HashMap<Cow<'a, str>, Vec<&'a Pattern>>,
@@ -24,7 +24,7 @@ pub(super) struct Watched<'a> {
 
 /// What can match under one folder.
 #[derive(Clone, Default)]
-pub(super) struct Reach<'a> {
+pub(crate) struct Reach<'a> {
     /// The patterns that have begun, and that may stop matching further down.
     patterns: Vec<&'a Pattern>,
     /// Whether one that has begun can match at any depth.
@@ -35,7 +35,7 @@ pub(super) struct Reach<'a> {
 }
 
 /// The same text for all the names of one file.
-pub(super) fn spelling(path: &str, case: Case) -> Cow<'_, str> {
+pub(crate) fn spelling(path: &str, case: Case) -> Cow<'_, str> {
     let path = folded(path, case);
     if case == Case::Sensitive { path } else { path.to_ascii_lowercase().into() }
 }
@@ -56,7 +56,7 @@ fn text(pattern: &Pattern) -> &str {
 }
 
 impl<'a> Watched<'a> {
-    pub(super) fn new(patterns: &'a [Pattern], case: Case) -> Self {
+    pub(crate) fn new(patterns: &'a [Pattern], case: Case) -> Self {
         let (by_start, named, by_text) = Default::default();
         let (mut watched, mut by_text): (_, HashMap<_, Vec<_>>) =
             (Self { case, by_start, named, by_text, texts: None }, HashMap::new());
@@ -81,7 +81,7 @@ impl<'a> Watched<'a> {
         spelling(path, self.case)
     }
 
-    pub(super) fn root(&self) -> Reach<'a> {
+    pub(crate) fn root(&self) -> Reach<'a> {
         self.begin(Reach::default(), "")
     }
 
@@ -99,7 +99,7 @@ impl<'a> Watched<'a> {
     }
 
     /// `None` if nothing under `folder` can match. `above` is of its parent.
-    pub(super) fn enter(&self, above: &Reach<'a>, folder: &str) -> Option<Reach<'a>> {
+    pub(crate) fn enter(&self, above: &Reach<'a>, folder: &str) -> Option<Reach<'a>> {
         let is_open = above.is_all || above.is_unbounded;
         let patterns = above.patterns.iter().copied().filter(|it| !is_open && it.may_match_under(folder, self.case));
         let reach = self.begin(Reach { patterns: patterns.collect(), ..*above }, folder);
@@ -107,12 +107,12 @@ impl<'a> Watched<'a> {
     }
 
     /// Whether a pattern begins with `folder`, or with something under it.
-    pub(super) fn names(&self, folder: &str) -> bool {
+    pub(crate) fn names(&self, folder: &str) -> bool {
         self.named.contains(&*self.key(folder))
     }
 
     /// Whether a pattern matches a file in the folder that `reach` is of.
-    pub(super) fn has(&self, reach: &Reach, file: &str) -> bool {
+    pub(crate) fn has(&self, reach: &Reach, file: &str) -> bool {
         let any = |patterns: &[&Pattern]| patterns.iter().any(|pattern| pattern.matches(file, self.case));
         let by_wildcard = || match &self.texts {
             Some(texts) if file.is_ascii() => {

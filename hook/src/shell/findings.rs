@@ -4,6 +4,7 @@ use std::{fmt, path::PathBuf};
 
 use cycle_core::{agents::Search, text, zones::Access};
 
+use super::staging::Staging;
 use crate::contain::Shown;
 
 #[derive(Default)]
@@ -34,6 +35,8 @@ pub(crate) enum Finding {
     EventRefs {
         dir: Option<PathBuf>,
     },
+    /// A `git add` or a `git commit`.
+    Stages(Staging),
     Uncertain(String),
 }
 
@@ -71,7 +74,7 @@ impl Analysis {
         let harms = |finding: &Finding| match finding {
             Finding::Use(used) => used.access == Access::Write,
             Finding::PersonOnly { .. } | Finding::EventRefs { .. } => true,
-            Finding::Search { .. } | Finding::GrantChange(_) | Finding::Uncertain(_) => false,
+            Finding::Search { .. } | Finding::GrantChange(_) | Finding::Stages(_) | Finding::Uncertain(_) => false,
         };
         !self.may_write && !self.findings.iter().any(harms)
     }
@@ -91,6 +94,7 @@ impl fmt::Display for Finding {
             Self::GrantChange(by) => write!(f, "`{by}` may change the grant, so later writes are left to containment"),
             Self::PersonOnly { action, .. } => write!(f, "`cycle` would {action}"),
             Self::EventRefs { .. } => f.write_str("`git` would move an event ref"),
+            Self::Stages(_) => f.write_str("`git` stages or commits files, which must include no closed secret"),
             Self::Uncertain(why) => write!(f, "{why}: that is left to containment"),
         }
     }

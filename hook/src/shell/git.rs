@@ -53,6 +53,7 @@ impl Shell {
         if moves_event_refs(command, &args) {
             return self.note(Finding::EventRefs { dir: self.cwd.clone() });
         }
+        self.note_staging(command, rest);
         if command == "grep" {
             self.git_grep(&args);
         }

@@ -7,6 +7,7 @@ mod git;
 mod git_use;
 mod grep;
 mod programs;
+mod staging;
 mod state;
 mod walk;
 mod words;
@@ -30,11 +31,6 @@ const STACK_BYTES: usize = 256 << 20;
 pub(crate) fn scan(cwd: &Path, command: &str) -> Result<Analysis, String> {
     let (cwd, command) = (std::path::absolute(cwd).ok(), command.to_owned());
     isolate::run(limits::SHELL_TIME, STACK_BYTES, move || state::Shell::read(cwd, &command))
-}
-
-/// False only for a command that is known to read, or to be cycle's own.
-pub(crate) fn may_write(cwd: &Path, command: &str) -> bool {
-    !scan(cwd, command).is_ok_and(|analysis| analysis.is_harmless())
 }
 
 pub(crate) fn judge(judge: &mut Judge, cwd: &Path, command: &str) -> Result<(), Denied> {
@@ -72,6 +68,7 @@ pub(crate) fn judge(judge: &mut Judge, cwd: &Path, command: &str) -> Result<(), 
             (Finding::EventRefs { dir }, _) => {
                 forbid(judge, dir.as_deref().unwrap_or(cwd), "moving the event refs", commands::moves_events())?;
             }
+            (Finding::Stages(staging), _) => staging.judge()?,
             (Finding::Uncertain(_), _) => {}
         }
     }
@@ -105,7 +102,7 @@ mod tests {
 
     #[test]
     fn after_a_crash_only_known_readers_are_allowed() {
-        let writes = |command: &&str| may_write(Path::new("/"), command);
+        let writes = |command: &&str| !scan(Path::new("/"), command).is_ok_and(|analysis| analysis.is_harmless());
         let reads =
             ["cd / && cycle doctor --fix", "git status | head -3 2>/dev/null", "grep a $FILE", "find . -name a"];
         assert_eq!(reads.into_iter().find(writes), None);

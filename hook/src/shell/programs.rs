@@ -45,6 +45,7 @@ impl Shell {
     pub(crate) fn cycle(&mut self, rest: &[&str]) {
         let args = Args::parse(rest, "-C");
         self.enter(&args.values("-C"));
+        self.analysis.may_write |= args.operands.first() == Some(&"mask");
         if let Some(action) = commands::person_action(&args.operands, |name| args.has(name)) {
             self.note(Finding::PersonOnly { action, dir: self.cwd.clone() });
         } else if matches!(args.operands[..], ["start" | "renew" | "sync" | "pull" | "request-access", ..]) {

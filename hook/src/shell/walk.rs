@@ -215,6 +215,7 @@ impl Shell {
             return;
         }
         match name {
+            "cycle" if rest.first() == Some(&"mask") => self.wrapped(name, &Args::leading(&rest[1..], "-C"), 0),
             "cycle" => self.subshell(|shell| shell.cycle(rest)),
             // A project's own `./install` or `scripts/rm` is not the tool of that name.
             _ if program.contains('/') && !program.starts_with('/') => self.analysis.may_write = true,

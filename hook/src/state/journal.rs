@@ -30,6 +30,8 @@ pub(crate) enum Kind {
     Revert,
     /// The file was in conflict, in a closed zone, and was edited.
     Resolution,
+    /// A secret from this file reached the model.
+    Shown,
     /// A call that may write anything ran from `at` until this time. It has no path.
     Ran(Time),
     /// The files of every such call so far are in the journal as mutations. It has no path.

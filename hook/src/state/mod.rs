@@ -4,6 +4,7 @@ pub(crate) mod awaited;
 pub(crate) mod fired;
 pub(crate) mod grants;
 pub(crate) mod journal;
+pub(crate) mod random_key;
 mod seal;
 mod snapshot;
 

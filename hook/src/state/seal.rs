@@ -1,9 +1,11 @@
 //! Seals on state files. A signature is verified once, and a keyed hash then vouches for the result on every call.
 
-use std::{fs, io::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use cycle_refs::{Error, Repo, Result};
 use serde::{Serialize, de::DeserializeOwned};
+
+use super::random_key;
 
 const OPENING: &str = "{\"seal\":\"";
 const MIDDLE: &str = "\",\"sealed\":";
@@ -18,26 +20,11 @@ impl Seal {
     }
 
     pub(crate) fn read(repo: &Repo) -> Option<Self> {
-        fs::read(Self::path(repo)).ok()?.try_into().ok().map(Self)
+        random_key::read(&Self::path(repo)).map(Self)
     }
 
     pub(crate) fn read_or_create(repo: &Repo) -> Result<Self> {
-        if let Some(seal) = Self::read(repo) {
-            return Ok(seal);
-        }
-        let create = || {
-            let mut key = [0; blake3::KEY_LEN];
-            getrandom::fill(&mut key).map_err(std::io::Error::other)?;
-            fs::create_dir_all(repo.local_dir())?;
-            let mut file = tempfile::NamedTempFile::new_in(repo.local_dir())?;
-            file.write_all(&key)?;
-            // Another process may get there first. A file that holds no key, as after a power cut, is replaced.
-            let Err(taken) = file.persist_noclobber(Self::path(repo)) else { return Ok(Self(key)) };
-            Self::read(repo)
-                .map_or_else(|| taken.file.persist(Self::path(repo)).map(|_| Self(key)), Ok)
-                .map_err(Into::into)
-        };
-        create().map_err(Error::writing(Self::path(repo)))
+        random_key::read_or_create(&Self::path(repo)).map(Self).map_err(Error::writing(Self::path(repo)))
     }
 
     /// JSON that holds `value` and its seal.

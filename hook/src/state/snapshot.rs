@@ -30,7 +30,7 @@ use crate::tree::{Tree, case};
 const FILE: &str = "hook.json";
 /// Raise this with any change to what a snapshot holds or to the rules that it comes from. Two builds of one version may
 /// take turns in a clone.
-const LAYOUT: u32 = 2;
+const LAYOUT: u32 = 3;
 /// A larger grant file has its seal checked when it is next read for its events, and not on every call.
 const CHECKED_BYTES: u64 = 256 << 10;
 
@@ -50,6 +50,9 @@ pub(crate) struct Snapshot {
     /// `None` where a grant runs under the very name that is checked out, which no rename or reflog can change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     mapping: Option<Mapping>,
+    /// The redacted names of the branch's tasks, with what is shown in their place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hidden: Vec<(String, String)>,
 }
 
 /// Every name that the branch has had, the present one first, and [`Repo::names_stamp`] of them.
@@ -96,8 +99,18 @@ impl Snapshot {
             Err(error) => super::fault_of(error),
         };
         let (local, grant_state) = (sources.local_map(), GrantState::Fault { why, fix });
-        let published = sources.last.map(|last| last.published).unwrap_or_default();
-        Self { stamp: None, key: None, mode: Mode::Governance, gap: None, published, local, grant_state, mapping: None }
+        let published = sources.last.map_or_else(|| vec![crate::fault::closed_zones(root)], |last| last.published);
+        Self {
+            stamp: None,
+            key: None,
+            mode: Mode::Governance,
+            gap: None,
+            published,
+            local,
+            grant_state,
+            mapping: None,
+            hidden: Vec::new(),
+        }
     }
 
     fn or_awaiting(mut self, repo: &Repo) -> Self {
@@ -113,6 +126,10 @@ impl Snapshot {
 
     pub(crate) fn grant_state(&self) -> &GrantState {
         &self.grant_state
+    }
+
+    pub(crate) fn hidden_names(&self) -> impl Iterator<Item = (String, String)> {
+        self.hidden.iter().cloned()
     }
 
     /// Why it may be wrong about what is closed.
@@ -231,9 +248,10 @@ impl<'a> Sources<'a> {
         let published: Vec<_> = roster.policies().map(|policy| policy.zones.clone()).collect();
         let local = self.local_map().map(|map| map.filter(|map| !published.contains(map)));
         let stamp = Some(Stamp { tips: peek.tips, ..stamp });
+        let hidden = tasks.iter().flat_map(|task| task.hidden.iter()).map(|(a, b)| (a.clone(), b.clone())).collect();
         let key = Keys::locate().known_machine(None).ok().flatten();
         let snapshot =
-            Snapshot { stamp, key, mode: roster.mode(), gap: peek.gap, published, local, grant_state, mapping };
+            Snapshot { stamp, key, mode: roster.mode(), gap: peek.gap, published, local, grant_state, mapping, hidden };
         // Any command that catches the index up ends this gap, and that need not move a ref.
         let saved = if peek.gap == Some(Gap::Behind) { Ok(()) } else { self.save(&snapshot, grant) };
         Ok((snapshot, saved))

@@ -230,6 +230,7 @@ impl Team {
             paths: life.diff.files.iter().map(|file| file.path.clone()).collect(),
             reverted: Vec::new(),
             resolved: Vec::new(),
+            shown: Vec::new(),
         }];
         Ok(match step {
             Step::File => {
