@@ -1,4 +1,4 @@
-//! Kills, a full disk, races and damage. `FAULTS=long` runs the long forms; docs/faults.md has the commands.
+//! Kills, a full disk, races and damage. `FAULTS=long` runs the long forms; docs/testing.md has the commands.
 
 mod damage;
 mod kills;

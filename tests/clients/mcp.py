@@ -55,7 +55,7 @@ def given_key(box: Sandbox) -> list[Check]:
     set_up(box, "memory")
     box.env["CYCLE_MACHINE_KEY"] = shutil.move(str(box.home / ".config/cycle/machine"), str(box.root / "given"))
     if isinstance(box.agent, Gemini):
-        # As docs/mcp.md says to: Gemini withholds from a server each variable with KEY in its name.
+        # As docs/agents.md says to: Gemini withholds from a server each variable with KEY in its name.
         settings = json.loads(box.read(".gemini/settings.json") or "")
         settings["security"] = {"environmentVariableRedaction": {"allowed": ["CYCLE_MACHINE_KEY"]}}
         box.write(".gemini/settings.json", json.dumps(settings))

@@ -123,7 +123,7 @@ fn the_manuals_recipe_reaches_a_real_ntfy() {
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     let server = Running::of(dev.command("ntfy", &["serve", "--listen-http", &address]));
     server.until("Listening");
-    let (manual, topic) = (include_str!("../../docs/waiting.md"), format!("http://{address}/reviews"));
+    let (manual, topic) = (include_str!("../../docs/sync.md"), format!("http://{address}/reviews"));
     let recipe = manual.split("```").find(|block| block.contains("https://ntfy.example.com/reviews")).unwrap();
     dev.run("sh", &["-c", &recipe.trim_start_matches("sh").replace("https://ntfy.example.com/reviews", &topic)]).ok();
 

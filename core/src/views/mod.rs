@@ -1,7 +1,8 @@
 //! The board as people and scripts read it: the files under `.zones/`, the AGENTS.md block, JSON and exports.
 //!
-//! A view is a function of events alone, so it has the same bytes on every clone and in every time zone. None is ever
-//! read back as truth.
+//! A view is a function of events alone, so it has the same bytes on every clone and in every time zone. The board's
+//! state never comes from one. Their files are read to spot a hand edit, to merge them, to check an audit file against
+//! its event, and to find which task a commit belongs to.
 
 mod audit;
 mod block;

@@ -17,7 +17,7 @@ use super::{Result, Session};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct News {
-    /// `docs/waiting.md` lists the kinds.
+    /// `docs/sync.md` lists the kinds.
     pub kind: &'static str,
     pub message: String,
     /// The command that deals with it.
