@@ -147,9 +147,6 @@ pub const CALL_KEPT: Span = Span::hours(12);
 pub const CONTAINED_FILE_BYTES: u64 = 64 << 20;
 /// The most that containment holds in copies of watched files that git does not have.
 pub const CONTAINED_COPY_BYTES: u64 = 512 << 20;
-/// Unused, and kept for programs that name it.
-#[doc(hidden)]
-pub const CONTAINED_COMMITS: usize = 2000;
 /// The most events that one commit may bring as files, and their size together. Those that a clone has do not count.
 pub const BRANCH_EVENTS: usize = 1000;
 pub const BRANCH_EVENT_BYTES: usize = 16 << 20;

@@ -6,7 +6,6 @@
 #![warn(unreachable_pub)]
 
 mod call;
-mod compat;
 mod contain;
 mod dependencies;
 mod fault;
@@ -34,7 +33,6 @@ use std::{
 };
 
 use call::{Action, Call, Phase, Received};
-pub use compat::*;
 pub use contain::{
     kept::{Revert, Undone, reverts},
     observed::observed,

@@ -4,7 +4,6 @@
 //! push, and reaches a remote only in [`sync`].
 #![warn(unreachable_pub)]
 
-mod compat;
 mod error;
 mod files;
 mod index;

@@ -7,7 +7,6 @@ mod compare;
 mod format;
 mod help;
 mod hooks;
-mod library;
 mod mcp;
 mod team;
 mod web;

@@ -223,7 +223,8 @@ fn a_team_is_told_to_submit_and_one_person_to_close() {
     let admin = World::new().board();
     let leads = |title: &str| {
         let hint = admin.ok(&[&["start", title][..], &ANSWERS].concat()).stdout;
-        [hint, admin.read("AGENTS.md")].map(|text| text.find("cycle submit").unwrap() < text.find("--close").unwrap())
+        [hint, admin.read("AGENTS.md")]
+            .map(|text| text.find("cycle submit").unwrap() < text.find("--close").unwrap_or(text.len()))
     };
     assert_eq!(leads("Alone"), [false, false]);
     admin.world.member(&admin, "dev");

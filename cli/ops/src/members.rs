@@ -110,7 +110,7 @@ impl Session<'_> {
         self.agreed(yes, wanted.key.is_some(), &question, &command)?;
         let keys: Vec<_> = admission.member.keys.iter().map(|key| key.key).chain([key]).collect();
         self.append(&self.person(PersonAction::Admit)?, Some(self.store.anchor().board), Body::Admitted(admission))?;
-        self.or_warn(self.refresh_block_and_notes(), "the block in AGENTS.md was not refreshed");
+        self.or_warn(self.refresh_block(), "the block in AGENTS.md was not refreshed");
         self.refresh_hook_state();
         self.changed(&keys)
     }

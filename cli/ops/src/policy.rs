@@ -165,9 +165,6 @@ impl Session<'_> {
         let (map, edits) = first.unzip();
         let changed = self.publish(mode, map.as_ref(), max_ttl)?;
         edits.map(Edits::write).transpose()?;
-        if is_tightened {
-            self.or_warn(self.refresh_block_and_notes(), "the block in AGENTS.md was not refreshed");
-        }
         if mode == Some(Mode::Governance) && self.roster().agreed_map().is_some_and(|map| map.zones.is_empty()) {
             self.frontend.warn("no zone is published: add one with `cycle protect GLOB --zone ID`");
         }

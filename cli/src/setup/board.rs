@@ -62,7 +62,7 @@ pub(crate) struct Init {
     /// open or closed: whether tool calls run on a machine without cycle [default: closed in governance]
     #[arg(long, value_name = "CHOICE")]
     on_failure: Option<OnFailure>,
-    /// Write hook entries that also run on Windows, as `init` does there anyway
+    /// Has no effect: hook entries always run on Windows too
     #[arg(long)]
     windows: bool,
     /// Add a job that runs `cycle check`
@@ -97,9 +97,9 @@ pub(crate) struct Pair {
 
 impl Init {
     pub(crate) fn run(self, context: &Context) -> Result<Reply> {
-        let Self { yes, mode, harness, records, on_failure, windows, ci, ci_source, key, offline } = self;
+        let Self { yes, mode, harness, records, on_failure, windows: _, ci, ci_source, key, offline } = self;
         let harnesses = harness.map(|list| list.0);
-        let options = InitOptions { yes, offline, key, mode, harnesses, records, on_failure, windows, ci, ci_source };
+        let options = InitOptions { yes, offline, key, mode, harnesses, records, on_failure, ci, ci_source };
         let done = setup::init(&context.dir, context, &options)?;
         let question = "Import the CommitCycle records in .zones/? Their files stay as they are.";
         let is_wanted = done.importable && !yes && context.confirm(question) == Some(true);

@@ -18,7 +18,7 @@ pub(crate) fn run(context: &Context) -> Result<Reply> {
     let (report, foreign) = session.fsck()?;
     let faults = report.faults();
     let invalid = report.bad_commits.iter().map(|bad| {
-        json!({"status": "invalid", "commit": bad.commit, "ref": format!("refs/cycle/{}", bad.lane), "message": bad.why})
+        json!({"status": "invalid", "commit": bad.commit, "ref": format!("refs/cycle/{}", bad.event_ref), "message": bad.why})
     });
     let idle = report.problems.iter().map(|problem| {
         let (author, message) = (session.roster().fingerprint(problem.author), problem.refusal.summary());
@@ -33,7 +33,7 @@ pub(crate) fn run(context: &Context) -> Result<Reply> {
         reply.tagged(
             WARNING,
             "invalid:",
-            text::line(&format!("commit {:.12} on refs/cycle/{}: {}", bad.commit, bad.lane, bad.why)),
+            text::line(&format!("commit {:.12} on refs/cycle/{}: {}", bad.commit, bad.event_ref, bad.why)),
         );
     }
     for problem in &report.problems {

@@ -8,5 +8,3 @@ pub use clearance::{Basis, Clearance, Target};
 pub use maps::Maps;
 pub(crate) use permit::spikes_never;
 pub use permit::{Consent, Moment, OpenRequest, Permit};
-
-pub use crate::compat::access::*;

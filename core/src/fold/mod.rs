@@ -20,7 +20,7 @@ use crate::{
     signatory::{self, Signed},
     task::{Seen, Task},
 };
-pub use crate::{compat::fold::*, problem::Problem, signatory::Signatory};
+pub use crate::{problem::Problem, signatory::Signatory};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Folded {

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::diff::alters_agent_settings;
-pub use crate::compat::check::*;
 use crate::{
     Anchor, Check, EventId, Failure, Mode, State, Time,
     access::{Maps, Moment, Permit, Target},

@@ -11,7 +11,6 @@ mod tests;
 pub use grant_state::GrantState;
 pub use reserved::Reserved;
 
-pub use crate::compat::guard::*;
 use crate::{
     Check, Failure, Mode, Time,
     access::{Maps, Moment, Permit, Target},
@@ -55,11 +54,6 @@ impl Guard<'_> {
     /// The grant that runs here now, or why there is none.
     pub fn permit(&self) -> Result<&Permit, Failure> {
         self.standing.permit(self.branch, self.maps.gap, self.now)
-    }
-
-    /// Whether zones bind. Only a live memory grant relaxes them.
-    pub fn zones_bind(&self) -> bool {
-        self.permit().ok().is_none_or(|permit| self.maps.binds(permit))
     }
 
     /// Whether the guard files are out of an agent's reach.

@@ -11,6 +11,15 @@ use crate::agents::{FailClosed, Harness, JsonEntry};
 
 const HOOKS: &str = "hooks";
 
+/// The shells that an entry runs in.
+#[derive(Clone, Copy)]
+pub(super) enum Shells {
+    /// `sh` and PowerShell.
+    Both,
+    /// Repositories hold such entries from earlier releases. They are recognised, and `init` replaces them.
+    PosixOnly,
+}
+
 /// An entry that runs `cycle hook`.
 struct Entry {
     node: CstObject,
@@ -29,12 +38,12 @@ impl Entry {
 }
 
 /// An entry's command, and the value of the agent's key for Windows.
-fn commands(harness: Harness, event: &str, on_failure: OnFailure, for_windows: bool) -> (String, Option<String>) {
+fn commands(harness: Harness, event: &str, on_failure: OnFailure, shells: Shells) -> (String, Option<String>) {
     let posix = event_command(harness, event, on_failure);
-    match (for_windows, harness.agent().entries.windows_key) {
-        (false, _) => (posix, None),
-        (true, Some(_)) => (posix, Some(windows::command(harness, event, on_failure))),
-        (true, None) => (windows::for_both_shells(&posix, harness, event, on_failure), None),
+    match (shells, harness.agent().entries.windows_key) {
+        (Shells::PosixOnly, _) => (posix, None),
+        (Shells::Both, Some(_)) => (posix, Some(windows::command(harness, event, on_failure))),
+        (Shells::Both, None) => (windows::for_both_shells(&posix, harness, event, on_failure), None),
     }
 }
 
@@ -43,9 +52,9 @@ fn entry_value(
     format: &JsonEntry,
     event: &str,
     on_failure: OnFailure,
-    for_windows: bool,
+    shells: Shells,
 ) -> CstInputValue {
-    let (command, windows) = commands(harness, event, on_failure, for_windows);
+    let (command, windows) = commands(harness, event, on_failure, shells);
     let mut entry = (format.entry)(&command);
     if let Some((key, command)) = harness.agent().entries.windows_key.zip(windows) {
         entry[key] = command.into();
@@ -82,17 +91,17 @@ pub(super) fn install(
     harness: Harness,
     format: &JsonEntry,
     on_failure: OnFailure,
-    for_windows: bool,
+    shells: Shells,
     text: &str,
 ) -> Result<String, String> {
-    let for_windows = for_windows || has_windows_entry(harness, text);
+    let shells = if has_windows_entry(harness, text) { Shells::Both } else { shells };
     let settings = Settings::parse(if text.is_empty() { format.new_file } else { text })?;
     if format.is_versioned && settings.top.get("version").is_none() {
         settings.top.insert(0, "version", 1.into());
     }
     let hooks = settings.section(HOOKS)?;
     for event in events(harness) {
-        let value = entry_value(harness, format, event, on_failure, for_windows);
+        let value = entry_value(harness, format, event, on_failure, shells);
         let list = hooks.array_value_or_create(event).ok_or_else(|| format!("\"{HOOKS}.{event}\" is not a list"))?;
         let present = entries(harness, &settings, event);
         if present.is_empty() {
@@ -100,7 +109,7 @@ pub(super) fn install(
             continue;
         }
         for entry in present {
-            if entry.is_ours && (entry.command, entry.windows) != commands(harness, event, on_failure, for_windows) {
+            if entry.is_ours && (entry.command, entry.windows) != commands(harness, event, on_failure, shells) {
                 // In two steps, because `replace_with` indents an object one level too little.
                 entry.list.insert(CstNode::from(entry.node.clone()).element_index().unwrap_or(0), value.clone());
                 entry.node.remove();
@@ -136,7 +145,7 @@ pub(super) fn is_installed(harness: Harness, text: &str) -> bool {
         .is_ok_and(|settings| events(harness).all(|event| !entries(harness, &settings, event).is_empty()))
 }
 
-pub(super) fn has_windows_entry(harness: Harness, text: &str) -> bool {
+fn has_windows_entry(harness: Harness, text: &str) -> bool {
     let has = |settings: Settings| {
         events(harness).flat_map(|event| entries(harness, &settings, event)).any(|it| it.is_ours && it.is_for_windows())
     };

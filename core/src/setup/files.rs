@@ -3,6 +3,7 @@
 use super::{
     ci::{EARLIER, Forge},
     command::OnFailure,
+    entries::Shells,
     hooks::installed_on_failure,
     markers,
     piece::{Piece, same_lines},
@@ -42,14 +43,15 @@ pub fn only_setup_changed(path: &str, before: Option<&str>, after: Option<&str>)
             let on_failure = before.into_iter().chain([after]).filter_map(installed_on_failure).max();
             let mut replay = Piece::all_with(on_failure.unwrap_or(OnFailure::Open));
             replay.retain(|piece| piece.path() == path && piece.is_installed(after));
-            let start = before.unwrap_or_default().to_owned();
-            let replayed = replay.iter().try_fold(start, |text, piece| piece.install(Some(&text)));
-            !replay.is_empty()
-                && replayed.is_ok_and(|text| {
+            let gives_after = |shells: Shells| {
+                let start = before.unwrap_or_default().to_owned();
+                replay.iter().try_fold(start, |text, piece| piece.install_for(shells, &text)).is_ok_and(|text| {
                     same_lines(&text, after)
                         || markers::spaced(text.as_bytes()) == after.as_bytes()
                         || same_json(&text, after)
                 })
+            };
+            !replay.is_empty() && [Shells::Both, Shells::PosixOnly].into_iter().any(gives_after)
         }
     }
 }

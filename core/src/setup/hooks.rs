@@ -2,18 +2,14 @@
 
 use super::{
     command::{BLOCK, OnFailure},
-    entries, plugin,
+    entries::{self, Shells},
+    plugin,
 };
 use crate::agents::{EntryFormat, Harness};
 
-pub(super) fn install(
-    harness: Harness,
-    on_failure: OnFailure,
-    for_windows: bool,
-    text: &str,
-) -> Result<String, String> {
+pub(super) fn install(harness: Harness, on_failure: OnFailure, shells: Shells, text: &str) -> Result<String, String> {
     match &harness.agent().entries.format {
-        EntryFormat::Json(format) => entries::install(harness, format, on_failure, for_windows, text),
+        EntryFormat::Json(format) => entries::install(harness, format, on_failure, shells, text),
         EntryFormat::Plugin(source) => plugin::install(harness, source, on_failure, text),
     }
 }
@@ -38,11 +34,6 @@ pub fn installed_hook_command(harness: Harness, text: &str) -> Option<String> {
         EntryFormat::Json(_) => entries::installed_command(harness, text),
         EntryFormat::Plugin(source) => plugin::installed_command(harness, source, text),
     }
-}
-
-/// Whether the text of `harness`'s hooks file has entries for Windows. A plugin has none, and needs none.
-pub fn installed_for_windows(harness: Harness, text: &str) -> bool {
-    entries::has_windows_entry(harness, text)
 }
 
 /// The `--on-failure` that `init` was given, from the text of any agent's hooks file.

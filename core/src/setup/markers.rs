@@ -1,5 +1,4 @@
-//! The generated block in AGENTS.md. Every byte outside its two marker lines and the notes above them is the user's, in any
-//! encoding.
+//! The generated block in AGENTS.md. Every byte outside its two marker lines is the user's, in any encoding.
 
 use std::ops::Range;
 
@@ -15,13 +14,13 @@ pub const END: &str = "<!-- cc:end -->";
 pub const READ_BYTES: usize = 32 << 10;
 const ROOM: usize = 8 << 10;
 
-/// The line above the block on a board of several people. Inside the block, each sync by an earlier release would
-/// remove it and each by this one would restore it, and the staged file would stop a merge.
-const TEAM_NOTE: &str = "Several people share this `cycle` board, so finish a task with `cycle submit`, and add a lesson \
-with `cycle feed TOPIC '…'`. Done is final: close a task yourself only where no review follows.";
-/// The line above the block in governance mode, for the same reason.
-const WAIT_NOTE: &str = "When you need a `cycle` zone's approval, add `--wait` to `cycle request-access` or `cycle start`. \
-It tells the owner, and returns once they answer. After a timeout, run `cycle wait`.";
+/// The lines that an earlier release wrote above the block. Whatever rewrites the block takes them out.
+pub(super) const EARLIER_NOTES: [&str; 2] = [
+    "Several people share this `cycle` board, so finish a task with `cycle submit`, and add a lesson with \
+     `cycle feed TOPIC '…'`. Done is final: close a task yourself only where no review follows.",
+    "When you need a `cycle` zone's approval, add `--wait` to `cycle request-access` or `cycle start`. \
+     It tells the owner, and returns once they answer. After a timeout, run `cycle wait`.",
+];
 
 /// The markers are missing a partner or repeated, so the block cannot be found and the file must not be changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -58,7 +57,7 @@ pub fn with_block(text: &[u8], body: &str) -> Result<Vec<u8>, MarkerError> {
     Ok(if fits { appended } else { splice::prepend(text, &section) })
 }
 
-/// Puts the blank lines around our comments and notes that Prettier would.
+/// Puts the blank lines around our comments that Prettier would.
 pub fn spaced(text: &[u8]) -> Vec<u8> {
     let lines: Vec<_> = splice::lines(text).map(|line| &text[line]).collect();
     let is = |line: &[u8], ours: &[&str]| ours.iter().any(|it| it.as_bytes() == line.trim_ascii());
@@ -66,7 +65,7 @@ pub fn spaced(text: &[u8]) -> Vec<u8> {
     for (at, line) in lines.iter().enumerate() {
         out.extend(*line);
         let Some(next) = lines.get(at + 1).filter(|next| !is(line, &[""]) && !is(next, &[""])) else { continue };
-        if is(line, &[BEGIN, TEAM_NOTE, WAIT_NOTE, super::piece::IMPORT_HEADING]) || is(next, &[END]) {
+        if is(line, &[BEGIN, super::piece::IMPORT_HEADING]) || is(next, &[END]) {
             out.extend(splice::newline(line).as_bytes());
         }
     }
@@ -93,36 +92,9 @@ pub fn emptied(text: &[u8]) -> Result<Vec<u8>, MarkerError> {
     Ok(repaired(text)?.map_or_else(|| text.to_vec(), |(text, found)| found.filled(&text, "")))
 }
 
-/// Adds the team's note above the block, unless the file has it somewhere, or has no block.
-pub fn with_team_note(text: &[u8]) -> Result<Vec<u8>, MarkerError> {
-    with_note(text, TEAM_NOTE)
-}
-
-/// As [`with_team_note`], for the note on waiting for an approval.
-pub fn with_wait_note(text: &[u8]) -> Result<Vec<u8>, MarkerError> {
-    with_note(text, WAIT_NOTE)
-}
-
-fn with_note(text: &[u8], note: &str) -> Result<Vec<u8>, MarkerError> {
-    let is_missing = |_: &Found| !splice::lines(text).any(|line| text[line].trim_ascii() == note.as_bytes());
-    let Some(Found { begin, .. }) = locate(text)?.filter(is_missing) else { return Ok(text.into()) };
-    let newline = splice::newline(&text[begin.clone()]);
-    Ok([&text[..begin.start], note.as_bytes(), newline.as_bytes(), &text[begin.start..]].concat())
-}
-
-/// Removes the block, its markers and the notes above it, which undoes the first [`with_block`].
+/// Removes the block and its markers, which undoes the first [`with_block`].
 pub fn without_block(text: &[u8]) -> Result<Vec<u8>, MarkerError> {
-    let cut = |(text, found): (Vec<u8>, Found)| {
-        let above = splice::lines(&text).take_while(|line| line.end <= found.begin.start);
-        // A formatter puts a blank line below a note.
-        let above: Vec<_> = above.filter(|line| !text[line.clone()].trim_ascii().is_empty()).collect();
-        let is_note =
-            |line: &Range<usize>| [TEAM_NOTE, WAIT_NOTE].map(str::as_bytes).contains(&text[line.clone()].trim_ascii());
-        splice::cut(
-            &text,
-            above.into_iter().rev().take_while(is_note).last().unwrap_or(found.begin).start..found.end.end,
-        )
-    };
+    let cut = |(text, found): (Vec<u8>, Found)| splice::cut(&text, found.begin.start..found.end.end);
     Ok(repaired(text)?.map_or_else(|| text.to_vec(), cut))
 }
 
@@ -143,16 +115,37 @@ impl Found {
     }
 }
 
-/// The file and its markers, after merging any markers that a merge conflict duplicated.
+/// The file and its markers, after merging any markers that a merge conflict duplicated, and without [`EARLIER_NOTES`].
 fn repaired(text: &[u8]) -> Result<Option<(Vec<u8>, Found)>, MarkerError> {
-    match locate(text) {
-        Ok(found) => Ok(found.map(|found| (text.to_vec(), found))),
+    let found = match locate(text) {
+        Ok(found) => found.map(|found| (text.to_vec(), found)),
         Err(error) => {
             let text = conflict::split_at_markers(text, [BEGIN, END]);
             // If that did not help, return the first error, whose line number refers to the user's file.
-            locate(&text).ok().flatten().map(|found| Some((text, found))).ok_or(error)
+            Some(locate(&text).ok().flatten().map(|found| (text, found)).ok_or(error)?)
         }
-    }
+    };
+    Ok(found.map(|(text, found)| without_earlier_notes(&text, found)))
+}
+
+/// A copy in a code block, or below the markers, is the user's.
+fn without_earlier_notes(text: &[u8], Found { begin, end }: Found) -> (Vec<u8>, Found) {
+    let code = code_blocks(text);
+    let is_note = |line: &Range<usize>| {
+        EARLIER_NOTES.map(str::as_bytes).contains(&text[line.clone()].trim_ascii())
+            && !code.iter().any(|block| block.start < line.end && line.start < block.end)
+    };
+    let above: Vec<_> = splice::lines(text).take_while(|line| line.end <= begin.start).collect();
+    // A formatter puts blank lines between the notes and the block, and those go too.
+    let prose = above.iter().rposition(|line| !is_note(line) && !text[line.clone()].trim_ascii().is_empty());
+    let last_run = (prose.map_or(0, |at| at + 1)..above.len()).find(|at| is_note(&above[*at]));
+    let kept = above.iter().take(last_run.unwrap_or(above.len())).filter(|line| !is_note(line));
+    let mut out = text[..splice::start(text)].to_vec();
+    out.extend(kept.flat_map(|line| &text[line.clone()]));
+    let removed = begin.start - out.len();
+    out.extend(&text[begin.start..]);
+    let moved = |line: Range<usize>| line.start - removed..line.end - removed;
+    (out, Found { begin: moved(begin), end: moved(end) })
 }
 
 fn locate(text: &[u8]) -> Result<Option<Found>, MarkerError> {

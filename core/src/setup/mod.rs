@@ -22,10 +22,8 @@ mod windows;
 pub use command::{OnFailure, hook_command};
 pub(crate) use files::guard_files;
 pub use files::{is_guard_file, is_setup_file, only_setup_changed};
-pub use hooks::{installed_for_windows, installed_hook_command, installed_on_failure};
+pub use hooks::{installed_hook_command, installed_on_failure};
 pub use piece::{Piece, pieces};
-
-pub use crate::compat::setup::*;
 
 /// The value of `merge.cc-agents.driver`. When a driver cannot be run, git keeps our side with no conflict markers,
 /// so a machine that has lost `cycle` gets a text merge instead.

@@ -1,9 +1,9 @@
 //! Each thing that `init` adds to a committed file, apart from the board's own files and the block.
 
-use super::{ci::Forge, command::OnFailure, hooks, markers, mcp, splice};
+use super::{ci::Forge, command::OnFailure, entries::Shells, hooks, markers, mcp, splice};
 use crate::{
     Check, Failure,
-    agents::{EntryFormat, Harness, Mcp, SHARED_MCP},
+    agents::{Harness, Mcp, SHARED_MCP},
     paths,
     text::without_bom,
 };
@@ -18,32 +18,22 @@ pub enum Piece {
     Hooks(Harness, OnFailure),
     /// The server in `.mcp.json`, which several agents read.
     Mcp,
-    /// The server in that agent's own MCP settings.
-    CodexMcp,
-    GeminiMcp,
-    CursorMcp,
-    GithubWorkflow,
-    /// The server in the MCP settings of any other agent that has its own.
+    /// The server in the MCP settings of an agent that has its own.
     OwnMcp(Harness),
-    GiteaWorkflow,
-    GitlabJob,
+    /// The job that runs `cycle check`.
+    CiJob(Forge),
     /// The line in `.gitlab-ci.yml` that includes the job.
     GitlabInclude,
     PrettierIgnore,
-    /// [`Piece::Hooks`], with commands for Windows too.
-    WindowsHooks(Harness, OnFailure),
 }
 
 /// What `init` installs for these choices.
-pub fn pieces(harnesses: &[Harness], on_failure: OnFailure, ci_github: bool) -> Vec<Piece> {
+pub fn pieces(harnesses: &[Harness], on_failure: OnFailure) -> Vec<Piece> {
     let mut pieces = vec![Piece::ClaudeImport, Piece::GitIgnore, Piece::GitAttributes, Piece::Mcp];
     for &harness in Harness::ALL.iter().filter(|harness| harnesses.contains(harness)) {
         pieces.push(Piece::Hooks(harness, on_failure));
-        let servers = [Piece::CodexMcp, Piece::GeminiMcp, Piece::CursorMcp, Piece::OwnMcp(harness)];
-        let own = servers.into_iter().find(|server| server.mcp_agent() == Some(harness));
-        pieces.extend(own.filter(|_| harness.agent().mcp.is_some()));
+        pieces.extend(harness.agent().mcp.as_ref().map(|_| Piece::OwnMcp(harness)));
     }
-    pieces.extend(ci_github.then_some(Piece::GithubWorkflow));
     pieces
 }
 
@@ -55,29 +45,14 @@ impl Piece {
 
     pub(super) fn all_with(on_failure: OnFailure) -> Vec<Self> {
         let jobs = Forge::ALL.iter().flat_map(|forge| Self::of_forge(*forge));
-        let mut all = pieces(Harness::ALL, on_failure, false);
-        all.extend(Self::for_windows(&all).into_iter().chain(jobs).chain([Self::PrettierIgnore]));
+        let mut all = pieces(Harness::ALL, on_failure);
+        all.extend(jobs.chain([Self::PrettierIgnore]));
         all
     }
 
-    /// What to install after `pieces`, so that their hooks run on Windows.
-    pub fn for_windows(pieces: &[Self]) -> Vec<Self> {
-        let of = |piece: &Self| match *piece {
-            Self::Hooks(harness, on_failure) if matches!(harness.agent().entries.format, EntryFormat::Json(_)) => {
-                Some(Self::WindowsHooks(harness, on_failure))
-            }
-            _ => None,
-        };
-        pieces.iter().filter_map(of).collect()
-    }
-
-    /// The job that runs `cycle check` comes first.
+    /// The job, and whatever makes the forge run it.
     pub fn of_forge(forge: Forge) -> Vec<Self> {
-        match forge {
-            Forge::Github => vec![Self::GithubWorkflow],
-            Forge::Gitea => vec![Self::GiteaWorkflow],
-            Forge::Gitlab => vec![Self::GitlabJob, Self::GitlabInclude],
-        }
+        [Self::CiJob(forge)].into_iter().chain((forge == Forge::Gitlab).then_some(Self::GitlabInclude)).collect()
     }
 
     /// The piece's file, from the root of the work tree.
@@ -86,11 +61,9 @@ impl Piece {
             Self::ClaudeImport => "CLAUDE.md",
             Self::GitIgnore => ".gitignore",
             Self::GitAttributes => ".gitattributes",
-            Self::Hooks(harness, _) | Self::WindowsHooks(harness, _) => harness.hooks_path(),
-            Self::Mcp | Self::CodexMcp | Self::GeminiMcp | Self::CursorMcp | Self::OwnMcp(_) => self.mcp_file().path,
-            Self::GithubWorkflow => Forge::Github.path(),
-            Self::GiteaWorkflow => Forge::Gitea.path(),
-            Self::GitlabJob => Forge::Gitlab.path(),
+            Self::Hooks(harness, _) => harness.hooks_path(),
+            Self::Mcp | Self::OwnMcp(_) => self.mcp_file().path,
+            Self::CiJob(forge) => forge.path(),
             Self::GitlabInclude => ".gitlab-ci.yml",
             Self::PrettierIgnore => ".prettierignore",
         }
@@ -98,19 +71,17 @@ impl Piece {
 
     /// The file's text with this piece in it.
     pub fn install(self, existing: Option<&str>) -> Result<String, Failure> {
-        let text = existing.unwrap_or_default();
+        self.install_for(Shells::Both, existing.unwrap_or_default())
+    }
+
+    pub(super) fn install_for(self, shells: Shells, text: &str) -> Result<String, Failure> {
         let installed = match self {
             Self::ClaudeImport => Ok(Lines::import().install(text)),
             Self::GitIgnore => Ok(Lines::ignore().install(text)),
             Self::GitAttributes => Ok(Lines::attributes().install(text)),
-            Self::Hooks(harness, on_failure) => hooks::install(harness, on_failure, false, text),
-            Self::WindowsHooks(harness, on_failure) => hooks::install(harness, on_failure, true, text),
-            Self::Mcp | Self::CodexMcp | Self::GeminiMcp | Self::CursorMcp | Self::OwnMcp(_) => {
-                mcp::install(self.mcp_file(), text)
-            }
-            Self::GithubWorkflow => Forge::Github.install(text),
-            Self::GiteaWorkflow => Forge::Gitea.install(text),
-            Self::GitlabJob => Forge::Gitlab.install(text),
+            Self::Hooks(harness, on_failure) => hooks::install(harness, on_failure, shells, text),
+            Self::Mcp | Self::OwnMcp(_) => mcp::install(self.mcp_file(), text),
+            Self::CiJob(forge) => forge.install(text),
             // A second `include` key would replace the team's own.
             Self::GitlabInclude if without_bom(text).lines().any(|line| line.starts_with("include:")) => {
                 Ok(text.into())
@@ -123,18 +94,13 @@ impl Piece {
 
     /// The file's text without this piece, or `None` if nothing else was in it. A workflow that the user edited stays.
     pub fn remove(self, existing: &str) -> Result<Option<String>, Failure> {
-        let job = |forge: Forge| Ok((!forge.is_unedited(existing)).then(|| existing.to_owned()));
         let rest = match self {
             Self::ClaudeImport => Ok(Lines::import().remove(existing)),
             Self::GitIgnore => Ok(Lines::ignore().remove(existing)),
             Self::GitAttributes => Ok(Lines::attributes().remove(existing)),
-            Self::Hooks(harness, _) | Self::WindowsHooks(harness, _) => hooks::remove(harness, existing),
-            Self::Mcp | Self::CodexMcp | Self::GeminiMcp | Self::CursorMcp | Self::OwnMcp(_) => {
-                mcp::remove(self.mcp_file(), existing)
-            }
-            Self::GithubWorkflow => job(Forge::Github),
-            Self::GiteaWorkflow => job(Forge::Gitea),
-            Self::GitlabJob => job(Forge::Gitlab),
+            Self::Hooks(harness, _) => hooks::remove(harness, existing),
+            Self::Mcp | Self::OwnMcp(_) => mcp::remove(self.mcp_file(), existing),
+            Self::CiJob(forge) => Ok((!forge.is_unedited(existing)).then(|| existing.to_owned())),
             Self::GitlabInclude => Ok(Lines::include(true).remove(existing)),
             Self::PrettierIgnore => Ok(Lines::prettier().remove(existing)),
         };
@@ -145,26 +111,12 @@ impl Piece {
     pub fn is_installed(self, existing: &str) -> bool {
         match self {
             Self::Hooks(harness, _) => hooks::is_installed(harness, existing),
-            Self::WindowsHooks(harness, _) => {
-                hooks::is_installed(harness, existing) && hooks::installed_for_windows(harness, existing)
-            }
             _ => self.install(Some(existing)).is_ok_and(|installed| installed == existing),
         }
     }
 
-    /// The agent whose own MCP settings this piece is in.
-    const fn mcp_agent(self) -> Option<Harness> {
-        match self {
-            Self::CodexMcp => Some(Harness::Codex),
-            Self::GeminiMcp => Some(Harness::Gemini),
-            Self::CursorMcp => Some(Harness::Cursor),
-            Self::OwnMcp(harness) => Some(harness),
-            _ => None,
-        }
-    }
-
     const fn mcp_file(self) -> &'static Mcp {
-        let Some(harness) = self.mcp_agent() else { return &SHARED_MCP };
+        let Self::OwnMcp(harness) = self else { return &SHARED_MCP };
         match &harness.agent().mcp {
             Some(own) => own,
             None => &SHARED_MCP,

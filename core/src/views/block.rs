@@ -13,11 +13,17 @@ use crate::{
 const INTRODUCTION: &str = "This repository uses `cycle`: every edit belongs to a task. This block is generated, so \
 write outside its markers.";
 
-const STEPS: &str = "\
+const START: &str = "\
 1. `cycle status` shows this branch's task, and `cycle context` what is known about it.
 2. Before you edit: `cycle start 'TITLE' --goal '…' --non-goals '…' --criteria '…'`, with `--zone ID` for each zone \
-that you will change.
-3. When it works: `cycle verify --close --learned '…'`, or `cycle submit` for a review.
+that you will change.";
+
+const FINISH_ALONE: &str = "3. When it works: `cycle verify --close --learned '…'`, or `cycle submit` for a review.";
+
+const FINISH_IN_A_TEAM: &str = "3. When it works: `cycle submit`, since several people share this board. Add a lesson \
+with `cycle feed TOPIC '…'`. Done is final: close a task yourself only where no review follows.";
+
+const REST: &str = "\
 4. File other work with `cycle intake 'TITLE'`. `cycle sync` shares the board.
 
 If your shell cannot write to `.git`, use the MCP tools (`cc_start`, `cc_close`). Do not edit what `cycle` writes under \
@@ -27,7 +33,8 @@ const MEMORY: &str = "Mode: **memory**. An edit needs an active task. Zones are 
 
 const GOVERNANCE: &str = "Mode: **governance**. An edit needs an active task, and a zone is closed unless the task \
 declared it. A high-risk zone also needs its owner's approval, which only a person gives. To ask for one: \
-`cycle request-access --zone ID --reason '…' --alternative '…'`.";
+`cycle request-access --zone ID --reason '…' --alternative '…' --wait`. `--wait`, which `cycle start` takes too, \
+tells the owner and returns once they answer. After a timeout, run `cycle wait`.";
 
 /// With the longest names, this many keep the block under 2 KiB.
 const NAMED_PLAYBOOKS: usize = 8;
@@ -38,7 +45,8 @@ pub fn block(roster: &Roster, always_on: &[Topic]) -> String {
     page.heading(2, "Working here");
     page.markdown(INTRODUCTION);
     page.markdown(if roster.mode() == Mode::Memory { MEMORY } else { GOVERNANCE });
-    page.markdown(STEPS);
+    let finish = if roster.is_team() { FINISH_IN_A_TEAM } else { FINISH_ALONE };
+    page.markdown(&[START, finish, REST].join("\n"));
 
     // Concurrent policies all apply, so a zone that they define differently is listed once for each.
     let mut seen = std::collections::HashSet::new();

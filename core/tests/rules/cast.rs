@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use cycle_core::authority::Authority;
 pub use cycle_core::{
     EventId, Failure, Mode, Refusal, Span, State,
     access::{Clearance, Maps, Moment, Permit, Target},
@@ -12,7 +13,6 @@ pub use cycle_core::{
     testing::*,
     zones::{Access, Case, ZoneMap},
 };
-use cycle_core::{authority::Authority, gate::check};
 
 pub static ADMIN: LazyLock<User> = LazyLock::new(|| user("admin"));
 pub static OWNER: LazyLock<User> = LazyLock::new(|| user("owner"));
@@ -90,10 +90,7 @@ pub fn writes(history: &History, task: EventId, grant: EventId, path: &str) -> b
 
 /// The checks that a change fails in CI: on `branch`, or landing from another.
 pub fn ci(history: &History, task: EventId, branch: Option<&str>, files: &[ChangedFile]) -> Vec<&'static str> {
-    let (authority, task) = (history.authority(), [history.task(task)]);
-    let (tasks, landing) = task.split_at(usize::from(branch.is_some()));
-    let change = check::Change { files, fork: "f0", branch, tasks, landing };
-    let findings = check::zones(&change, &maps(history, &authority, None), authority.now(), history.clock);
+    let findings = crate::ci::findings(history, &[history.task(task)], branch, files);
     findings.iter().map(|finding| finding.failure.check).collect()
 }
 

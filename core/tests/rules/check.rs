@@ -11,9 +11,7 @@ fn migration() -> Vec<ChangedFile> {
 #[test]
 fn a_change_with_no_task_passes_only_outside_zones_in_any_letter_case() {
     let history = History::team(Mode::Governance);
-    let (authority, files) = (history.authority(), diff(&[PLAIN, "Migrations/1.sql"]).files);
-    let change = check::Change { files: &files, fork: "f0", branch: Some("bot"), tasks: &[], landing: &[] };
-    let findings = check::zones(&change, &maps(&history, &authority, None), authority.now(), history.clock);
+    let findings = crate::ci::findings(&history, &[], Some("bot"), &diff(&[PLAIN, "Migrations/1.sql"]).files);
     assert_eq!(findings.iter().map(|it| it.path.as_deref()).collect::<Vec<_>>(), [Some("Migrations/1.sql")]);
     assert!(findings[0].failure.fix.as_ref().unwrap().contains("--here --base f0 --zone schema --goal"));
 }

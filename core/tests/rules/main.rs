@@ -6,6 +6,7 @@ mod authority;
 mod cast;
 mod challenge;
 mod check;
+mod ci;
 mod close;
 mod cover;
 mod envelope;

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::{git, index};
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
 pub(super) struct Marks {
     /// The length of HEAD's reflog.
     moves: usize,

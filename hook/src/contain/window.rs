@@ -30,14 +30,11 @@ pub(crate) struct Window {
     pub start: Time,
     pub(super) turn: Turn,
     /// The board as the call found it.
-    #[serde(rename = "outlook")]
     pub snapshot: Snapshot,
     /// `None` where nothing is put back.
     pub(super) marks: Option<Marks>,
-    #[serde(default)]
     pub(super) shown: GitUse,
     /// Every work tree that the call is watched in, if there are several.
-    #[serde(default)]
     pub(super) roots: Vec<PathBuf>,
     /// When the call ended, if some of its changes are still to be dealt with.
     #[serde(skip)]

@@ -28,9 +28,9 @@ use super::{
 use crate::tree::{Tree, case};
 
 const FILE: &str = "hook.json";
-/// Raise this with any change to what a snapshot holds or to the rules that it comes from. Two builds of one version may
-/// take turns in a clone.
-const LAYOUT: u32 = 3;
+/// Raise this with any change to what a snapshot holds or to the rules that it comes from, since two builds may have one
+/// version.
+const LAYOUT: u32 = 4;
 /// A larger grant file has its seal checked when it is next read for its events, and not on every call.
 const CHECKED_BYTES: u64 = 256 << 10;
 
@@ -45,13 +45,10 @@ pub(crate) struct Snapshot {
     published: Vec<ZoneMap>,
     /// `zones.yml`, unless it says the same as a published map.
     local: Result<Option<ZoneMap>, MapError>,
-    #[serde(rename = "standing")]
     grant_state: GrantState,
     /// `None` where a grant runs under the very name that is checked out, which no rename or reflog can change.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     mapping: Option<Mapping>,
     /// The redacted names of the branch's tasks, with what is shown in their place.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     hidden: Vec<(String, String)>,
 }
 

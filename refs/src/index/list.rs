@@ -199,17 +199,6 @@ impl Index {
         self.row("SELECT name, data FROM subjects WHERE subject = ? AND state NOT NULL", [subject.0], summary)
     }
 
-    /// A task's summary, if it meets the query's priority, topic, zone, owner, branch and title.
-    pub(crate) fn summary_if(&self, subject: EventId, query: &Query) -> Result<Option<Summary>> {
-        let sql = "SELECT 1 FROM subjects CROSS JOIN tags USING (n) WHERE subject = ? AND tag = ? AND value = ?";
-        for (tag, value) in query.tags() {
-            if self.row(sql, (subject.0, tag as u8, value), |_| Ok(()))?.is_none() {
-                return Ok(None);
-            }
-        }
-        Ok(self.summary(subject)?.filter(|task| query.priority.is_none_or(|priority| task.priority == priority)))
-    }
-
     pub(crate) fn list(&self, query: &Query) -> Result<Vec<Summary>> {
         let tags = query.tags();
         let matching = query.words.as_ref().map(|it| it.sql.replace('?', &format!("?{}", tags.len() + 1)));

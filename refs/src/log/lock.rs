@@ -1,7 +1,7 @@
 //! The clone's writer lock and sync lock, and moving refs while the writer lock is held.
 //!
 //! Each ref is locked with gix-lock, in the way that git does. The two clone-wide locks are the operating system's,
-//! because a gix-lock file outlives a killed process, and because every released version takes these same two.
+//! because a gix-lock file outlives a killed process.
 
 use std::{
     fs::{self, File},

@@ -22,8 +22,7 @@ use crate::{
 /// A commit that holds no event of this board.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BadCommit {
-    /// The ref that it is on. A field can have no alias, so this one keeps its released name.
-    pub lane: EventRef,
+    pub event_ref: EventRef,
     pub commit: String,
     pub why: String,
 }
@@ -140,7 +139,7 @@ impl Store {
             if report.commits.is_multiple_of(1024) {
                 (self.progress)(Progress { stage: "verifying events", done: report.commits, total: None });
             }
-            let mut bad = |why| report.bad_commits.push(BadCommit { lane: event_ref, commit: commit.to_string(), why });
+            let mut bad = |why| report.bad_commits.push(BadCommit { event_ref, commit: commit.to_string(), why });
             match verdict {
                 _ if !is_intact => altered.push(self.objects.broken(commit, "its content does not have its hash")),
                 _ if is_join => {}

@@ -97,12 +97,6 @@ impl Store {
         self.index.at_once(|| self.index.list(query))
     }
 
-    /// Those of `subjects` that are tasks and meet the query's filters, in any state and in the order given.
-    pub fn tasks_among(&self, subjects: impl Iterator<Item = EventId>, query: &Query) -> Result<Vec<Summary>> {
-        self.index.at_once(|| subjects.filter_map(|it| self.index.summary_if(it, query).transpose()).collect())
-    }
-
-    /// How many tasks are in each of the six states.
     /// For [`Query::words`]: the tasks with all of these words, the last as a prefix, or whose id begins so.
     pub fn matching(&self, words: &str) -> Result<crate::Matches> {
         self.index.matching(words)
@@ -154,12 +148,7 @@ impl Store {
         self.load_tasks(self.index.tagged(tag, value, value)?)
     }
 
-    /// The tasks with a grant or a request on a branch, the latest to change first. The trunk may have very many.
-    pub fn tasks_on_branch(&self, branch: &str) -> Result<Vec<Task>> {
-        self.tagged(Tag::Branch, branch)
-    }
-
-    /// The first `limit` of [`Store::tasks_on_branch`].
+    /// The `limit` tasks with a grant or a request on a branch that changed last, the latest first.
     pub fn latest_on_branch(&self, branch: &str, limit: usize) -> Result<Vec<Task>> {
         let query =
             Query { branch: Some(branch.into()), limit: Some(limit), order: Order::Updated, ..Query::default() };
@@ -216,12 +205,8 @@ impl Store {
         Ok(self.tagged(Tag::Key, &key.to_string())?.into_iter().min_by_key(|task| (task.created, task.subject)))
     }
 
-    /// The tasks whose records name this file or one in this folder, the latest record first.
-    pub fn subjects_touching(&self, path: &str) -> Result<Vec<EventId>> {
-        Ok(self.latest_touching(path, usize::MAX)?.0)
-    }
-
-    /// The first `limit` of [`Store::subjects_touching`], and how many there are in all.
+    /// The first `limit` tasks whose records name this file or one in this folder, the latest record first, and how
+    /// many there are in all.
     pub fn latest_touching(&self, path: &str, limit: usize) -> Result<(Vec<EventId>, usize)> {
         self.index.touching(path.trim_end_matches('/'), limit)
     }

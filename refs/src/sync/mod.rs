@@ -22,5 +22,4 @@ pub use self::{
     remote::{has_refspec, install_refspec, remove_refspec},
     repair::repair,
 };
-pub use crate::compat::sync::*;
 pub(crate) use remote::sources_of;

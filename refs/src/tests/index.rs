@@ -96,7 +96,7 @@ fn lists_filter_order_and_page() {
     store.ingest(history.raw.iter().cloned()).unwrap();
     assert_eq!(list(&store, Query { ready: true, ..all() }), "Second");
     assert_eq!(store.latest_on_branch("work", 1).unwrap(), [history.task(first)]);
-    assert_eq!(["src/a.rs", "src/", "", "sr"].map(|path| store.subjects_touching(path).unwrap().len()), [1, 1, 1, 0]);
+    assert_eq!(["src/a.rs", "src/", "", "sr"].map(|path| store.latest_touching(path, 9).unwrap().1), [1, 1, 1, 0]);
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_path_gives_the_latest_records_whatever_was_noted_since() {
     let mut store = holding(sandbox.init("a"), &history);
     append(&mut store, Some(second), noting("Later")).unwrap();
     assert_eq!(store.latest_touching("src", 1).unwrap(), (vec![first], 2));
-    assert_eq!(store.subjects_touching("src/a.rs").unwrap(), [first, second]);
+    assert_eq!(store.latest_touching("src/a.rs", 9).unwrap().0, [first, second]);
     assert_eq!(
         store.changes(first, "src").unwrap()[0].files.iter().map(|it| &it.path).collect::<Vec<_>>(),
         ["src/a.rs"]

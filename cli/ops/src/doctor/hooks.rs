@@ -62,13 +62,10 @@ fn examine(repo: &Repo, root: &Path, harness: Harness) -> Option<Row> {
     let Some(command) = installed_hook_command(harness, &text).filter(|_| piece.is_installed(&text)) else {
         return Some(Row::failed(format!("{harness}: {path} lacks the hook for some events"), init));
     };
-    let mut wanted = vec![Piece::Hooks(harness, installed_on_failure(&text).unwrap_or(OnFailure::Open))];
-    if cfg!(windows) {
-        wanted.extend(Piece::for_windows(&wanted));
-    }
-    if wanted.iter().any(|piece| piece.install(Some(&text)).is_ok_and(|today| today != text)) {
-        let effect = if cfg!(windows) { ", and may not run on Windows" } else { "" };
-        return Some(Row::warning(format!("{harness}: the entries in {path} are older than this cycle{effect}"), init));
+    let wanted = Piece::Hooks(harness, installed_on_failure(&text).unwrap_or(OnFailure::Open));
+    if wanted.install(Some(&text)).is_ok_and(|today| today != text) {
+        let message = format!("{harness}: the entries in {path} are older than this cycle, and may not run on Windows");
+        return Some(Row::warning(message, init));
     }
     let fired = cycle_hook::last_fired(repo).into_iter().find(|(which, _)| *which == harness);
     let fired = fired.map_or_else(

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use cycle_core::{Check, Failure, Mode, paths, setup::markers, views};
+use cycle_core::{Check, Failure, paths, setup::markers, views};
 use cycle_refs::{RealPath, write_atomic};
 
 use super::writer::stage;
@@ -18,29 +18,16 @@ impl Session<'_> {
 
     /// Rewrites the block, conflicted or not, if AGENTS.md has one. True if the file changed.
     pub fn refresh_block(&self) -> Result<bool> {
-        self.rewrite_block(false, false)
+        self.rewrite_block(false)
     }
 
     /// As [`Session::refresh_block`], and stages the file if it had no edits. `git pull` then fast-forwards over the
     /// same block from someone else, where an unstaged change would stop it.
     pub fn refresh_and_stage_block(&self) -> Result<bool> {
-        self.rewrite_block(true, false)
+        self.rewrite_block(true)
     }
 
-    /// As [`Session::refresh_block`], and adds the notes that an admission or a new mode calls for. Nobody else makes this
-    /// change, and staged it would stop every merge.
-    pub(crate) fn refresh_block_and_notes(&self) -> Result<bool> {
-        self.rewrite_block(false, true)
-    }
-
-    pub(crate) fn with_notes(&self, mut text: Vec<u8>) -> Result<Vec<u8>, Failure> {
-        if self.roster().mode() == Mode::Governance {
-            text = markers::with_wait_note(&text)?;
-        }
-        Ok(if self.roster().is_team() { markers::with_team_note(&text)? } else { text })
-    }
-
-    fn rewrite_block(&self, may_stage: bool, adds_notes: bool) -> Result<bool> {
+    fn rewrite_block(&self, may_stage: bool) -> Result<bool> {
         // A block rendered from a part of the board could take back what the file rightly says.
         let Some(root) = self.repo().work_tree().filter(|_| self.store.gap().is_none()) else { return Ok(false) };
         let link = root.join(paths::AGENTS);
@@ -53,7 +40,6 @@ impl Session<'_> {
             return Ok(false);
         }
         let new = markers::with_block(&old, &self.block_text()?).map_err(Failure::from)?;
-        let new = if adds_notes { self.with_notes(new)? } else { new };
         let new = if markers::is_spaced(&old) { markers::spaced(&new) } else { new };
         if markers::say_the_same(&new, &old) {
             return Ok(false);

@@ -34,8 +34,6 @@ pub struct InitOptions {
     pub harnesses: Option<Vec<Harness>>,
     pub records: Option<Records>,
     pub on_failure: Option<OnFailure>,
-    /// Write hook entries that also run on Windows. That is done anyway there, and once any agent has them.
-    pub windows: bool,
     pub ci: Option<Forge>,
     pub ci_source: Option<Source>,
 }
@@ -72,7 +70,6 @@ impl InitOptions {
             || records.is_some()
             || on_failure.is_some()
             || key.is_some()
-            || self.windows
             || self.ci.is_some()
     }
 
@@ -83,10 +80,7 @@ impl InitOptions {
         let default = if is_set_up { installed().copied().collect() } else { Harness::defaults() };
         let earlier = installed().filter_map(|harness| setup::installed_on_failure(&text(harness))).max();
         let on_failure = self.on_failure.or(earlier).unwrap_or(mode.into());
-        let mut pieces = setup::pieces(self.harnesses.as_ref().unwrap_or(&default), on_failure, false);
-        if self.windows || cfg!(windows) || installed().any(|it| setup::installed_for_windows(*it, &text(it))) {
-            pieces.extend(Piece::for_windows(&pieces));
-        }
+        let mut pieces = setup::pieces(self.harnesses.as_ref().unwrap_or(&default), on_failure);
         pieces.extend(self.ci.into_iter().flat_map(Piece::of_forge));
         pieces.extend(neighbours::uses_prettier(root).then_some(Piece::PrettierIgnore));
         pieces
@@ -264,7 +258,7 @@ impl Session<'_> {
             let block = self.block_text()?;
             edits.bytes(paths::AGENTS, |old| {
                 let old = old.unwrap_or_default();
-                let new = self.with_notes(markers::with_block(old, &block)?)?;
+                let new = markers::with_block(old, &block)?;
                 Ok(if markers::say_the_same(old, &new) { old.into() } else { new })
             })?;
         }

@@ -10,7 +10,7 @@ use cycle_core::{
     Anchor, Check, Failure, Refusal,
     guard::commands::PersonAction,
     paths,
-    setup::{Piece, installed_hook_command, markers, only_setup_changed},
+    setup::{Piece, ci::Forge, installed_hook_command, markers, only_setup_changed},
     views, zones,
 };
 use cycle_refs::{Repo, read_text, write_atomic};
@@ -148,11 +148,9 @@ fn leftover(root: &Path, piece: Piece) -> Option<String> {
     let text = read_text(&root.join(piece.path())).ok()??;
     let remains = match piece {
         Piece::Hooks(harness, _) => installed_hook_command(harness, &text).is_some(),
-        Piece::GitlabInclude => text.contains(Piece::GitlabJob.path()),
-        _ => {
-            matches!(piece, Piece::GithubWorkflow | Piece::GiteaWorkflow | Piece::GitlabJob)
-                && piece.is_installed(&text)
-        }
+        Piece::GitlabInclude => text.contains(Forge::Gitlab.path()),
+        Piece::CiJob(_) => piece.is_installed(&text),
+        _ => false,
     };
     remains.then(|| format!("{} still runs cycle, in a way that init did not write", piece.path()))
 }

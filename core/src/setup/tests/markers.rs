@@ -2,7 +2,7 @@
 
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use crate::setup::markers::{BEGIN, END, block, emptied, with_block, with_team_note, with_wait_note, without_block};
+use crate::setup::markers::{BEGIN, EARLIER_NOTES, END, block, emptied, with_block, without_block};
 
 /// `[` and `]` stand for the two markers.
 fn file(text: &str) -> Vec<u8> {
@@ -94,13 +94,18 @@ proptest! {
 }
 
 #[test]
-fn the_teams_note_leaves_the_block_alone_and_goes_with_it() {
-    for prose in ["", "# Ours\n", "\u{feff}# Ours\r\n"] {
-        let plain = with_block(prose.as_bytes(), "body").unwrap();
-        let noted = with_wait_note(&with_team_note(&plain).unwrap()).unwrap();
-        assert!(String::from_utf8_lossy(&noted).contains("`cycle submit`"));
-        assert_eq!(with_team_note(&noted).unwrap(), noted);
-        assert_eq!(with_block(&noted, "body").unwrap(), noted);
-        assert_eq!(without_block(&noted).unwrap(), prose.as_bytes());
+fn the_lines_that_a_release_wrote_above_the_block_go_and_no_other_byte() {
+    // `1` and `2` stand for the two lines.
+    let noted = |text: &str| file(&text.replace('1', EARLIER_NOTES[0]).replace('2', EARLIER_NOTES[1]));
+    for (before, after) in [
+        ("2\n1\n[\nx\n]\n", "[\nx\n]\n"),
+        ("\u{feff}2\r\n[\r\nx\r\n]\r\n", "\u{feff}[\r\nx\r\n]\r\n"),
+        ("Ours\n\n\n2\n\n1\n\n[\nx\n]", "Ours\n\n\n[\nx\n]"),
+        ("Ours\n\n2\n\nMore\n1\n[\nx\n]\n", "Ours\n\n\nMore\n[\nx\n]\n"),
+        ("1 Or ask.\n[\nx\n]\n2\n", "1 Or ask.\n[\nx\n]\n2\n"),
+        ("```\n1\n```\n[\nx\n]\n", "```\n1\n```\n[\nx\n]\n"),
+    ] {
+        assert_eq!(with_block(&noted(before), "x").unwrap(), noted(after), "{before:?}");
+        assert_eq!(without_block(&noted(before)), without_block(&noted(after)), "{before:?}");
     }
 }

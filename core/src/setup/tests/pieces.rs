@@ -6,6 +6,7 @@ use crate::{agents::Harness, setup::*};
 
 const CLAUDE: Piece = Piece::Hooks(Harness::ClaudeCode, OnFailure::Open);
 const CLAUDE_CLOSED: Piece = Piece::Hooks(Harness::ClaudeCode, OnFailure::Closed);
+const CODEX_MCP: Piece = Piece::OwnMcp(Harness::Codex);
 
 const SETTINGS: &str = r#"{
     "zebra": [1, 2.50],
@@ -30,11 +31,11 @@ fn users_files(piece: Piece) -> Vec<&'static str> {
         Piece::ClaudeImport => vec!["# Notes\n", "@AGENTS.md\n"],
         Piece::GitIgnore => vec!["target\n\n", "CLAUDE.local.md\n"],
         Piece::GitAttributes => vec!["* text=auto\n"],
-        Piece::CodexMcp => vec![
+        CODEX_MCP => vec![
             "# Ours.\nmodel = 'x'\n",
             "[mcp_servers.db]\ncommand = \"db\"  # local\n\n[features]\na = true\n# The end.\n",
         ],
-        Piece::GithubWorkflow | Piece::GiteaWorkflow | Piece::GitlabJob => vec!["run: cycle check --base main\n"],
+        Piece::CiJob(_) => vec!["run: cycle check --base main\n"],
         Piece::GitlabInclude => vec!["test:\n  script: make\n"],
         Piece::PrettierIgnore => vec!["dist\n"],
         Piece::Hooks(Harness::OpenCode, _) => vec!["const hook = \"nice cycle hook --harness opencode\";\n"],
@@ -44,7 +45,7 @@ fn users_files(piece: Piece) -> Vec<&'static str> {
 
 #[test]
 fn a_new_file_is_deleted_again() {
-    for piece in pieces(Harness::ALL, OnFailure::Closed, true) {
+    for piece in Piece::all_with(OnFailure::Closed) {
         let text = piece.install(None).unwrap();
         assert!(piece.is_installed(&text) && !piece.is_installed("") && text.ends_with('\n'), "{piece:?}");
         assert!(is_setup_file(piece.path()) && only_setup_changed(piece.path(), None, Some(&text)), "{piece:?}");
@@ -77,7 +78,7 @@ fn a_file_on_one_line_keeps_its_meaning() {
     let after = CLAUDE.remove(&CLAUDE.install(Some(before)).unwrap()).unwrap().unwrap();
     assert_eq!(after.split_whitespace().collect::<String>(), before);
     let inline = "mcp_servers = { db = { command = \"db\" } }\n";
-    assert!(Piece::CodexMcp.is_installed(&Piece::CodexMcp.install(Some(inline)).unwrap()));
+    assert!(CODEX_MCP.is_installed(&CODEX_MCP.install(Some(inline)).unwrap()));
 }
 
 #[test]
@@ -86,11 +87,12 @@ fn only_the_events_before_a_call_fail_closed() {
     let closed = CLAUDE_CLOSED.install(Some(&open)).unwrap();
     let settings: Value = serde_json::from_str(&closed).unwrap();
     let [blocks, warns] = [OnFailure::Closed, OnFailure::Open].map(|choice| hook_command(Harness::ClaudeCode, choice));
-    let pre = json!({"type": "command", "command": blocks, "timeout": 30, "onFailure": "block"});
+    let both = |posix, event| windows::for_both_shells(posix, Harness::ClaudeCode, event, OnFailure::Closed);
+    let pre = json!({"type": "command", "command": both(&blocks, "PreToolUse"), "timeout": 30, "onFailure": "block"});
     assert_eq!(settings["hooks"]["PreToolUse"], json!([{"hooks": [pre]}]));
     assert_eq!(
         settings["hooks"]["SessionStart"],
-        json!([{"hooks": [{"type": "command", "command": warns, "timeout": 30}]}])
+        json!([{"hooks": [{"type": "command", "command": both(&warns, "SessionStart"), "timeout": 30}]}])
     );
     assert_eq!(installed_hook_command(Harness::ClaudeCode, &closed), Some(blocks));
     let found = [&open, &closed, SETTINGS].map(installed_on_failure);
@@ -114,9 +116,9 @@ fn a_file_that_cannot_be_merged_is_named() {
         (CLAUDE, "[]", "not a JSON object"),
         (CLAUDE, r#"{"hooks": []}"#, "\"hooks\" is not an object"),
         (CLAUDE, r#"{"hooks": {"Stop": 1}}"#, "\"hooks.Stop\" is not a list"),
-        (Piece::CodexMcp, "a = 1\nb =", "line 2"),
-        (Piece::CodexMcp, "mcp_servers = 1", "not a table"),
-        (Piece::GithubWorkflow, "name: cycle time\n", "another workflow"),
+        (CODEX_MCP, "a = 1\nb =", "line 2"),
+        (CODEX_MCP, "mcp_servers = 1", "not a table"),
+        (Piece::CiJob(ci::Forge::Github), "name: cycle time\n", "another workflow"),
     ];
     for (piece, text, cause) in cases {
         let message = piece.install(Some(text)).unwrap_err().message;
@@ -152,11 +154,13 @@ fn only_the_block_of_agents_md_is_set_up() {
 }
 
 #[test]
-fn an_agent_with_mcp_settings_of_its_own_has_a_piece_for_them() {
-    for &harness in Harness::ALL {
-        let pieces = crate::setup::pieces(&[harness], OnFailure::Open, false);
-        let mut servers = pieces.iter().filter(|piece| !matches!(piece, Piece::Hooks(..)));
-        let has_piece = harness.agent().mcp.as_ref().is_none_or(|own| servers.any(|piece| piece.path() == own.path));
-        assert!(has_piece, "{harness:?} needs a variant of Piece");
+fn entries_may_gain_windows_but_not_lose_it() {
+    for &harness in Harness::ALL.iter().filter(|harness| **harness != Harness::OpenCode) {
+        let piece = Piece::Hooks(harness, OnFailure::Closed);
+        let posix = piece.install_for(entries::Shells::PosixOnly, "").unwrap();
+        let both = piece.install(Some(&posix)).unwrap();
+        assert!(both.contains("Get-Command cycle") && both == piece.install(None).unwrap(), "{both}");
+        let changed = |before, after| only_setup_changed(piece.path(), before, Some(after));
+        assert!(changed(None, &posix) && changed(Some(&posix), &both) && !changed(Some(&both), &posix), "{harness}");
     }
 }
