@@ -29,7 +29,7 @@ const DEPTH: usize = 2;
 const QUOTED: usize = 10;
 
 /// What findings need of the recent tasks.
-pub struct Record<'a> {
+pub struct RecentWork<'a> {
     roster: &'a Roster,
     maps: &'a Maps<'a>,
     closes: usize,
@@ -62,7 +62,7 @@ impl Area {
     }
 }
 
-impl<'a> Record<'a> {
+impl<'a> RecentWork<'a> {
     pub fn new(roster: &'a Roster, maps: &'a Maps<'a>) -> Self {
         let (churn, latest, approved, denied) = Default::default();
         Self { roster, maps, closes: 0, churn, latest, approved, denied }

@@ -12,7 +12,7 @@ mod anchor;
 pub mod authority;
 pub mod backlog;
 pub mod challenge;
-mod check;
+mod error_codes;
 pub mod cover;
 pub mod credentials;
 pub mod decision;
@@ -46,7 +46,7 @@ pub mod zones;
 
 pub use actor::Actor;
 pub use anchor::Anchor;
-pub use check::Check;
+pub use error_codes::Check;
 pub use hidden::HiddenNames;
 pub use ids::*;
 pub use refusal::{Failure, Refusal};

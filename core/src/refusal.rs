@@ -8,8 +8,8 @@ use crate::Check;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Failure {
-    /// The name of its [`Check`], for scripts. Code asks [`Failure::is`].
-    pub check: &'static str,
+    /// Scripts see its name.
+    pub check: Check,
     pub message: String,
     /// What to do about it: a whole command where there is one.
     pub fix: Option<String>,
@@ -23,11 +23,11 @@ pub struct Refusal {
 
 impl Failure {
     pub fn of(check: Check, message: impl Into<String>) -> Self {
-        Self { check: check.as_str(), message: message.into(), fix: None }
+        Self { check, message: message.into(), fix: None }
     }
 
     pub fn is(&self, check: Check) -> bool {
-        self.check == check.as_str()
+        self.check == check
     }
 
     pub fn fix(self, fix: impl Into<String>) -> Self {

@@ -18,9 +18,9 @@ pub enum Checkout {
 
 /// Where git has one task's file.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Whereabouts {
+pub struct TaskFileStatus {
     /// This checkout is the task's own branch.
-    pub is_home: bool,
+    pub is_own_branch: bool,
     pub is_in_head: bool,
     /// It came to the trunk with the task's work.
     pub is_merged: bool,
@@ -30,15 +30,15 @@ pub struct Whereabouts {
     pub is_work_in_head: bool,
 }
 
-impl Whereabouts {
+impl TaskFileStatus {
     /// Whether a close or a pull may stage the task's file.
     pub fn may_stage_task_file(self, task: &Task, checkout: Checkout) -> bool {
         if self.is_merged {
             return false;
         }
         match checkout {
-            Checkout::Trunk => self.is_home || (self.is_work_in_head && !self.is_in_head),
-            _ => self.is_home && !(self.is_pushed && is_handed_in(task)),
+            Checkout::Trunk => self.is_own_branch || (self.is_work_in_head && !self.is_in_head),
+            _ => self.is_own_branch && !(self.is_pushed && is_handed_in(task)),
         }
     }
 
@@ -47,7 +47,7 @@ impl Whereabouts {
         match checkout {
             Checkout::Trunk => self.is_in_head || self.may_stage_task_file(task, checkout),
             // A branch that was reviewed and merged gets no more commits.
-            _ => self.is_home && (!self.is_merged || task.submissions.is_empty()),
+            _ => self.is_own_branch && (!self.is_merged || task.submissions.is_empty()),
         }
     }
 }

@@ -36,8 +36,8 @@ use call::{Action, Call, Phase, Received};
 pub use contain::{
     kept::{Revert, Undone, reverts},
     observed::observed,
+    own_changes::note_own_write,
     upgrade::encrypt_plain_copies,
-    vouch::vouch,
 };
 use cycle_core::{
     agents::{Event, Harness},

@@ -6,7 +6,7 @@ use cycle_core::{KeyId, guard::GrantState, limits};
 use cycle_refs::{Error, Result, Store, keys::Keys, write_atomic};
 
 use crate::{
-    contain::vouch,
+    contain::own_changes,
     state::{
         Seal, Sources,
         grants::{GrantFile, folder, holder, holder_path, path, recorded_holder},
@@ -44,7 +44,7 @@ fn update(store: &Store, root: &Path, given: Option<KeyId>) -> Result<()> {
             missing = Some(*permit);
         }
     }
-    missing.iter().for_each(|permit| vouch::note_permit(repo, permit));
+    missing.iter().for_each(|permit| own_changes::note_permit(repo, permit));
     let current = missing.as_ref().map(|permit| path(root, &permit.task));
 
     let seal = Seal::read(repo);

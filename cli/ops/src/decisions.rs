@@ -3,7 +3,7 @@
 use cycle_core::{
     Check, DecisionStatus, EventId, Failure, State,
     access::Maps,
-    challenge::{self, Record},
+    challenge::{self, RecentWork},
     decision::{self, Decision},
     event::{Body, Proposal, Ruling},
     fold::Subject,
@@ -148,7 +148,7 @@ impl Session<'_> {
         if let Some(fault) = maps.fault() {
             return Err(fault.into());
         }
-        let mut record = Record::new(self.roster(), &maps);
+        let mut record = RecentWork::new(self.roster(), &maps);
         let states = State::ALL.iter().copied().filter(|state| *state != State::Triage).collect();
         // By the time of filing, which unlike that of the last change no guest can move.
         let mut query = Query {

@@ -11,7 +11,7 @@ use cycle_core::{
     agents::Harness,
     event::Body,
     guard::commands::PersonAction,
-    import::{self, File, Folder, Novelty, Records},
+    import::{self, Batch, File, Folder, Novelty},
     limits, text,
 };
 use cycle_refs::read_text;
@@ -85,7 +85,7 @@ impl Session<'_> {
     /// `dir` is a `.zones/` or the folder that holds one; by default, this work tree's.
     pub fn import(&mut self, dir: Option<&Path>) -> Result<Imported> {
         self.require_fetched()?;
-        let (Records { mut records, views }, skipped) = self.read_records(dir)?;
+        let (Batch { mut records, views }, skipped) = self.read_records(dir)?;
         // In the order that the refs move, so that a crash between two leaves no event that saw a lost one.
         records.sort_by_key(|record| record.body.event_ref());
         let mut done = Imported { known: views, skipped, old_settings: self.old_settings(), ..Imported::default() };
@@ -101,7 +101,7 @@ impl Session<'_> {
                     }
                     Novelty::New => {
                         if let Body::PlaybookImported(imported) = &record.body
-                            && tx.playbook(&imported.topic)?.reaches_all()
+                            && tx.playbook(&imported.topic)?.is_for_every_task()
                         {
                             require_person(frontend, PersonAction::ImportLessons)?;
                         }
@@ -120,7 +120,7 @@ impl Session<'_> {
 
     /// Whether `import` would add something from this work tree, or name a file that it cannot read.
     pub fn has_records_to_import(&self) -> bool {
-        let is_new = |record: &import::Record| {
+        let is_new = |record: &import::ImportEvent| {
             self.store.folded(record.subject).is_ok_and(|it| record.novelty(it.state.as_ref()) == Ok(Novelty::New))
         };
         match self.read_records(None) {
@@ -145,7 +145,7 @@ impl Session<'_> {
     }
 
     /// The records, and the paths that were skipped.
-    fn read_records(&self, dir: Option<&Path>) -> Result<(Records, Vec<String>)> {
+    fn read_records(&self, dir: Option<&Path>) -> Result<(Batch, Vec<String>)> {
         let (source, shown) = self.source(dir)?;
         let (mut files, mut skipped, mut failures) = (Vec::new(), Vec::new(), Vec::new());
         let mut held = 0;

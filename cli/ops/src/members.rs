@@ -173,7 +173,7 @@ impl Session<'_> {
             Ok(removal)
         })?;
         // Without a file to commit, this clone alone would uphold it.
-        if self.store.authority().deserves_upholding(removal) && self.repo().anchor_on_disk()?.is_some() {
+        if self.store.authority().belongs_in_anchor(removal) && self.repo().anchor_on_disk()?.is_some() {
             self.uphold(&[removal])?;
         }
         self.after_authority_change()?;
@@ -184,7 +184,7 @@ impl Session<'_> {
         let anchor = self.store.anchor().clone();
         // The events of a recovery are no part of the authority until an anchor names them.
         self.store.set_anchor(Anchor { upheld: [&anchor.upheld, events].concat(), ..anchor.clone() })?;
-        self.save_anchor(Anchor { upheld: self.store.authority().upholding(&anchor, events), ..anchor })
+        self.save_anchor(Anchor { upheld: self.store.authority().upheld_after(&anchor, events), ..anchor })
     }
 
     /// Signs this machine's keys in as an admin's, and `lost` ones out. No admin vouches for that: it counts wherever

@@ -11,7 +11,7 @@ use crate::{Reply, reply::GOOD};
 
 pub(super) fn list(playbook: &Playbook) -> Reply {
     let row = |it: &Bullet, status: &str| [it.at.date(), it.author(), status.into(), it.text.clone()];
-    let status = |it| if playbook.reaches_all() && !playbook.is_vouched(it) { "proposed" } else { "in use" };
+    let status = |it| if playbook.is_for_every_task() && !playbook.is_reviewed(it) { "proposed" } else { "in use" };
     let rows = playbook.bullets.iter().chain(&playbook.proposed).map(|it| row(it, status(it)));
     let rows = rows.chain(playbook.waiting.iter().map(|it| row(it, "a guest's")));
     let retracted =

@@ -1,7 +1,7 @@
 //! `doctor` and `uninstall`.
 
 use cycle_core::{
-    Refusal,
+    Check, Refusal,
     text::{self, count},
 };
 use cycle_ops::{
@@ -17,14 +17,14 @@ use crate::{
 };
 
 /// A row, and under it its fix.
-fn lines(row: &Row) -> impl Iterator<Item = [String; 3]> {
+fn lines(row: &Row<Check>) -> impl Iterator<Item = [String; 3]> {
     let status = match row.status {
         Status::Ok => "ok",
         Status::Warning => "warning",
         Status::Failed => "FAILED",
     };
     let fix = row.fix.as_ref().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]);
-    [[row.check.into(), status.into(), row.message.clone()]].into_iter().chain(fix)
+    [[row.check.to_string(), status.into(), row.message.clone()]].into_iter().chain(fix)
 }
 
 pub(crate) fn doctor(context: &Context, fix: bool) -> Result<Reply> {

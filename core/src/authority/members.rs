@@ -183,7 +183,7 @@ mod tests {
         let mut local = crate::testing::zone_map();
         assert!(authority.now().admission(&wanted, &joins, Some(&local)).unwrap().is_some());
         local.zones[0].owners.push(dev.person.email.clone());
-        assert_eq!(authority.now().admission(&wanted, &joins, Some(&local)).unwrap_err().check, "key");
+        assert_eq!(authority.now().admission(&wanted, &joins, Some(&local)).unwrap_err().check, Check::Key);
     }
 
     #[test]

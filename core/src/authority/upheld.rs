@@ -17,7 +17,7 @@ impl Authority {
 
     /// Whether the event is an admin's removal of a person key. Only a person key could answer a removal, and only an
     /// admin's word should go before that of the other admins.
-    pub fn deserves_upholding(&self, id: EventId) -> bool {
+    pub fn belongs_in_anchor(&self, id: EventId) -> bool {
         let Some(Event { body: Body::Removed(removal), envelope, .. }) = self.event(id) else { return false };
         let is_person = |roster: &super::Roster| {
             roster.admitted().any(|(key, member)| member.role == Role::Person && removal.keys.contains(&key))
@@ -27,7 +27,7 @@ impl Authority {
 
     /// The `upheld` of `anchor` with `added`, and without the removals that `added` knew of and undoes. This authority
     /// must hold `added`.
-    pub fn upholding(&self, anchor: &Anchor, added: &[EventId]) -> Vec<EventId> {
+    pub fn upheld_after(&self, anchor: &Anchor, added: &[EventId]) -> Vec<EventId> {
         let (removals, others): (Vec<_>, Vec<_>) = anchor.upheld.iter().partition(|id| self.is_removal(**id));
         let fold = |upheld: Vec<EventId>, left_out: &[EventId]| {
             let events = self.steps.iter().map(|step| &step.event).filter(|event| !left_out.contains(&event.id));

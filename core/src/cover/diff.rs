@@ -30,7 +30,7 @@ pub fn is_setup_change_on(authority: &Authority, path: &str, before: Option<&str
     let rest = |text: Option<&str>| {
         let Anchor { board, mut upheld, .. } = Anchor::parse(text?).ok()??;
         let count = upheld.len();
-        upheld.retain(|id| !authority.deserves_upholding(*id));
+        upheld.retain(|id| !authority.belongs_in_anchor(*id));
         Some(((board, upheld), count))
     };
     is_setup_change(path, before, after)

@@ -6,7 +6,7 @@ use crate::{
     authority::Join,
     decision::Decision,
     event::{Body, kinds_of},
-    playbook::Fed,
+    playbook::FedLessons,
     refusal::require,
     signatory::Signed,
     task::{self, Seen, Task},
@@ -15,7 +15,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
     Task(Box<Task>),
-    Playbook(Fed),
+    Playbook(FedLessons),
     Decision(Box<Decision>),
     Join(Join),
 }
@@ -32,7 +32,7 @@ pub(super) fn judge(state: Option<&Subject>, signed: &Signed) -> Result<Seen, Re
             return task.admits(signed, &signed.event.body).map(|()| task.seen_by(signed));
         }
         (Some(Subject::Decision(_)), _) => Decision::judge(signed)?,
-        (Some(Subject::Playbook(_)), _) | (None, kinds_of!(playbook)) => drop(Fed::judge(signed)?),
+        (Some(Subject::Playbook(_)), _) | (None, kinds_of!(playbook)) => drop(FedLessons::judge(signed)?),
         (None, Body::Filed(_) | Body::TaskImported(_)) => task::judge_first(signed)?,
         (None, Body::Proposed(_) | Body::DecisionImported(_)) => Decision::judge_first(signed)?,
         (None, Body::JoinRequested(enrolment)) if envelope.subject.is_none() => {
@@ -68,7 +68,7 @@ fn begin(signed: &Signed) -> Option<Subject> {
             enrolment: enrolment.clone(),
             at: signed.event.envelope.time,
         })),
-        kinds_of!(playbook) => Fed::begin(signed).map(Subject::Playbook),
+        kinds_of!(playbook) => FedLessons::begin(signed).map(Subject::Playbook),
         Body::Proposed(_) | Body::DecisionImported(_) => Decision::begin(signed).map(Box::new).map(Subject::Decision),
         kinds_of!(new_task) => Task::begin(signed).map(Box::new).map(Subject::Task),
         Body::Founded(_)

@@ -79,7 +79,7 @@ pub fn judge_in(mut close: Close, around: &Surroundings) -> Verdict {
     close.observed = task.observations_under(close.grant, std::mem::take(&mut close.observed));
     close.diff = close.diff.described(close.maps, &close.observed);
     for submission in
-        task.submissions.iter().filter(|it| it.by.is_heard_under(close.grant)).map(|submitted| &submitted.submission)
+        task.submissions.iter().filter(|it| it.by.is_trusted_for(close.grant)).map(|submitted| &submitted.submission)
     {
         let known: HashSet<_> = close.evidence.iter().map(|evidence| evidence.location.clone()).collect();
         close
@@ -280,7 +280,7 @@ impl Gate<'_> {
 
     fn unobserved(&mut self, mutations: u64) {
         let Close { task, maps, diff, overridden, author, .. } = self.close;
-        let first = task.grants.iter().find(|grant| grant.holder.is_heard_under(self.close.grant));
+        let first = task.grants.iter().find(|grant| grant.holder.is_trusted_for(self.close.grant));
         let carried: HashSet<_> = first.into_iter().flat_map(|grant| &grant.carried).collect();
         let early = paths(&diff.files, |file| !file.observed && carried.contains(&file.path));
         // Git moves a submodule, and the hook never sees that as a write.

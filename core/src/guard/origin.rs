@@ -69,7 +69,7 @@ pub struct Activity {
     /// That merge was of a commit, and is not concluded.
     pub is_merging: bool,
     /// What git would have left cannot be worked out, as in a sparse checkout or with a gap in the reflog.
-    pub is_obscure: bool,
+    pub is_result_unknown: bool,
     /// The content of files that are gone, which a merge may have carried to a new name.
     pub displaced: Vec<Entry>,
 }
@@ -323,7 +323,7 @@ impl<'a> Trace<'a> {
     /// What git would have left, if that is certain.
     fn target(&self) -> Option<Version> {
         let (Facts { old, new, head, stashed, sides, .. }, shown) = (self.facts, self.git.shown);
-        if self.git.is_obscure || (self.git.wrote_index && self.has_markers(new)) || self.was_renamed() {
+        if self.git.is_result_unknown || (self.git.wrote_index && self.has_markers(new)) || self.was_renamed() {
             return None;
         }
         let staged = &self.facts.staged;
@@ -486,7 +486,7 @@ mod tests {
 
     #[test]
     fn a_gap_in_the_reflog_is_never_guessed_over() {
-        let git = Activity { is_obscure: true, ..active() };
+        let git = Activity { is_result_unknown: true, ..active() };
         assert_eq!(origin(&facts("a", "a", "x"), &git, &read).origin, Origin::Unsure);
     }
 

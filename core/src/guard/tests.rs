@@ -45,7 +45,7 @@ impl Scene {
 
     /// The failed check, or `ok`.
     fn check(&self, path: &str, access: Access) -> &'static str {
-        self.rule(path, access).verdict.map_or_else(|failure| failure.check, |()| "ok")
+        self.rule(path, access).verdict.map_or_else(|failure| failure.check.as_str(), |()| "ok")
     }
 
     fn write(&self, path: &str) -> &'static str {

@@ -41,7 +41,7 @@ pub struct File {
 
 /// One event that the import would write.
 #[derive(Debug, PartialEq)]
-pub struct Record {
+pub struct ImportEvent {
     pub subject: EventId,
     pub body: Body,
     /// The files that it was read from.
@@ -53,8 +53,8 @@ pub struct Record {
 }
 
 #[derive(Debug, Default)]
-pub struct Records {
-    pub records: Vec<Record>,
+pub struct Batch {
+    pub records: Vec<ImportEvent>,
     /// How many files cycle rendered itself.
     pub views: usize,
 }
@@ -109,7 +109,7 @@ impl File {
 type Pair<'a> = (Name, [Option<Source<'a>>; 2]);
 
 /// Every record, or every file that cannot be read. `zones` tells a zone's bare id from prose.
-pub fn read(files: &[File], zones: &[ZoneId]) -> Result<Records, Refusal> {
+pub fn read(files: &[File], zones: &[ZoneId]) -> Result<Batch, Refusal> {
     let ours: Vec<_> = files.iter().filter(|file| file.text.is_none()).collect();
     let (mut records, mut failures) = (Vec::new(), Vec::new());
     // Shorter ids first, so that CC-9 is listed before CC-10.
@@ -129,7 +129,7 @@ pub fn read(files: &[File], zones: &[ZoneId]) -> Result<Records, Refusal> {
                     memory::decision(&source, &mut remarks).map(|it| (it.subject(), Body::DecisionImported(it.into())))
                 }
             }?;
-            records.push(Record { subject, body, paths: vec![path.clone()], remarks, is_partial: false });
+            records.push(ImportEvent { subject, body, paths: vec![path.clone()], remarks, is_partial: false });
             Ok(())
         };
         failures.extend(take().err());
@@ -144,12 +144,12 @@ pub fn read(files: &[File], zones: &[ZoneId]) -> Result<Records, Refusal> {
         match task::read(id, task.as_ref(), audit.as_ref(), zones, &mut remarks) {
             Ok(task) => {
                 let (body, is_partial) = (Body::TaskImported(task.into()), viewed.contains(&key));
-                records.push(Record { subject, body, paths, remarks, is_partial });
+                records.push(ImportEvent { subject, body, paths, remarks, is_partial });
             }
             Err(refusal) => failures.extend(refusal),
         }
     }
-    Refusal { failures }.into_result().map(|()| Records { records, views: ours.len() })
+    Refusal { failures }.into_result().map(|()| Batch { records, views: ours.len() })
 }
 
 fn pair<'a>(
@@ -168,7 +168,7 @@ fn pair<'a>(
 }
 
 /// Two branches may each have taken the next number. Such decisions use their file names as ids.
-fn disambiguate_decisions(records: &mut [Record]) {
+fn disambiguate_decisions(records: &mut [ImportEvent]) {
     let mut by_id: BTreeMap<Name, Vec<&mut ImportedDecision>> = BTreeMap::new();
     for record in records {
         if let Body::DecisionImported(decision) = &mut record.body {
@@ -178,7 +178,7 @@ fn disambiguate_decisions(records: &mut [Record]) {
     by_id.into_values().filter(|same| same.len() > 1).flatten().for_each(|it| it.id = it.file.clone());
 }
 
-impl Record {
+impl ImportEvent {
     /// `known` is the state of this record's subject on the board.
     pub fn novelty(&self, known: Option<&Subject>) -> Result<Novelty, Failure> {
         let same = |new: &String, old: Option<&String>| old.is_some_and(|old| old.trim_end() == new.trim_end());

@@ -8,12 +8,12 @@ fn files(given: &[(&str, &str)]) -> Vec<File> {
     given.iter().map(file).collect()
 }
 
-fn records(given: &[(&str, &str)]) -> Vec<Record> {
+fn records(given: &[(&str, &str)]) -> Vec<ImportEvent> {
     read(&files(given), &["schema".parse().unwrap(), "billing".parse().unwrap()]).unwrap().records
 }
 
 fn task(text: &str) -> (ImportedTask, Vec<String>) {
-    let Record { body: Body::TaskImported(task), remarks, .. } = records(&[("tasks/CC-1.md", text)]).remove(0) else {
+    let ImportEvent { body: Body::TaskImported(task), remarks, .. } = records(&[("tasks/CC-1.md", text)]).remove(0) else {
         panic!("not a task")
     };
     (*task, remarks)

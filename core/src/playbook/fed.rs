@@ -15,7 +15,7 @@ use crate::{
 
 /// The fold of a playbook's own events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fed {
+pub struct FedLessons {
     pub topic: Topic,
     pub bullets: Vec<Bullet>,
     /// Each time that someone said whether every task gets this playbook.
@@ -34,7 +34,7 @@ pub struct Reviewed {
     pub review: Review,
 }
 
-impl Fed {
+impl FedLessons {
     pub fn new(topic: Topic) -> Self {
         Self { topic, bullets: Vec::new(), always: Vec::new(), imported: Vec::new(), reviews: Vec::new() }
     }

@@ -4,7 +4,7 @@ mod fed;
 
 use std::collections::{BTreeSet, HashSet};
 
-pub use fed::{Fed, Reviewed};
+pub use fed::{FedLessons, Reviewed};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -70,8 +70,8 @@ pub fn check(claim: &Claim) -> Result<(), Failure> {
 
 impl Playbook {
     /// `lessons` are those of closed tasks on this topic, in any order.
-    pub fn assemble(topic: Topic, fed: Option<Fed>, lessons: Vec<Bullet>, roster: &Roster) -> Self {
-        let fed = fed.unwrap_or_else(|| Fed::new(topic.clone()));
+    pub fn assemble(topic: Topic, fed: Option<FedLessons>, lessons: Vec<Bullet>, roster: &Roster) -> Self {
+        let fed = fed.unwrap_or_else(|| FedLessons::new(topic.clone()));
         let (always, retractions) = (fed.is_always(roster), fed.reviewed(ReviewAction::Retract));
         let accepted: BTreeSet<_> = fed.reviewed(ReviewAction::Accept).into_keys().collect();
         let is_open = |it: &&Reviewed| {
@@ -95,7 +95,7 @@ impl Playbook {
             match retractions.get(&bullet.reference()) {
                 Some(it) => playbook.retracted.push(Retracted { bullet, by: it.by.clone(), at: it.at }),
                 None if bullet.by.is_stranger(roster) => playbook.waiting.push(bullet),
-                None if always && !playbook.is_vouched(&bullet) => playbook.proposed.push(bullet),
+                None if always && !playbook.is_reviewed(&bullet) => playbook.proposed.push(bullet),
                 None => playbook.bullets.push(bullet),
             }
         }
@@ -107,17 +107,17 @@ impl Playbook {
     }
 
     /// Whether a person wrote it or accepted it.
-    pub fn is_vouched(&self, bullet: &Bullet) -> bool {
+    pub fn is_reviewed(&self, bullet: &Bullet) -> bool {
         !bullet.by.agent || self.accepted.contains(&bullet.reference())
     }
 
     /// The agents' lessons that no person has accepted.
-    pub fn unvouched(&self) -> impl Iterator<Item = &Bullet> {
-        self.bullets.iter().chain(&self.proposed).filter(|bullet| !self.is_vouched(bullet))
+    pub fn unreviewed(&self) -> impl Iterator<Item = &Bullet> {
+        self.bullets.iter().chain(&self.proposed).filter(|bullet| !self.is_reviewed(bullet))
     }
 
     /// Whether every task gets it.
-    pub fn reaches_all(&self) -> bool {
+    pub fn is_for_every_task(&self) -> bool {
         self.always || self.topic == Topic::general()
     }
 
@@ -127,7 +127,7 @@ impl Playbook {
         let is_general = self.topic == Topic::general();
         let (kept, held) = std::mem::take(&mut self.bullets)
             .into_iter()
-            .partition(|it| !is_general || self.is_vouched(it) || it.by.email.as_ref() == reader);
+            .partition(|it| !is_general || self.is_reviewed(it) || it.by.email.as_ref() == reader);
         self.bullets = kept;
         self.proposed.extend::<Vec<_>>(held);
         self

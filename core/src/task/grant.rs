@@ -188,7 +188,7 @@ impl Request {
 
 impl Actor {
     /// Anyone can start a task as a guest, so a guest's word counts only at the close of its own work.
-    pub(crate) fn is_heard_under(&self, judged: Option<&Grant>) -> bool {
+    pub(crate) fn is_trusted_for(&self, judged: Option<&Grant>) -> bool {
         !self.guest || judged.is_some_and(|grant| grant.holder.key == self.key)
     }
 }

@@ -2,7 +2,7 @@
 
 mod apply;
 mod audit;
-mod course;
+mod progress;
 mod grant;
 mod rules;
 mod summary;
@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 
 pub(crate) use apply::Seen;
 pub use audit::Audit;
-pub use course::Upset;
+pub use progress::Interruption;
 pub(crate) use grant::covers;
 pub use grant::{Answer, Grant, Lease, Request};
 pub(crate) use rules::judge_first;
@@ -172,7 +172,7 @@ impl Task {
     pub(crate) fn observations_under(&self, judged: Option<&Grant>, local: Vec<Observation>) -> Vec<Observation> {
         let holders = self.grants.iter().map(|grant| &grant.holder);
         let heard: HashSet<_> =
-            holders.filter(|holder| holder.is_heard_under(judged)).map(|holder| holder.key).collect();
+            holders.filter(|holder| holder.is_trusted_for(judged)).map(|holder| holder.key).collect();
         let reports = self.observed.iter().filter(|((key, _), _)| heard.contains(key));
         let mut streams: BTreeMap<_, _> = reports.map(|(_, report)| (report.stream, report.clone())).collect();
         streams.extend(local.into_iter().map(|report| (report.stream, report)));
@@ -181,7 +181,7 @@ impl Task {
 
     /// The zones that `grant` may write by declaration, and that the task's first start did not declare.
     pub fn declared_late(&self, grant: &Grant) -> Vec<ZoneId> {
-        let first = self.grants.iter().find(|first| first.holder.is_heard_under(Some(grant))).unwrap_or(grant);
+        let first = self.grants.iter().find(|first| first.holder.is_trusted_for(Some(grant))).unwrap_or(grant);
         let writes = grant.zones.iter().filter(|claim| claim.mode == Access::Write);
         writes.filter(|claim| !covers(&first.zones, &claim.id, Access::Write)).map(|claim| claim.id.clone()).collect()
     }
@@ -202,7 +202,7 @@ impl Task {
     /// claim an owner's address to shut that owner out.
     pub fn is_worked_on_by(&self, person: &Actor, roster: &Roster) -> bool {
         let held =
-            self.grants.iter().filter(|it| it.lease.ttl > Span(0) && it.holder.is_heard_under(self.latest_grant()));
+            self.grants.iter().filter(|it| it.lease.ttl > Span(0) && it.holder.is_trusted_for(self.latest_grant()));
         held.into_iter().any(|grant| person.is_same_person(&grant.holder, roster))
     }
 

@@ -155,7 +155,7 @@ impl History {
     pub fn failed(&self, event: EventId) -> Vec<&'static str> {
         let board = self.board();
         let problems = board.problems().filter(|problem| problem.event == event);
-        problems.flat_map(|problem| &problem.refusal.failures).map(|failure| failure.check).collect()
+        problems.flat_map(|problem| &problem.refusal.failures).map(|failure| failure.check.as_str()).collect()
     }
 
     pub fn merge(&mut self, other: &Self) {

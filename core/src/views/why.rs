@@ -112,13 +112,13 @@ fn permission(task: &Task, grant: Option<&Grant>, requests: &[Request], zone: &Z
 
 /// A change with all of its files. It depends on nothing but the task, so it can be stored.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct StoredChange {
     change: Change,
     /// Those of each file.
     zones: Vec<Vec<ZoneId>>,
 }
 
-impl Record {
+impl StoredChange {
     /// The part that is about the file or folder `asked`, if any is.
     pub fn about(self, asked: &str) -> Option<Change> {
         let Self { mut change, zones } = self;
@@ -130,7 +130,7 @@ impl Record {
 }
 
 /// The task's records that name any file, the latest first.
-pub fn records(task: &Task) -> Vec<Record> {
+pub fn records(task: &Task) -> Vec<StoredChange> {
     let bare = |record: &str, at| Change {
         id: task.id.clone(),
         title: task.scope.title.clone(),
@@ -162,7 +162,7 @@ pub fn records(task: &Task) -> Vec<Record> {
             }),
             ..change
         };
-        Record { change, zones: files().map(|file| file.zones.clone()).collect() }
+        StoredChange { change, zones: files().map(|file| file.zones.clone()).collect() }
     };
     let mut changes = Vec::new();
     for audit in task.audits.iter().rev() {
@@ -180,7 +180,7 @@ pub fn records(task: &Task) -> Vec<Record> {
     if let Some(imported) = &task.imported {
         let files = imported.touched.iter().map(|path| File { path: path.clone(), status: None, observed: false });
         let change = Change { files: files.collect(), ..bare("imported", task.created) };
-        changes.push(Record { zones: vec![Vec::new(); change.files.len()], change });
+        changes.push(StoredChange { zones: vec![Vec::new(); change.files.len()], change });
     }
     changes.retain(|record| !record.change.files.is_empty());
     changes

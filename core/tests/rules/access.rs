@@ -213,7 +213,7 @@ fn a_clearance_names_its_approvers_or_its_first_expiry() {
     history.sign(&OWNER.person, Some(task), Body::Approved(approval));
     assert_eq!(ask(&history, MIGRATION), Clearance::Open { until: Some(history.clock.plus(Span::hours(1))) });
     history.clock = history.clock.plus(Span::days(1));
-    assert!(matches!(ask(&history, BILLING), Clearance::Closed(failure) if failure.check == "expired"));
+    assert!(matches!(ask(&history, BILLING), Clearance::Closed(failure) if failure.is(Check::Expired)));
 }
 
 #[test]

@@ -91,11 +91,11 @@ pub fn writes(history: &History, task: EventId, grant: EventId, path: &str) -> b
 /// The checks that a change fails in CI: on `branch`, or landing from another.
 pub fn ci(history: &History, task: EventId, branch: Option<&str>, files: &[ChangedFile]) -> Vec<&'static str> {
     let findings = crate::ci::findings(history, &[history.task(task)], branch, files);
-    findings.iter().map(|finding| finding.failure.check).collect()
+    findings.iter().map(|finding| finding.failure.check.as_str()).collect()
 }
 
 pub fn checks(refusal: &Refusal) -> Vec<&'static str> {
-    refusal.failures.iter().map(|failure| failure.check).collect()
+    refusal.failures.iter().map(|failure| failure.check.as_str()).collect()
 }
 
 pub fn conflicts(task: &Task) -> Vec<&'static str> {

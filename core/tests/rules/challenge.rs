@@ -2,7 +2,7 @@
 
 use cycle_core::{
     DecisionStatus, FileStatus,
-    challenge::{CLOSES, Record},
+    challenge::{CLOSES, RecentWork},
     decision::{self, Decision},
     fold::Subject,
 };
@@ -25,7 +25,7 @@ fn tasks(history: &History) -> Vec<Task> {
 fn findings(history: &History, tasks: &[Task], local: Option<&ZoneMap>, files: &[&str]) -> Vec<Proposal> {
     let authority = history.authority();
     let maps = maps(history, &authority, local);
-    let mut record = Record::new(authority.now(), &maps);
+    let mut record = RecentWork::new(authority.now(), &maps);
     tasks.iter().for_each(|task| record.add(task));
     record.findings(&files.iter().map(|file| (*file).to_owned()).collect::<Vec<_>>())
 }
@@ -187,7 +187,7 @@ fn an_id_is_any_unique_beginning_and_a_whole_imported_one_wins() {
         history.sign(&DEV.machine, Some(old.subject()), Body::DecisionImported(Box::new(old)));
     }
     let all = decisions(&history);
-    let find = |typed: &str| decision::find(&all, typed).map(|it| it.proposal.title.as_str()).map_err(|it| it.check);
+    let find = |typed: &str| decision::find(&all, typed).map(|it| it.proposal.title.as_str()).map_err(|it| it.check.as_str());
     assert_eq!(find(&subject.code()[..5].to_lowercase()), Ok("Ours"));
     assert_eq!((find("d-1"), find("D-10"), find("D-10-c")), (Ok("D-1-a"), Err("ambiguous_id"), Ok("D-10-c")));
     assert_eq!((find(""), find("D-"), find("D-UUU")), (Err("unknown_id"), Err("unknown_id"), Err("unknown_id")));

@@ -251,8 +251,8 @@ impl Team {
     /// The anchor that `members remove` leaves, once the trunk's is merged into it.
     fn anchor_after(&self, trunk: &Anchor, history: &History, removal: EventId) -> Anchor {
         let authority = history.authority();
-        let added: Vec<_> = [removal].into_iter().filter(|id| authority.deserves_upholding(*id)).collect();
-        let anchor = Anchor { upheld: authority.upholding(trunk, &added), ..trunk.clone() };
+        let added: Vec<_> = [removal].into_iter().filter(|id| authority.belongs_in_anchor(*id)).collect();
+        let anchor = Anchor { upheld: authority.upheld_after(trunk, &added), ..trunk.clone() };
         Anchor { floor: Authority::fold(&anchor, &history.events).floor().to_vec(), ..anchor }
     }
 

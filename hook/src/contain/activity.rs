@@ -85,7 +85,7 @@ impl<'a> History<'a> {
             wrote_index,
             has_merged: has_merged || has_popped || is_merging,
             is_merging,
-            is_obscure: route.is_broken || (wrote_index && marks::is_sparse(repo)),
+            is_result_unknown: route.is_broken || (wrote_index && marks::is_sparse(repo)),
             displaced: Vec::new(),
         };
 

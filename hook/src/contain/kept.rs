@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     cipher::Cipher,
     disk::{self, Stat},
-    vouch::vouch,
+    own_changes::note_own_write,
 };
 use crate::{
     state::{Seal, Snapshot},
@@ -196,7 +196,7 @@ impl Revert {
         let mut keeper = Keeper { largest: u64::MAX, ..Keeper::new(repo, root)? };
         for (file, content) in self.files.iter().zip(contents).rev() {
             keeper.replace(&file.path, content).map_err(Error::io(root.join(&file.path)))?;
-            vouch(root, &file.path);
+            note_own_write(root, &file.path);
         }
         Ok(keeper.finish())
     }

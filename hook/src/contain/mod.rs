@@ -14,6 +14,7 @@ mod notice;
 pub(crate) mod objects;
 pub(crate) mod observed;
 mod outcome;
+pub(crate) mod own_changes;
 mod scan;
 mod settle;
 mod stash;
@@ -21,7 +22,6 @@ mod sweep;
 mod system;
 pub(crate) mod upgrade;
 mod versions;
-pub(crate) mod vouch;
 pub(crate) mod watched;
 pub(crate) mod window;
 
@@ -249,7 +249,7 @@ fn end(tree: &Tree, call: &Call, claimed: Option<&Path>, others: &mut Vec<PathBu
         }
     }
     if !window::any_open(repo) {
-        vouch::forget(repo);
+        own_changes::forget(repo);
     }
     let outcome = match swept {
         Ok(outcome) => outcome,

@@ -19,9 +19,9 @@ use super::{
     baseline::{self, Baseline, Entry, Head},
     disk::{self, Stat},
     outcome::Outcome,
+    own_changes::{self, OwnChange},
     scan::Scan,
     settle::{Settling, Suspect},
-    vouch::{self, Deed},
     watched::spelling,
     window::Window,
 };
@@ -85,9 +85,10 @@ impl Sweep<'_> {
         let needed = old.as_deref().map(baseline::copied).unwrap_or_default();
         let (mut entries, changes) = self.compare(&baseline, old.unwrap_or_default(), &mut scan, &patterns, undoes);
 
-        let (deeds, dependencies) = (vouch::deeds(self.repo), Dependencies::new(self.root, &patterns));
+        let (own_changes, dependencies) =
+            (own_changes::own_changes(self.repo), Dependencies::new(self.root, &patterns));
         let suspect = |change: &Change, window: &Window| {
-            let (Change { path, old, new }, failure) = (change, self.objection(change, window, &deeds)?);
+            let (Change { path, old, new }, failure) = (change, self.objection(change, window, &own_changes)?);
             Some(Suspect {
                 is_dependency: dependencies.holds(path),
                 path: path.clone(),
@@ -214,13 +215,13 @@ impl Sweep<'_> {
     }
 
     /// Why the change may not stay, unless a grant allowed it at some time during the call, or cycle made it.
-    fn objection(&self, change: &Change, window: &Window, deeds: &[(Time, Deed)]) -> Option<Failure> {
+    fn objection(&self, change: &Change, window: &Window, own_changes: &[(Time, OwnChange)]) -> Option<Failure> {
         let (guard, path) = (self.snapshot.guard(self.repo, self.now), &change.path);
         let then = window.snapshot.guard(self.repo, window.start).lets_stand(path).err()?;
         let version = change.new.as_ref().map(|new| (new.mode, new.id.clone().unwrap_or_default()));
-        let excuses = |(at, deed): &(Time, Deed)| match deed {
-            Deed::Wrote(written, left) => written == path && *left == version,
-            Deed::Held(permit) => {
+        let excuses = |(at, change): &(Time, OwnChange)| match change {
+            OwnChange::Wrote(written, left) => written == path && *left == version,
+            OwnChange::Granted(permit) => {
                 let grant_state = GrantState::Running(permit.clone());
                 Guard { standing: &grant_state, now: *at, ..window.snapshot.guard(self.repo, *at) }
                     .lets_stand(path)
@@ -229,7 +230,7 @@ impl Sweep<'_> {
         };
         // A command that rewrites the zone map frees nothing by that.
         let is_open_now = guard.lets_stand(path).is_ok() && !guard.maps.zones_of(path).is_empty();
-        let is_excused = is_open_now || deeds.iter().filter(|(at, _)| *at >= window.start).any(excuses);
+        let is_excused = is_open_now || own_changes.iter().filter(|(at, _)| *at >= window.start).any(excuses);
         (!is_excused).then_some(then)
     }
 }

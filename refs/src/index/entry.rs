@@ -7,7 +7,7 @@ use cycle_core::{
     event::ReviewAction,
     fold::{Folded, Subject},
     limits,
-    playbook::Fed,
+    playbook::FedLessons,
     task::{Scope, Summary, Task},
     text,
     views::why,
@@ -81,7 +81,7 @@ impl Entry {
         match &folded.state {
             Some(Subject::Task(task)) => entry.describe(task),
             Some(Subject::Playbook(fed)) => {
-                let head = Fed { always: fed.always.clone(), ..Fed::new(fed.topic.clone()) };
+                let head = FedLessons { always: fed.always.clone(), ..FedLessons::new(fed.topic.clone()) };
                 let retracted = fed.reviewed(ReviewAction::Retract);
                 let bullets = || fed.bullets.iter().filter(|bullet| !retracted.contains_key(&bullet.reference()));
                 entry.tags.insert((Tag::Playbook, fed.topic.to_string()), Some(to_json(&head)));

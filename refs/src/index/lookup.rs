@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use cycle_core::{EventId, Name, views::why::Record};
+use cycle_core::{EventId, Name, views::why::StoredChange};
 use rusqlite::Row;
 use serde::de::DeserializeOwned;
 
@@ -91,7 +91,7 @@ impl Index {
     }
 
     /// The id that a task is shown with, and its records, if it has any.
-    pub(crate) fn records(&self, subject: EventId) -> Result<Option<(Name, Vec<Record>)>> {
+    pub(crate) fn records(&self, subject: EventId) -> Result<Option<(Name, Vec<StoredChange>)>> {
         let sql = "SELECT name, r.data FROM subjects CROSS JOIN records r USING (n) WHERE subject = ?";
         self.row(sql, [subject.0], |row| Ok((names::read(row, 0)?, from_json(row, 1)?)))
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cycle_core::{
     EventId, Topic,
-    playbook::{Bullet, Fed, Playbook},
+    playbook::{Bullet, FedLessons, Playbook},
 };
 
 use super::state::Store;
@@ -13,7 +13,7 @@ use crate::{Result, index::Tag};
 impl Store {
     /// Empty for a topic that nobody has written on.
     pub fn playbook(&self, topic: &Topic) -> Result<Playbook> {
-        let (names, mut lessons, mut fed) = (self.names_of(topic)?, Vec::new(), Vec::<Fed>::new());
+        let (names, mut lessons, mut fed) = (self.names_of(topic)?, Vec::new(), Vec::<FedLessons>::new());
         for name in &names {
             lessons.extend(self.index.tag_data::<Vec<Bullet>>(Tag::Lesson, name.as_str())?.concat());
         }
@@ -22,14 +22,14 @@ impl Store {
         }
         let written = fed.iter().map(|it| &it.topic).chain(lessons.iter().map(|it| &it.topic));
         let shown = written.into_iter().find(|name| name.is_redacted()).unwrap_or(topic).clone();
-        Ok(Playbook::assemble(shown, fed.into_iter().reduce(Fed::merged), lessons, self.authority().now()))
+        Ok(Playbook::assemble(shown, fed.into_iter().reduce(FedLessons::merged), lessons, self.authority().now()))
     }
 
     /// Each topic that has been written on, in order, and whether every task is given its playbook.
     pub fn topics(&self) -> Result<Vec<(Topic, bool)>> {
         let (written, mut topics) = (self.written_topics()?, BTreeMap::new());
         for topic in written.iter().filter(|topic| topic.is_redacted() || !written.contains(&topic.redacted())) {
-            let heads: Vec<Fed> = self.index.tag_data(Tag::Playbook, topic.as_str())?;
+            let heads: Vec<FedLessons> = self.index.tag_data(Tag::Playbook, topic.as_str())?;
             let always = match topic.is_redacted() {
                 true => self.playbook(topic)?.always,
                 false => heads.iter().any(|fed| fed.is_always(self.authority().now())),

@@ -126,7 +126,7 @@ fn titles(store: &Store) -> Vec<String> {
 
 /// The names of the checks that failed.
 fn checks<T>(result: Result<T>) -> Vec<&'static str> {
-    result.err().into_iter().flat_map(|error| error.refusal().failures).map(|failure| failure.check).collect()
+    result.err().into_iter().flat_map(|error| error.refusal().failures).map(|failure| failure.check.as_str()).collect()
 }
 
 #[track_caller]

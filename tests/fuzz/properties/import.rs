@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use cycle_core::{
     Mode,
-    import::{self, File, Folder, Novelty, Record},
+    import::{self, File, Folder, ImportEvent, Novelty},
     testing::{History, user},
 };
 
@@ -14,7 +14,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
     Folder::ALL.iter().flat_map(|folder| super::files(&format!("import/sample/{folder}"))).collect()
 }
 
-fn read(folder: Folder, bytes: &[u8]) -> Option<Vec<Record>> {
+fn read(folder: Folder, bytes: &[u8]) -> Option<Vec<ImportEvent>> {
     let file = File::new(folder, format!("{folder}/cc-2.md"), bytes).ok()?;
     import::read(&[file], &["schema".parse().unwrap()]).ok().map(|found| found.records)
 }
@@ -32,7 +32,7 @@ pub fn holds(input: &[u8]) {
 }
 
 /// What the reader takes, every clone takes, and no later import takes again.
-fn lands(folder: Folder, record: &Record) {
+fn lands(folder: Folder, record: &ImportEvent) {
     let mut history = EMPTY.clone();
     history.sign(&user("admin").machine, Some(record.subject), record.body.clone());
     assert_eq!(history.raw[1].verify().unwrap().body, record.body);

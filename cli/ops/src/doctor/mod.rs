@@ -54,10 +54,10 @@ impl<'a> Exam<'a> {
         self.opened.as_ref().ok().filter(|session| session.store.gap().is_none())
     }
 
-    fn rows(&self) -> Vec<Row> {
+    fn rows(&self) -> Vec<Row<Check>> {
         let run = |&(check, run): &(Check, Test)| {
             let rows = run(self).unwrap_or_else(|error| error.refusal().into_iter().map(Row::from).collect());
-            rows.into_iter().map(move |row| Row { check: check.as_str(), ..row })
+            rows.into_iter().map(move |row| row.of_check(check))
         };
         CHECKS.iter().flat_map(run).collect()
     }
@@ -65,7 +65,7 @@ impl<'a> Exam<'a> {
 
 pub struct Diagnosis {
     /// As things are after any repairs.
-    pub rows: Vec<Row>,
+    pub rows: Vec<Row<Check>>,
     pub fixed: Vec<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use cycle_core::Failure;
+use cycle_core::{Check, Failure};
 use serde::Serialize;
 
 use super::Exam;
@@ -16,10 +16,11 @@ pub enum Status {
     Failed,
 }
 
+/// A check returns `Row<()>`, and whoever runs it adds its name with [`Row::of_check`].
 #[derive(Clone, Debug, Serialize)]
-pub struct Row {
+pub struct Row<Name = ()> {
     /// A stable name for scripts. A check may give several rows.
-    pub check: &'static str,
+    pub check: Name,
     pub status: Status,
     pub message: String,
     pub fix: Option<String>,
@@ -38,9 +39,8 @@ pub(super) enum Remedy {
 }
 
 impl Row {
-    /// The name of the check is added by whoever runs it.
     pub(super) fn ok(message: impl Into<String>) -> Self {
-        Self { check: "", status: Status::Ok, message: message.into(), fix: None, remedy: None }
+        Self { check: (), status: Status::Ok, message: message.into(), fix: None, remedy: None }
     }
 
     pub(super) fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
@@ -55,6 +55,12 @@ impl Row {
         Self { remedy: Some(remedy), ..self }
     }
 
+    pub(super) fn of_check(self, check: Check) -> Row<Check> {
+        Row { check, status: self.status, message: self.message, fix: self.fix, remedy: self.remedy }
+    }
+}
+
+impl Row<Check> {
     /// Whether `--fix` would try to repair it.
     pub fn is_fixable(&self) -> bool {
         self.remedy.is_some()

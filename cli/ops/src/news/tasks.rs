@@ -2,7 +2,7 @@
 
 use cycle_core::{
     Check, Failure, KeyId, RequestStatus, Span, State,
-    task::{Request, Task, Upset},
+    task::{Interruption, Request, Task},
     text,
     zones::Email,
 };
@@ -18,9 +18,11 @@ const RECENT: Span = Span(30 * 24 * 3600);
 impl Session<'_> {
     /// Why work does not go on here: the starts that wait, and what others did to this machine's task on this branch.
     pub(crate) fn interruptions(&self) -> Result<Vec<Failure>> {
-        let upset = self.branch_task()?.zip(self.keys.machine_id()?).and_then(|(task, key)| upset(&task, key));
-        let upset = upset.map(|(_, it)| Failure { fix: it.next, ..Failure::of(Check::State, it.message) });
-        Ok(AwaitedStart::all(self.repo()).iter().map(AwaitedStart::failure).chain(upset).collect())
+        let interruption =
+            self.branch_task()?.zip(self.keys.machine_id()?).and_then(|(task, key)| interruption(&task, key));
+        let interruption =
+            interruption.map(|(_, it)| Failure { fix: it.next, ..Failure::of(Check::State, it.message) });
+        Ok(AwaitedStart::all(self.repo()).iter().map(AwaitedStart::failure).chain(interruption).collect())
     }
 
     pub(super) fn double_starts(&self, key: KeyId) -> Result<Vec<News>> {
@@ -54,7 +56,7 @@ impl Session<'_> {
                 continue;
             }
             let task = self.load(subject)?;
-            let mut found = Vec::from_iter(upset(&task, key));
+            let mut found = Vec::from_iter(interruption(&task, key));
             if state.is_open() {
                 found.extend(task.requests.iter().filter(|it| it.by.key == key).filter_map(|it| answer(&task, it)));
                 found.extend(self.roster().member(key).and_then(|member| overturned(&task, &member.email)));
@@ -73,16 +75,18 @@ fn because(reason: &str) -> String {
     if reason.is_empty() { String::new() } else { format!(": {}", text::clipped(reason, 200)) }
 }
 
-fn upset(task: &Task, key: KeyId) -> Option<Once> {
-    let (upset, step) = task.upset_of(key).filter(|(_, step)| now().since(step.at) < RECENT)?;
+fn interruption(task: &Task, key: KeyId) -> Option<Once> {
+    let (interruption, step) = task.interruption_of(key).filter(|(_, step)| now().since(step.at) < RECENT)?;
     let (id, by) = (&task.id, step.by.as_ref()?);
-    let (kind, what, next) = match upset {
-        Upset::TakenOver => ("taken_over", format!("took over {id}"), Some(format!("cycle show {id}"))),
-        Upset::SentBack => {
+    let (kind, what, next) = match interruption {
+        Interruption::TakenOver => ("taken_over", format!("took over {id}"), Some(format!("cycle show {id}"))),
+        Interruption::SentBack => {
             ("sent_back", format!("sent {id} back from review"), Some(format!("cycle start {id} --take")))
         }
-        Upset::Paused => ("paused", format!("paused {id}, which you were running"), Some(format!("cycle start {id}"))),
-        Upset::Canceled => ("canceled", format!("canceled {id}, which you had worked on"), None),
+        Interruption::Paused => {
+            ("paused", format!("paused {id}, which you were running"), Some(format!("cycle start {id}")))
+        }
+        Interruption::Canceled => ("canceled", format!("canceled {id}, which you had worked on"), None),
     };
     let message = format!("{by} {what}{}", because(step.reason().unwrap_or_default()));
     Some((step.event, News::new(kind, step.event, message, next)))

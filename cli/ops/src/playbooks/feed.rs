@@ -83,7 +83,7 @@ impl Session<'_> {
                 review(tx, &signer, &topic, ReviewAction::Propose, lessons.collect())?;
             }
             let is_accepted = |it: &&Bullet| !signer.agent && !waiting && (always == Some(true) || is_meant(it));
-            let accepted = now.unvouched().filter(is_accepted).collect();
+            let accepted = now.unreviewed().filter(is_accepted).collect();
             let accepted = review(tx, &signer, &topic, ReviewAction::Accept, accepted)?;
             Ok((text.is_some(), accepted))
         })?;

@@ -53,7 +53,7 @@ impl Session<'_> {
         let lessons = self.store.write(|tx| {
             let mut playbook = tx.playbook(&topic)?;
             let found = playbook.find(text)?;
-            if playbook.reaches_all() && found.iter().any(|bullet| playbook.is_vouched(bullet)) {
+            if playbook.is_for_every_task() && found.iter().any(|bullet| playbook.is_reviewed(bullet)) {
                 require_person(frontend, PersonAction::WithdrawLesson)?;
             }
             let mut lessons = review(tx, &signer, &topic, ReviewAction::Retract, found)?;
@@ -75,7 +75,8 @@ impl Session<'_> {
         require_person(self.frontend, PersonAction::AcceptLesson)?;
         let (playbook, signer) = (self.playbook(topic)?, self.machine()?);
         let meant = text.map(|text| playbook.find(text)).transpose()?;
-        let bullets = playbook.unvouched().filter(|it| meant.as_ref().is_none_or(|meant| meant.contains(it))).collect();
+        let bullets =
+            playbook.unreviewed().filter(|it| meant.as_ref().is_none_or(|meant| meant.contains(it))).collect();
         let lessons = self.store.write(|tx| review(tx, &signer, &playbook.topic, ReviewAction::Accept, bullets))?;
         Ok(Reviewed { records: self.record_playbooks([&playbook.topic]), topic: playbook.topic, lessons })
     }

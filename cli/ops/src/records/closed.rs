@@ -23,10 +23,10 @@ impl Session<'_> {
         }
         let site = Site::of(self)?;
         let mut found = site.whereabouts(task)?;
-        if is_direct(task, diff) && !found.is_home {
+        if is_direct(task, diff) && !found.is_own_branch {
             // The work has moved here, and no other branch will bring a different file.
             let branch = task.branch().map(|branch| git::current_name(self.repo(), branch)).transpose()?.flatten();
-            found.is_home =
+            found.is_own_branch =
                 found.is_in_head || branch.is_none_or(|it| !self.has_record(&format!("refs/heads/{it}"), task));
         }
         if let Some(head) = diff.head.as_ref().filter(|_| diff.source == Source::History) {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use cycle_core::{
     paths,
-    staging::{self, Checkout, Whereabouts},
+    staging::{self, Checkout, TaskFileStatus},
     task::Task,
 };
 use cycle_refs::sync::default_remote;
@@ -51,7 +51,7 @@ impl<'a> Site<'a> {
         self.incoming.contains(&view.path())
     }
 
-    pub fn whereabouts(&self, task: &Task) -> Result<Whereabouts> {
+    pub fn whereabouts(&self, task: &Task) -> Result<TaskFileStatus> {
         let (session, path) = (self.session, paths::task(&task.id));
         let is_in_head = session.has_record("HEAD", task);
         let mut is_merged = false;
@@ -61,13 +61,13 @@ impl<'a> Site<'a> {
         // Every clone has a branch of the trunk's name, and only one of them has the work.
         let key = session.keys.machine_id()?;
         let mut grants = task.grants.iter().filter(|grant| self.names.contains(&grant.branch));
-        let is_home = grants.any(|grant| is_in_head || Some(grant.holder.key) == key);
-        let remote = default_remote(session.repo()).filter(|_| is_home && is_in_head);
+        let is_own_branch = grants.any(|grant| is_in_head || Some(grant.holder.key) == key);
+        let remote = default_remote(session.repo()).filter(|_| is_own_branch && is_in_head);
         let is_pushed = remote.is_some_and(|remote| {
             let mut pushed = self.names.iter().map(|name| format!("refs/remotes/{remote}/{name}"));
             pushed.any(|tip| session.has_record(&tip, task))
         });
-        Ok(Whereabouts { is_home, is_in_head, is_merged, is_pushed, is_work_in_head: false })
+        Ok(TaskFileStatus { is_own_branch, is_in_head, is_merged, is_pushed, is_work_in_head: false })
     }
 
     /// Whether a plain `cycle pull` may change this file in git.

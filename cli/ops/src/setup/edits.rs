@@ -118,7 +118,7 @@ impl Edits {
         let write = |(path, (_, after)): (PathBuf, (_, Content))| {
             after.map_or_else(|| Self::delete(&self.root, &path), |bytes| write_atomic(&path, bytes))?;
             let path = path.strip_prefix(&self.root).map_or_else(|_| path.display().to_string(), cycle_refs::slashed);
-            cycle_hook::vouch(&self.root, &path);
+            cycle_hook::note_own_write(&self.root, &path);
             Ok(path)
         };
         changed.map(write).collect()

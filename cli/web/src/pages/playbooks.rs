@@ -49,7 +49,7 @@ fn playbook(playbook: &Playbook, viewer: &Viewer) -> Markup {
                     li { (parts::badge("warn", "imported, not verified")) (markdown::render(text)) }
                 }
                 @for it in playbook.bullets.iter().chain(&playbook.proposed) {
-                    @let is_proposed = playbook.reaches_all() && !playbook.is_vouched(it);
+                    @let is_proposed = playbook.is_for_every_task() && !playbook.is_reviewed(it);
                     (bullet(it, is_proposed.then_some("proposed: a person has to accept it"), controls(it, is_proposed), viewer))
                 }
                 @for it in &playbook.waiting { (bullet(it, Some("joins once its author is admitted"), Markup::default(), viewer)) }

@@ -17,40 +17,40 @@ use super::{
 use crate::state::Seal;
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(super) enum Deed {
+pub(super) enum OwnChange {
     /// The mode and blob id that it left at a path; `None` if it removed the file.
     Wrote(String, Option<(u32, String)>),
     /// A grant that ran for a while, though perhaps neither when the call began nor when it ended.
-    Held(Box<Permit>),
+    Granted(Box<Permit>),
 }
 
 fn folder(repo: &Repo) -> PathBuf {
-    disk::guard_folder(repo).join("deeds")
+    disk::guard_folder(repo).join("own-changes")
 }
 
 /// It may fail, as in a sandbox that keeps the git directory read-only. The change is then put back, and kept.
-fn note(repo: &Repo, deed: impl FnOnce() -> Deed) {
+fn note(repo: &Repo, change: impl FnOnce() -> OwnChange) {
     let Some(seal) = window::any_open(repo).then(|| Seal::read(repo)).flatten() else { return };
-    let deed = deed();
-    let name = Digest::of(seal.close(&deed).as_bytes()).to_string();
-    _ = disk::write_private(&folder(repo).join(name), seal.close(&(cycle_refs::now(), deed)).as_bytes());
+    let change = change();
+    let name = Digest::of(seal.close(&change).as_bytes()).to_string();
+    _ = disk::write_private(&folder(repo).join(name), seal.close(&(cycle_refs::now(), change)).as_bytes());
 }
 
 /// Says that `cycle` itself has just written, or removed, the file at `path` in the work tree at `root`.
-pub fn vouch(root: &Path, path: &str) {
+pub fn note_own_write(root: &Path, path: &str) {
     let Ok(Some(repo)) = Repo::discover(root) else { return };
     let version = |stat: Stat| {
         let bytes = disk::read(&root.join(path), stat.mode).ok()?;
         Some((stat.mode, blob_id(hash_kind(&repo), &bytes)?))
     };
-    note(&repo, || Deed::Wrote(path.into(), Stat::at(root, path).and_then(version)));
+    note(&repo, || OwnChange::Wrote(path.into(), Stat::at(root, path).and_then(version)));
 }
 
 pub(crate) fn note_permit(repo: &Repo, permit: &Permit) {
-    note(repo, || Deed::Held(Box::new(permit.clone())));
+    note(repo, || OwnChange::Granted(Box::new(permit.clone())));
 }
 
-pub(super) fn deeds(repo: &Repo) -> Vec<(Time, Deed)> {
+pub(super) fn own_changes(repo: &Repo) -> Vec<(Time, OwnChange)> {
     let (seal, files) = (Seal::read(repo), fs::read_dir(folder(repo)).into_iter().flatten().flatten());
     files.filter_map(|file| seal.as_ref()?.open(&fs::read(file.path()).ok()?)).collect()
 }

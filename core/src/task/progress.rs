@@ -7,7 +7,7 @@ use crate::{KeyId, State, event::Diff};
 
 /// What somebody else did to a holder's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Upset {
+pub enum Interruption {
     TakenOver,
     SentBack,
     Paused,
@@ -18,9 +18,10 @@ impl Task {
     /// The paths that its members' hooks have reported and its submissions name, while a member runs it.
     pub fn written_so_far(&self) -> BTreeSet<&str> {
         let Some(grant) = self.running().find(|grant| !grant.holder.guest) else { return BTreeSet::new() };
-        let heard =
-            |key: &KeyId| self.grants.iter().any(|it| it.holder.key == *key && it.holder.is_heard_under(Some(grant)));
-        let observed = self.observed.iter().filter(|((key, _), _)| heard(key)).flat_map(|(_, report)| &report.paths);
+        let is_trusted =
+            |key: &KeyId| self.grants.iter().any(|it| it.holder.key == *key && it.holder.is_trusted_for(Some(grant)));
+        let observed =
+            self.observed.iter().filter(|((key, _), _)| is_trusted(key)).flat_map(|(_, report)| &report.paths);
         let submitted = self.superseded.iter().flat_map(|(it, _)| &it.submission.diff.files).map(|file| &file.path);
         observed.chain(submitted).map(String::as_str).filter(|path| !crate::cover::diff::is_record(path)).collect()
     }
@@ -46,21 +47,21 @@ impl Task {
     }
 
     /// The step by which another key ended the latest work of `holder`, or took it back from review.
-    pub fn upset_of(&self, holder: KeyId) -> Option<(Upset, &Step)> {
+    pub fn interruption_of(&self, holder: KeyId) -> Option<(Interruption, &Step)> {
         let grant = self.grants.iter().rfind(|grant| grant.holder.key == holder)?;
         let since = self.history.iter().skip_while(|step| step.event != grant.id);
         let was_sent_back = |step: &Step| self.superseded.iter().any(|(it, at)| it.by.key == holder && *at == step.at);
         let mut others = since.filter(|step| step.by.as_ref().is_some_and(|by| by.key != holder)).collect::<Vec<_>>();
         others.reverse();
         others.into_iter().find_map(|step| {
-            let upset = match step.kind {
-                "task.canceled" if self.state == State::Canceled => Upset::Canceled,
-                "task.started" if was_sent_back(step) => Upset::SentBack,
-                "task.started" if grant.ended == Some(step.at) => Upset::TakenOver,
-                "task.paused" if grant.ended == Some(step.at) => Upset::Paused,
+            let interruption = match step.kind {
+                "task.canceled" if self.state == State::Canceled => Interruption::Canceled,
+                "task.started" if was_sent_back(step) => Interruption::SentBack,
+                "task.started" if grant.ended == Some(step.at) => Interruption::TakenOver,
+                "task.paused" if grant.ended == Some(step.at) => Interruption::Paused,
                 _ => return None,
             };
-            Some((upset, step))
+            Some((interruption, step))
         })
     }
 }
