@@ -10,6 +10,9 @@ use std::{
 
 use cycle_core::Span;
 
+/// As much as a main thread usually has.
+pub(crate) const STACK_BYTES: usize = 8 << 20;
+
 type Report = Box<dyn FnOnce(String)>;
 
 thread_local!(static ON_PANIC: Cell<Option<Report>> = const { Cell::new(None) });

@@ -53,7 +53,6 @@ use tree::Tree;
 pub use tree::case;
 use unreadable::Arrived;
 
-const STACK_BYTES: usize = 8 << 20;
 /// How long one call goes on encrypting the plain copies of an earlier release.
 const ENCRYPTING: Duration = Duration::from_secs(2);
 
@@ -68,7 +67,7 @@ pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, c
     let denies = isolate::deny_on_abort();
     let arrived = Arrived::default();
     let (mut input, so_far) = (arrived.from(input), arrived.clone());
-    let response = isolate::run(limits::HOOK_DEADLINE, STACK_BYTES, move || {
+    let response = isolate::run(limits::HOOK_DEADLINE, isolate::STACK_BYTES, move || {
         let received = call::read(harness, &mut input);
         denies.store(received.event.phase == Phase::Before, std::sync::atomic::Ordering::Relaxed);
         _ = progress.send(received.clone());
@@ -95,7 +94,8 @@ pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, c
             }
             Some(Received { call: Ok(call), .. }) if call.phase == Phase::Before => {
                 let call = call.clone();
-                let passes = isolate::run(limits::FAULT_TIME, STACK_BYTES, move || fault::stops(&call)) == Ok(false);
+                let passes =
+                    isolate::run(limits::FAULT_TIME, isolate::STACK_BYTES, move || fault::stops(&call)) == Ok(false);
                 if passes { Response::default() } else { Response::fault(why) }
             }
             Some(Received { event, .. }) => unreadable(&arrived, event.phase, &why),
@@ -110,7 +110,7 @@ fn begin_session(harness: Harness, call: &Call, context: SessionContext) -> Resp
     decide(harness, call, false);
     mask::stream::install(harness, &call.cwd);
     let cwd = call.cwd.clone();
-    let text = isolate::run(limits::CONTEXT_DEADLINE, STACK_BYTES, move || context(&cwd));
+    let text = isolate::run(limits::CONTEXT_DEADLINE, isolate::STACK_BYTES, move || context(&cwd));
     Response { stderr: text.ok().flatten().unwrap_or_default(), ..Response::default() }
 }
 
@@ -118,7 +118,7 @@ fn begin_session(harness: Harness, call: &Call, context: SessionContext) -> Resp
 fn unreadable(arrived: &Arrived, phase: Phase, why: &str) -> Response {
     let arrived = arrived.clone();
     // A long payload may hold more paths than there is time to look up.
-    let is_concerned = isolate::run(limits::SHELL_TIME, STACK_BYTES, move || arrived.concerns_a_tree());
+    let is_concerned = isolate::run(limits::SHELL_TIME, isolate::STACK_BYTES, move || arrived.concerns_a_tree());
     match phase {
         _ if is_concerned == Ok(false) => Response::default(),
         Phase::Before => Response::fault(why),

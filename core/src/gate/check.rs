@@ -200,7 +200,9 @@ pub fn anchor(base: &Anchor, head: Option<&str>, authority: &Authority) -> Optio
             let added: Vec<_> = head.upheld.iter().copied().filter(|id| !base.upheld.contains(id)).collect();
             let is_signed = |id: &EventId| authority.accepted().any(|event| event.id == *id);
             let has_all = |ids: &[EventId]| ids.iter().all(|id| head.upheld.contains(id));
-            if !added.iter().all(is_signed) || !(has_all(&base.upheld) || has_all(&authority.upheld_after(base, &added))) {
+            if !added.iter().all(is_signed)
+                || !(has_all(&base.upheld) || has_all(&authority.upheld_after(base, &added)))
+            {
                 changed(
                     "alters `upheld`, which no admin signed",
                     "if this is a recovery, whoever may merge past this check decides",

@@ -13,7 +13,8 @@ fn records(given: &[(&str, &str)]) -> Vec<ImportEvent> {
 }
 
 fn task(text: &str) -> (ImportedTask, Vec<String>) {
-    let ImportEvent { body: Body::TaskImported(task), remarks, .. } = records(&[("tasks/CC-1.md", text)]).remove(0) else {
+    let ImportEvent { body: Body::TaskImported(task), remarks, .. } = records(&[("tasks/CC-1.md", text)]).remove(0)
+    else {
         panic!("not a task")
     };
     (*task, remarks)

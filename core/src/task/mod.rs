@@ -2,8 +2,8 @@
 
 mod apply;
 mod audit;
-mod progress;
 mod grant;
+mod progress;
 mod rules;
 mod summary;
 
@@ -11,9 +11,9 @@ use std::collections::{BTreeMap, HashSet};
 
 pub(crate) use apply::Seen;
 pub use audit::Audit;
-pub use progress::Interruption;
 pub(crate) use grant::covers;
 pub use grant::{Answer, Grant, Lease, Request};
+pub use progress::Interruption;
 pub(crate) use rules::judge_first;
 use serde::Serialize;
 pub use summary::Summary;

@@ -187,7 +187,8 @@ fn an_id_is_any_unique_beginning_and_a_whole_imported_one_wins() {
         history.sign(&DEV.machine, Some(old.subject()), Body::DecisionImported(Box::new(old)));
     }
     let all = decisions(&history);
-    let find = |typed: &str| decision::find(&all, typed).map(|it| it.proposal.title.as_str()).map_err(|it| it.check.as_str());
+    let find =
+        |typed: &str| decision::find(&all, typed).map(|it| it.proposal.title.as_str()).map_err(|it| it.check.as_str());
     assert_eq!(find(&subject.code()[..5].to_lowercase()), Ok("Ours"));
     assert_eq!((find("d-1"), find("D-10"), find("D-10-c")), (Ok("D-1-a"), Err("ambiguous_id"), Ok("D-10-c")));
     assert_eq!((find(""), find("D-"), find("D-UUU")), (Err("unknown_id"), Err("unknown_id"), Err("unknown_id")));

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Masker, cache};
 use crate::{
-    Response, STACK_BYTES,
+    Response,
     call::{Action, Call, Phase, Received},
     isolate,
     state::journal::{self, Entry, Kind},
@@ -30,7 +30,7 @@ pub(crate) fn with_masking(received: &Received, call: &Call, response: Response)
 pub(crate) fn at_fault(received: &Received, call: &Call, why: &str) -> Response {
     let (again, cwd, response) = (received.clone(), call.cwd.clone(), Response::unchecked(why));
     let told = response.clone();
-    isolate::run(limits::FAULT_TIME, STACK_BYTES, move || answer(&again, told, || Masker::at_fault(&cwd)))
+    isolate::run(limits::FAULT_TIME, isolate::STACK_BYTES, move || answer(&again, told, || Masker::at_fault(&cwd)))
         .unwrap_or_else(|why| {
             let result = received.sender.result(&received.payload).map(|result| withheld(result, &why));
             result

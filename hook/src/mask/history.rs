@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::known::Source;
 use crate::{
-    STACK_BYTES,
     contain::{
         git::{self, git},
         objects::Objects,
@@ -41,7 +40,8 @@ impl History {
             return false;
         }
         let asked = repo.clone();
-        let blobs = isolate::run(limits::MASK_GIT_TIME, STACK_BYTES, move || blobs(&asked, new, &patterns, paths));
+        let blobs =
+            isolate::run(limits::MASK_GIT_TIME, isolate::STACK_BYTES, move || blobs(&asked, new, &patterns, paths));
         let objects = Objects::of(repo).ok();
         for (blob, path) in blobs.into_iter().flatten().flatten() {
             let key = (blob, path);

@@ -13,7 +13,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Site, cache};
 use crate::{
-    STACK_BYTES,
     contain::{disk, git::git, index, window::Window},
     isolate,
     state::journal::{self, Kind},
@@ -92,7 +91,8 @@ fn written_by_agent<'a>(site: &'a Site, repo: &Repo) -> impl Fn(&str) -> bool + 
 fn grep(repo: &Repo, values: &[u8], within: Vec<String>) -> BTreeMap<String, BTreeSet<Vec<u8>>> {
     let grep = git(repo, &GREP).args(["-f", "-"]).args(within).input(values);
     let run = move || -> Result<_> { Ok({ grep }.output_at_most(limits::LISTING_BYTES, "what git found")?.stdout) };
-    let listed = isolate::run(limits::MASK_GIT_TIME, STACK_BYTES, run).ok().and_then(Result::ok).unwrap_or_default();
+    let listed =
+        isolate::run(limits::MASK_GIT_TIME, isolate::STACK_BYTES, run).ok().and_then(Result::ok).unwrap_or_default();
     let (mut rest, mut found) = (&listed[..], BTreeMap::<_, BTreeSet<_>>::new());
     while let Some((path, (value, after))) =
         rest.split_once_str("\0").and_then(|(a, b)| Some((a, b.split_once_str("\n")?)))

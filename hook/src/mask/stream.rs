@@ -16,7 +16,7 @@ use cycle_core::{agents::Harness, limits, secrets::masked, text};
 use gix::bstr::ByteSlice;
 
 use super::{Masker, Site};
-use crate::{STACK_BYTES, isolate};
+use crate::isolate;
 
 /// How long a program's output is masked by one look at the secret files and the grant.
 const FRESH: Duration = Duration::from_secs(1);
@@ -125,8 +125,11 @@ impl Filter {
         if self.masker.as_ref().is_none_or(|(made, _)| made.elapsed() > FRESH) {
             let ([usual, at_fault], command) =
                 ([self.cwd.clone(), self.cwd.clone()], std::mem::take(&mut self.command));
-            let masker = isolate::run(limits::HOOK_DEADLINE, STACK_BYTES, move || Masker::around(&usual, &command))
-                .or_else(|_| isolate::run(limits::FAULT_TIME, STACK_BYTES, move || Masker::at_fault(&at_fault)));
+            let masker =
+                isolate::run(limits::HOOK_DEADLINE, isolate::STACK_BYTES, move || Masker::around(&usual, &command))
+                    .or_else(|_| {
+                        isolate::run(limits::FAULT_TIME, isolate::STACK_BYTES, move || Masker::at_fault(&at_fault))
+                    });
             match masker {
                 Ok(masker) => self.masker = Some((Instant::now(), masker)),
                 Err(why) => return (super::answer::withholding(&why).into_bytes(), ready),
