@@ -143,11 +143,21 @@ pub(crate) fn yaml_quoted(text: &str) -> String {
     out + "\""
 }
 
-/// A CSV cell that a spreadsheet shows as text. Quotes alone do not keep it from running a formula.
-pub fn csv(text: &str) -> String {
-    let text = line(text);
-    let mark = if text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) { "'" } else { "" };
-    format!("\"{mark}{}\"", text.replace('"', "\"\""))
+/// A CSV file whose cells a spreadsheet shows as text. Quotes alone do not keep it from running a formula.
+pub fn csv<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let cell = |text: String| {
+        let text = line(&text);
+        let mark =
+            if text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) { "'" } else { "" };
+        format!("{mark}{text}")
+    };
+    let mut file = Vec::new();
+    let mut format = csv::WriterBuilder::new();
+    // Writing to memory cannot fail, and every row has N cells.
+    _ = format.terminator(csv::Terminator::CRLF).from_writer(&mut file).write_record(header);
+    let mut body = format.quote_style(csv::QuoteStyle::Always).from_writer(file);
+    rows.into_iter().for_each(|row| _ = body.write_record(row.map(cell)));
+    String::from_utf8_lossy(&body.into_inner().unwrap_or_default()).into_owned()
 }
 
 /// One shell word, for a command that we suggest.

@@ -66,9 +66,21 @@ pub struct Report {
 
 impl Report {
     pub fn csv(&self) -> String {
-        let header = "commit,path,zone,covered,task,approved_by,signed_off_by,date,author,subject,reason\r\n";
-        let line = |row: &Row| {
-            let cells = [
+        let header = [
+            "commit",
+            "path",
+            "zone",
+            "covered",
+            "task",
+            "approved_by",
+            "signed_off_by",
+            "date",
+            "author",
+            "subject",
+            "reason",
+        ];
+        let cells = |row: &Row| {
+            [
                 row.commit.clone(),
                 row.path.clone(),
                 row.zone.as_ref().map(ZoneId::to_string).unwrap_or_default(),
@@ -80,10 +92,9 @@ impl Report {
                 row.author.clone(),
                 row.subject.clone(),
                 row.reason.clone().unwrap_or_default(),
-            ];
-            cells.map(|cell| text::csv(&cell)).join(",") + "\r\n"
+            ]
         };
-        self.changes.iter().map(line).fold(header.into(), |all, line| all + &line)
+        text::csv(header, self.changes.iter().map(cells))
     }
 }
 
