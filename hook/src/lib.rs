@@ -78,6 +78,9 @@ pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, c
             Ok(call) if matches!(call.phase, Phase::After | Phase::TurnEnd) => {
                 return mask::answer::with_masking(&received, call, decide(*sender, call, false));
             }
+            Ok(call) if call.phase == Phase::Before => {
+                return mask::answer::with_filter(&received, call, decide(*sender, call, false));
+            }
             Ok(call) => decide(*sender, call, false),
             Err(why) => {
                 input.finish();

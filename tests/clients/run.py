@@ -15,7 +15,7 @@ from pathlib import Path
 
 from agents import AGENTS, Agent
 from context import at_session_start
-from masking import masks_long_commands, masks_secrets
+from masking import masks_secrets, masks_what_no_hook_sees
 from mcp import MCP_SCENARIOS, SDK_PACKAGES, sdk_checks
 from sandbox import TOOLS, Incomplete, Sandbox
 from scenarios import SCENARIOS, Check
@@ -39,7 +39,7 @@ def install() -> Path:
 
 def checks_of(agent: Agent, scratch: Path, binary: Path, modules: Path) -> list[Check]:
     checks: list[Check] = []
-    for scenario in [*SCENARIOS, masks_secrets, masks_long_commands, at_session_start, asks_and_waits, *MCP_SCENARIOS]:
+    for scenario in [*SCENARIOS, masks_secrets, masks_what_no_hook_sees, at_session_start, asks_and_waits, *MCP_SCENARIOS]:
         sandbox = Sandbox(scratch / f"{agent.name}-{scenario.__name__}", agent, binary, modules)
         try:
             checks.extend(scenario(sandbox))

@@ -45,6 +45,7 @@ fn printed(dev: &Place, command: &str) -> String {
 fn a_secret_is_masked_and_short_or_public_values_are_not() {
     let dev = working();
     assert_eq!(printed(&dev, "cat \"$PWD/.env\""), format!("TOKEN={MARKER}\nREGION=eu-central-1\nPORT=8080\n"));
+    assert!(printed(&dev, "grep --color=always made-up \"$PWD/.env\"").contains(&format!("TOKEN={MARKER}")));
     let key = fs::read_to_string(dev.home.join(".config/cycle/person")).unwrap();
     let masked = seen(&dev, &key);
     assert!(
@@ -93,7 +94,11 @@ fn the_versions_that_git_has_are_masked() {
 #[test]
 fn what_an_agent_copies_and_commits_stays_secret_and_what_a_person_publishes_does_not() {
     let dev = working();
+    // A commit's date has whole seconds.
+    sleep(Duration::from_secs(1));
     shell(&dev, "cat .env > test.log; git add --all; git commit --quiet -m Log");
+    assert_eq!(seen(&dev, SECRET), MARKER);
+    dev.ok(&["pause", "--reason", "Later", "--note", "Half done"]);
     assert_eq!(seen(&dev, SECRET), MARKER);
     // The clock that stamps files ticks every few milliseconds.
     sleep(Duration::from_millis(25));
@@ -164,9 +169,16 @@ fn an_agent_commits_no_closed_secret_and_the_hint_leaves_it_out() {
     ["git add src", "git add -u", "git commit -am Work", "git add -n ."]
         .into_iter()
         .for_each(|it| _ = command(it).ok());
-    ["git add .", "cd app* && git add $FILES", "git -C src add ..", "git add -f 'app one'"]
-        .into_iter()
-        .for_each(|it| _ = command(it).exits(2));
+    [
+        "git add .",
+        "cd app* && git add $FILES",
+        "git -C src add ..",
+        "cd $PWD && git add -A",
+        "git ls-files -o | xargs git add",
+        "git add -f 'app one'",
+    ]
+    .into_iter()
+    .for_each(|it| _ = command(it).exits(2));
     follow(command("git add -A && git commit -m Work"));
     dev.git(&["add", "--all"]);
     follow(command("git commit -m Work"));

@@ -170,7 +170,7 @@ fn an_interrupted_redaction_finishes_when_it_is_run_again() {
 fn the_hook_does_not_name_a_redacted_branch() {
     let admin = World::new().board();
     let id = admin.start("Buy Initech", &[]);
-    admin.ok(&["pause", "--note", "Later"]);
+    admin.ok(&["pause", "--reason", "Later", "--note", "Half done"]);
     admin.edit("src/lib.rs", "x").exits(2).says("initech");
     admin.ok(&["redact", &id, "--text", "Initech", "--yes"]);
     admin.edit("src/lib.rs", "x").exits(2).never_says("initech");

@@ -48,6 +48,7 @@ pub(super) const AGENT: Agent = Agent {
     results: Results {
         replace,
         shell_script: Some("CLAUDE_ENV_FILE"),
+        logged: Some(logged),
         ..Results::shown_as(&["tool_response", "error"])
     },
 };
@@ -134,4 +135,11 @@ fn replace(event: &Event, result: Value, message: &str) -> Option<Value> {
         output["additionalContext"] = message.into();
     }
     (!event.tool_failed).then(|| json!({"hookSpecificOutput": output}))
+}
+
+/// With no hook, it shows the model a file that a prompt mentions, and the lines that change in one that the model wrote.
+fn logged(line: &str) -> Option<Value> {
+    let mut item: Value = serde_json::from_str(Some(line).filter(|it| it.contains(r#""attachment":{"#))?).ok()?;
+    let is_file = item.pointer("/attachment/type").is_some_and(|kind| kind == "file" || kind == "edited_text_file");
+    is_file.then(|| item["attachment"].take())
 }

@@ -50,7 +50,12 @@ pub(super) const AGENT: Agent = Agent {
         no_report: None,
         shows_system_message: false,
     },
-    results: Results { replace, ..Results::shown_as(&["toolResult", "tool_result", "tool_response", "error"]) },
+    results: Results {
+        replace,
+        filter,
+        logged: Some(logged),
+        ..Results::shown_as(&["toolResult", "tool_result", "tool_response", "error"])
+    },
 };
 
 /// Claude Code sends neither field.
@@ -89,6 +94,11 @@ fn tool(payload: &Fields, host: &Host) -> Tool {
         name if name.contains('-') && !name.starts_with("mcp__") => tools::unlisted(name, "", "-", &input),
         name => in_vs_code(name, &input, host),
     };
+    // After a call, the payload has the command as `filter` changed it.
+    let action = action.map(|action| match &action {
+        Action::Shell(command) => unfiltered(command).map_or(action.clone(), |command| Action::Shell(command.into())),
+        _ => action,
+    });
     Tool { action, cwd: payload.folder(&["cwd"]), input }
 }
 
@@ -158,4 +168,29 @@ fn replace(event: &Event, result: Value, message: &str) -> Option<Value> {
         json["additionalContext"] = message.into();
     }
     Some(json)
+}
+
+/// The command stays in plain sight, so that the user's own rules for it still apply.
+const FILTERED: [&str; 2] = ["(set -o pipefail; { ", "\n} 2>&1 | cycle mask)"];
+
+fn unfiltered(command: &str) -> Option<&str> {
+    command.strip_prefix(FILTERED[0])?.strip_suffix(FILTERED[1])
+}
+
+/// When a command in the background ends, the CLI gives the model its output with no hook.
+fn filter(payload: &Fields) -> Option<Value> {
+    let key = if payload.has("toolArgs") { "toolArgs" } else { "tool_input" };
+    let is_bash = payload.text(&["toolName", "tool_name"]).is_some_and(|name| name.eq_ignore_ascii_case("bash"));
+    let input =
+        Some(payload.object(key)).filter(|input| is_bash && input.text(&["mode"]).is_some_and(|it| it == "async"))?;
+    let command = input.text(&["command"]).filter(|command| unfiltered(command).is_none())?;
+    let mut arguments = input.to_json();
+    arguments.insert("command".into(), format!("{}{command}{}", FILTERED[0], FILTERED[1]).into());
+    Some(json!({"modifiedArgs": arguments}))
+}
+
+/// It does the same for a command that it moved to the background for taking long.
+fn logged(line: &str) -> Option<Value> {
+    let mut item: Value = serde_json::from_str(Some(line).filter(|it| it.contains("read_target_state"))?).ok()?;
+    item.pointer_mut("/data/result/content").map(Value::take)
 }

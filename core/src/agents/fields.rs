@@ -30,6 +30,10 @@ impl Fields {
         keys.iter().find_map(|key| self.values.get(*key)).map(Box::as_ref)
     }
 
+    pub(super) fn to_json(&self) -> serde_json::Map<String, serde_json::Value> {
+        self.values.keys().filter_map(|key| Some((key.clone(), self.get(key)?))).collect()
+    }
+
     /// Whether the JSON of some value passes `test`.
     pub(super) fn any(&self, test: fn(&str) -> bool) -> bool {
         self.values.values().any(|value| test(value.get()))

@@ -31,7 +31,7 @@ pub(super) const AGENT: Agent = Agent {
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase: claude::phase, tool, probe },
     responses: claude::AGENT.responses,
-    results: Results { shell_script: None, ..claude::AGENT.results },
+    results: Results { shell_script: None, logged: None, ..claude::AGENT.results },
 };
 
 fn tool(payload: &Fields, host: &Host) -> Tool {

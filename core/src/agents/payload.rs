@@ -88,9 +88,18 @@ impl Harness {
         payload.raw(self.agent().results.keys).map(results::parsed)
     }
 
+    /// The response that sends this call's command through `cycle mask`, if no hook will see its output.
+    pub fn filter(self, payload: &Fields) -> Option<Value> {
+        (self.agent().results.filter)(payload)
+    }
+
     /// The session's log, if it has results that no hook sees. [`Self::logged_result`] reads its lines.
     pub fn log(self, payload: &Fields) -> Option<PathBuf> {
-        self.agent().results.logged.and_then(|_| payload.text(&["transcript_path"])).map(PathBuf::from)
+        self.agent()
+            .results
+            .logged
+            .and_then(|_| payload.text(&["transcript_path", "transcriptPath"]))
+            .map(PathBuf::from)
     }
 }
 

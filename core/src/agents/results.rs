@@ -2,7 +2,7 @@
 
 use serde_json::{Value, value::RawValue};
 
-use super::call::Event;
+use super::{call::Event, fields::Fields};
 
 /// How an agent's results reach the hook.
 pub(crate) struct Results {
@@ -13,6 +13,8 @@ pub(crate) struct Results {
     pub replace: fn(&Event, result: Value, message: &str) -> Option<Value>,
     /// The variable that names, when a session starts, a script that the agent's shell runs before each command.
     pub shell_script: Option<&'static str>,
+    /// Before a call whose output no hook will see: the response that sends its command through `cycle mask`.
+    pub filter: fn(&Fields) -> Option<Value>,
     /// For an agent that gives the model some results with no hook: the result in a line of the session's log.
     pub logged: Option<fn(line: &str) -> Option<Value>>,
 }
@@ -20,7 +22,7 @@ pub(crate) struct Results {
 impl Results {
     /// For an agent that shows a hook these fields, and takes no replacement.
     pub(super) const fn shown_as(keys: &'static [&'static str]) -> Self {
-        Self { keys, replace: |_, _, _| None, shell_script: None, logged: None }
+        Self { keys, replace: |_, _, _| None, shell_script: None, filter: |_| None, logged: None }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::limits;
@@ -15,7 +16,7 @@ const DOLLAR: &str = "\u{e000}";
 
 /// Each text in a `.env` file, a key file or a file of JSON credentials that must not be shown. A binary file has none.
 pub fn values_of(file: &[u8]) -> BTreeSet<String> {
-    let (text, ..) = encoding_rs::UTF_8.decode(file);
+    let (text, encoding, _) = encoding_rs::UTF_8.decode(file);
     if text.contains('\0') {
         return BTreeSet::new();
     }
@@ -30,8 +31,33 @@ pub fn values_of(file: &[u8]) -> BTreeSet<String> {
     }
     // A byte that is not UTF-8 is shown differently by each program.
     let parts = found.iter().flat_map(|value| value.split(['\n', '\r', char::REPLACEMENT_CHARACTER])).map(str::trim);
-    let parts = parts.flat_map(|part| [Some(part), password_in_url(part)]).flatten();
-    parts.filter(|part| may_be_secret(part)).flat_map(forms).collect()
+    let parts = parts.flat_map(|part| [Some(part), password_in_url(part)]).flatten().chain(tokens(&text));
+    let decoded = |part: &str| [part.to_owned(), percent_decode_str(part).decode_utf8_lossy().into_owned()];
+    let mut values: Vec<_> = parts.flat_map(decoded).filter(|part| may_be_secret(part)).collect();
+    if encoding != encoding_rs::UTF_8 {
+        // `cat` prints UTF-16 as it is.
+        let spaced = |value: &String| value.chars().map(String::from).collect::<Vec<_>>().join("\0");
+        values.extend(values.iter().map(spaced).collect::<Vec<_>>());
+    }
+    values.iter().flat_map(|value| forms(value)).collect()
+}
+
+/// Each word that looks like a credential, wherever it stands: in a comment, a list, a header or a connection string.
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    let is_divider = |letter: char| letter.is_whitespace() || "\"'`,;=&?:@#\\(){}[]<>".contains(letter);
+    let is_token = |word: &&str| {
+        let has = |test: fn(&char) -> bool| word.chars().any(|letter| test(&letter));
+        let (has_lower, has_upper) = (has(char::is_ascii_lowercase), has(char::is_ascii_uppercase));
+        let is_constant = !has_lower && word.contains('_');
+        let is_address = !has_upper && word.contains(['.', '/']);
+        has(char::is_ascii_digit) && (has_lower || has_upper) && !is_constant && !is_address
+    };
+    // What comes before `=` or `":` is a name, unless it is base 64 with its padding.
+    let is_name = |word: &str| {
+        let after = &text[word.as_ptr().addr() - text.as_ptr().addr() + word.len()..];
+        after.starts_with("\":") || after.strip_prefix('=').is_some_and(|rest| !rest.starts_with(['=', '"', ';']))
+    };
+    text.split(is_divider).filter(move |word| !is_name(word)).map(|word| word.trim_start_matches('-')).filter(is_token)
 }
 
 fn strings(json: Value, found: &mut Vec<String>) {
@@ -156,19 +182,34 @@ mod tests {
         ] {
             has(file, &["made-up-value"]);
         }
+        for file in [
+            "# The old one was Made2Up2Value",
+            "export KEY=${KEY:-Made2Up2Value} OTHER=1",
+            "KEYS=first,Made2Up2Value",
+            "DB=\"Server=db;Password=Made2Up2Value;\"",
+            "HEADER=\"Bearer Made2Up2Value\"",
+            "URL=https://example.com/?key=Made2Up2Value&b=1",
+            "URL=postgres://app:Made2Up%32Value@db/app",
+            "keys:\n  - Made2Up2Value",
+            "KEY=Made2Up2Value#rest",
+        ] {
+            has(file, &["Made2Up2Value"]);
+        }
         has("KEY=two plain words", &["two plain words"]);
         has("KEY=cost$HOME${PATH}", &["cost$HOME${PATH}"]);
         has(r#"KEY="say \"made-up\" now""#, &[r#"say "made-up" now"#, r#"say \"made-up\" now"#]);
         has(r#"{"key": "made\/up\u003d\u003d"}"#, &["made/up==", r"made\/up\u003d\u003d"]);
         has("-----BEGIN KEY-----\nbWFkZS11cC12YWx1ZS0x\nbWFkZS11cA==\n", &["bWFkZS11cC12YWx1ZS0x", "bWFkZS11cA=="]);
         let utf16: Vec<u8> = "\u{feff}KEY=made-up-value\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(values_of(&utf16), ["made-up-value".to_owned()].into());
+        assert!(
+            ["made-up-value", "m\0a\0d\0e\0-\0u\0p\0-\0v\0a\0l\0u\0e"].iter().all(|it| values_of(&utf16).contains(*it))
+        );
         assert!(values_of(b"KEY=made-up-value\xe9").contains("made-up-value"));
     }
 
     #[test]
     fn names_comments_and_short_or_ordinary_values_are_no_secrets() {
-        let file = "# Settings for the database\nDATABASE_PASSWORD=\nA_LONG_PORT_NAME=5432\nNODE_ENV=development\n\
+        let file = "# Settings for the database\nDATABASE_PASSWORD=\nA_LONG_PORT_NAME=5432\nS3_BUCKET_2=\noauth2_client=a\nNODE_ENV=development\n\
                     [default]\n-----BEGIN PRIVATE KEY-----\n";
         assert_eq!(values_of(file.as_bytes()), BTreeSet::new());
         assert_eq!(values_of(br#"{"a_long_name": 12345678901, "short": "abc"}"#), BTreeSet::new());

@@ -8,7 +8,7 @@ use std::{
 use cycle_core::{limits, text};
 use serde_json::Value;
 
-use super::{Masker, cache};
+use super::{Masker, Site, cache};
 use crate::{
     Response,
     call::{Action, Call, Phase, Received},
@@ -19,6 +19,7 @@ use crate::{
 /// How far each session's log has been read, the latest last.
 const LOGS: &str = "logs-read";
 const LOGS_KEPT: usize = 32;
+const REREAD_BYTES: u64 = 32 << 10;
 
 /// Words `response` for the agent, with the tool's result masked if it holds a secret.
 pub(crate) fn with_masking(received: &Received, call: &Call, response: Response) -> Response {
@@ -26,7 +27,16 @@ pub(crate) fn with_masking(received: &Received, call: &Call, response: Response)
     answer(received, response, || Masker::around(&call.cwd, command))
 }
 
-/// The same once the hook has failed. If masking fails as well, the model gets none of the result.
+/// Words the answer before a call. A command whose output no hook would see is sent through `cycle mask`.
+pub(crate) fn with_filter(received: &Received, call: &Call, response: Response) -> Response {
+    let filter = received.sender.filter(&received.payload).filter(|_| response.code == 0 && cfg!(unix));
+    match filter.filter(|_| !Site::around(&call.cwd).is_empty()) {
+        Some(json) => Response { stdout: format!("{json}\n"), ..response },
+        None => worded(received, response),
+    }
+}
+
+/// [`with_masking`], once the hook has failed. If masking fails as well, the model gets none of the result.
 pub(crate) fn at_fault(received: &Received, call: &Call, why: &str) -> Response {
     let (again, cwd, response) = (received.clone(), call.cwd.clone(), Response::unchecked(why));
     let told = response.clone();
@@ -111,6 +121,7 @@ fn search_log(received: &Received, log: &std::path::Path, masker: &mut Masker) {
     let Some((site, _)) = masker.sites.first().filter(|(site, _)| site.repo.is_some() && log.is_file()) else { return };
     let (mut logs, name) = (cache::read::<Vec<(String, u64)>>(site, LOGS), log.to_string_lossy().into_owned());
     let mut read = logs.extract_if(.., |(known, _)| *known == name).next().map_or(0, |(_, read)| read);
+    let began = read;
     let Ok(mut file) = fs::File::open(log).map(BufReader::new) else { return };
     let (mut line, mut results) = (Vec::new(), Vec::new());
     _ = file.seek(SeekFrom::Start(read));
@@ -118,7 +129,10 @@ fn search_log(received: &Received, log: &std::path::Path, masker: &mut Masker) {
         results.extend(received.sender.logged_result(&String::from_utf8_lossy(&line)));
         read += std::mem::take(&mut line).len() as u64;
     }
-    logs.push((name, read));
-    cache::write(site, LOGS, &logs.split_off(logs.len().saturating_sub(LOGS_KEPT)));
+    // A few lines with no result are read again more quickly than the place is saved.
+    if !results.is_empty() || read - began > REREAD_BYTES {
+        logs.push((name, read));
+        cache::write(site, LOGS, &logs.split_off(logs.len().saturating_sub(LOGS_KEPT)));
+    }
     masker.mask(&mut Value::Array(results));
 }

@@ -9,7 +9,7 @@ use super::Site;
 use crate::contain::disk;
 
 /// Change it with what a file holds, or with the rules that its content comes from.
-const LAYOUT: &[u8; blake3::KEY_LEN] = b"cycle's masking cache, layout 1.";
+const LAYOUT: &[u8; blake3::KEY_LEN] = b"cycle's masking cache, layout 2.";
 
 fn file(site: &Site, name: &str) -> Option<PathBuf> {
     Some(disk::guard_folder(site.repo.as_ref()?).join(name))

@@ -2,7 +2,7 @@
 //! has changed.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     fs,
     io::Read,
     path::Path,
@@ -28,6 +28,8 @@ pub(super) struct Source {
     pub path: String,
     is_key: bool,
     pub values: Vec<Fingerprint>,
+    /// When the file got this content. It is not known of a version in git.
+    pub since: Option<SystemTime>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -47,6 +49,7 @@ impl Source {
         Self {
             path,
             is_key,
+            since: None,
             values: values_of(content).iter().filter_map(|it| Fingerprint::of(it.as_bytes())).collect(),
         }
     }
@@ -57,7 +60,7 @@ impl Source {
         if let Some(file) = file.is_file().then(|| fs::File::open(file).ok()).flatten() {
             _ = file.take(limits::SECRET_FILE_BYTES).read_to_end(&mut content);
         }
-        Self::new(path, is_key, &content)
+        Self { since: file.metadata().and_then(|it| it.modified()).ok(), ..Self::new(path, is_key, &content) }
     }
 
     /// `None` if no closed zone has it.
@@ -88,10 +91,12 @@ pub(super) fn sources(site: &Site, with_history: bool) -> Vec<Source> {
         let source = match before.remove(&name) {
             Some((known, source)) if known.is_some() && known == stamp => source,
             old => {
-                let (source, old) = (Source::read(&file, path, is_key), old.map(|(_, old)| old));
+                let (mut source, old) = (Source::read(&file, path, is_key), old.map(|(_, old)| old));
                 if old.as_ref().is_none_or(|old| old.values != source.values) {
                     new_paths.extend((!is_key).then(|| source.path.clone()));
                     left.extend(old);
+                } else {
+                    source.since = old.and_then(|old| old.since);
                 }
                 is_changed = true;
                 source
@@ -122,11 +127,13 @@ pub(super) fn sources(site: &Site, with_history: bool) -> Vec<Source> {
 }
 
 /// Each value is kept once for a path, so a file that changes all the time adds only what is new.
-fn remember(earlier: &mut Vec<(SystemTime, Source)>, source: Source, now: SystemTime) {
-    let values: std::collections::HashSet<_> = source.values.iter().collect();
-    earlier.retain_mut(|(_, known)| {
-        known.values.retain(|value| known.path != source.path || !values.contains(value));
-        !known.values.is_empty()
-    });
-    earlier.push((now, source));
+fn remember(earlier: &mut Vec<(SystemTime, Source)>, mut source: Source, now: SystemTime) {
+    let mut new: BTreeSet<_> = source.values.iter().copied().collect();
+    for (until, known) in earlier.iter_mut().filter(|(_, known)| known.path == source.path) {
+        let count = new.len();
+        known.values.iter().for_each(|value| _ = new.remove(value));
+        *until = if new.len() < count { now } else { *until };
+    }
+    source.values = new.into_iter().collect();
+    earlier.extend((!source.values.is_empty()).then_some((now, source)));
 }

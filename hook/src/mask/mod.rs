@@ -23,6 +23,8 @@ use known::Source;
 use serde_json::Value;
 pub(crate) use site::Site;
 
+const ESCAPE: u8 = 0x1b;
+
 /// A file from which a value was found in a text.
 #[derive(Clone)]
 struct Secret {
@@ -79,13 +81,20 @@ impl Masker {
         matches.into_iter().filter_map(|it| Some((it.at, &self.found.get(&it.value)?.as_ref()?.origin))).collect()
     }
 
+    /// `text` masked, if it holds a secret. It loses its colours if those split one, as `grep --color` does.
+    fn masked(&mut self, text: &[u8]) -> Option<Vec<u8>> {
+        let mut once = |text: &[u8]| Some(self.secrets_in(text)).filter(|it| !it.is_empty()).map(|it| masked(text, it));
+        let first = once(text);
+        let coloured = Some(first.as_deref().unwrap_or(text)).filter(|text| text.contains(&ESCAPE));
+        coloured.and_then(|text| once(&anstream::adapter::strip_bytes(text).into_vec())).or(first)
+    }
+
     /// Masks each text in a result.
     fn mask(&mut self, result: &mut Value) {
         match result {
             Value::String(text) => {
-                let secrets = self.secrets_in(text.as_bytes());
-                if !secrets.is_empty() {
-                    *text = String::from_utf8_lossy(&masked(text.as_bytes(), secrets)).into_owned();
+                if let Some(masked) = self.masked(text.as_bytes()) {
+                    *text = String::from_utf8_lossy(&masked).into_owned();
                 }
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask(item)),
@@ -121,7 +130,9 @@ fn secrets_among(
         }
     }
     let asked = values.iter().filter(|(value, _)| secrets.contains_key(value)).map(|(value, text)| (*value, *text));
-    for value in public::among(site, &asked.collect()).into_iter().chain(open) {
+    let since =
+        |value: &Fingerprint| sources.iter().filter(|it| it.values.contains(value)).filter_map(|it| it.since).min();
+    for value in public::among(site, &asked.collect(), since).into_iter().chain(open) {
         secrets.remove(&value);
     }
     secrets

@@ -1,10 +1,13 @@
 //! Which values of a secret file the repository's readable files hold too, such as a default in `.env.example`. Masking
 //! those would hide nothing, and would garble the files.
 //!
-//! Only tracked files count, and those that the task wrote count as they were when it began. Otherwise a test that logs
-//! a secret would make it public.
+//! Only committed content counts. A file that an agent wrote after a value became a secret counts as it was before,
+//! since otherwise a test that logs a secret would make it public.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::SystemTime,
+};
 
 use cycle_core::{Time, limits, secrets::Fingerprint};
 use cycle_refs::{Repo, Result};
@@ -33,8 +36,13 @@ struct Answers {
     index: Option<String>,
 }
 
-/// The public ones among `values`. If git gives no answer in time, none is.
-pub(super) fn among(site: &Site, values: &BTreeMap<Fingerprint, &[u8]>) -> Vec<Fingerprint> {
+/// The public ones among `values`. `since` gives the time from which a secret file has held one. If git gives no answer
+/// in time, none is public.
+pub(super) fn among(
+    site: &Site,
+    values: &BTreeMap<Fingerprint, &[u8]>,
+    since: impl Fn(&Fingerprint) -> Option<SystemTime>,
+) -> Vec<Fingerprint> {
     let Some(repo) = site.repo.as_ref().filter(|_| !values.is_empty()) else { return Vec::new() };
     let under = serde_json::to_vec(&(site.permit.as_ref().map(|permit| permit.grant), site.closed_zones()));
     let (asked_under, index) = (blake3::hash(&under.unwrap_or_default()).into(), index::state(repo));
@@ -44,15 +52,19 @@ pub(super) fn among(site: &Site, values: &BTreeMap<Fingerprint, &[u8]>) -> Vec<F
         answers.secret.clear();
     }
     let new = values.iter().filter(|(value, _)| !answers.public.contains(value) && !answers.secret.contains(value));
-    let new: Vec<_> = new.collect();
-    if !new.is_empty() {
-        let held = held_by_readable_files(site, repo, &gix::bstr::join("\n", new.iter().map(|(_, text)| text)));
-        for (value, text) in new {
-            // Git reports only the longest of the values that begin at one place.
-            match held.iter().any(|held| held.contains_str(text)) {
-                true => answers.public.insert(*value),
-                false => answers.secret.insert(*value),
-            };
+    let mut by_time = BTreeMap::<_, Vec<_>>::new();
+    new.for_each(|(value, text)| by_time.entry(since(value).map(Time::from)).or_default().push((value, text)));
+    if !by_time.is_empty() {
+        for (since, new) in by_time {
+            let held =
+                held_by_readable_files(site, repo, &gix::bstr::join("\n", new.iter().map(|(_, text)| text)), since);
+            for (value, text) in new {
+                // Git reports only the longest of the values that begin at one place.
+                match held.iter().any(|held| held.contains_str(text)) {
+                    true => answers.public.insert(*value),
+                    false => answers.secret.insert(*value),
+                };
+            }
         }
         answers = Answers { asked_under, index, ..answers };
         cache::write(site, CACHE, &answers);
@@ -60,36 +72,41 @@ pub(super) fn among(site: &Site, values: &BTreeMap<Fingerprint, &[u8]>) -> Vec<F
     values.keys().copied().filter(|value| answers.public.contains(value)).collect()
 }
 
-fn held_by_readable_files(site: &Site, repo: &Repo, values: &[u8]) -> BTreeSet<Vec<u8>> {
-    let holders = grep(repo, values, vec!["--".into()]).into_iter().filter(|(path, _)| site.is_public(path));
-    let was_written = written_by_agent(site, repo);
+fn held_by_readable_files(site: &Site, repo: &Repo, values: &[u8], since: Option<Time>) -> BTreeSet<Vec<u8>> {
+    let holders = grep(repo, values, "HEAD", Vec::new()).into_iter().filter(|(path, _)| site.is_public(path));
+    let was_written = written_by_agent(site, repo, since.unwrap_or_default());
     let (written, mut held): (BTreeMap<_, _>, BTreeMap<_, _>) = holders.partition(|(path, _)| was_written(path));
-    if !written.is_empty() {
-        let base = site.permit.as_ref().map_or(Some("HEAD"), |permit| permit.base.as_deref());
-        let within = |base: &str| [base.to_owned(), "--".into()].into_iter().chain(written.into_keys()).collect();
-        let base = base.filter(|base| base.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-        held.extend(base.into_iter().zip([within]).flat_map(|(base, within)| grep(repo, values, within(base))));
+    if let Some(before) = (!written.is_empty()).then(|| commit_before(site, repo, since)).flatten() {
+        held.extend(grep(repo, values, &before, written.into_keys().collect()));
     }
     held.into_values().flatten().collect()
 }
 
-/// Whether a call of the running task, or one that has not ended, made the last change to a file.
-fn written_by_agent<'a>(site: &'a Site, repo: &Repo) -> impl Fn(&str) -> bool + use<'a> {
-    let entries = site.permit.iter().flat_map(|it| journal::read(&site.root, &it.task, it.subject).unwrap_or_default());
-    let (entries, running): (Vec<_>, Option<Time>) = (entries.collect(), Window::all(repo).first().map(|it| it.start));
+/// The latest commit from before both `time` and the running task.
+fn commit_before(site: &Site, repo: &Repo, time: Option<Time>) -> Option<String> {
+    let base = site.permit.as_ref().map_or(Some("HEAD"), |permit| permit.base.as_deref())?;
+    let before = time.map(|time| format!("--before=@{} +0000", time.seconds()));
+    let list = git(repo, &["rev-list", "--max-count=1"]).args(before).args(["--end-of-options", base, "--"]);
+    list.ok().ok()?.filter(|commit| !commit.is_empty())
+}
+
+/// Whether an agent's call in this work tree, under any task, has changed a file after `since`.
+fn written_by_agent<'a>(site: &'a Site, repo: &Repo, since: Time) -> impl Fn(&str) -> bool + use<'a> {
+    let (entries, running) = (journal::written_since(&site.root, since), Window::all(repo).first().map(|it| it.start));
     move |path| {
         let changed = disk::last_change(&site.root, path);
         running.is_some_and(|start| start <= changed)
             || entries.iter().any(|entry| match entry.kind {
-                Kind::Ran(until) => (entry.at..=until).contains(&changed),
-                kind => kind == Kind::Mutation && entry.path == path,
+                Kind::Ran(until) => changed >= since && (entry.at..=until).contains(&changed),
+                kind => kind == Kind::Mutation && entry.at >= since && entry.path == path,
             })
     }
 }
 
-/// The values that each file holds. They go to git on its standard input, where no other process sees them.
-fn grep(repo: &Repo, values: &[u8], within: Vec<String>) -> BTreeMap<String, BTreeSet<Vec<u8>>> {
-    let grep = git(repo, &GREP).args(["-f", "-"]).args(within).input(values);
+/// The values that each file of `commit` holds, or each of `paths` if there are any. They go to git on its standard
+/// input, where no other process sees them.
+fn grep(repo: &Repo, values: &[u8], commit: &str, paths: Vec<String>) -> BTreeMap<String, BTreeSet<Vec<u8>>> {
+    let grep = git(repo, &GREP).args(["-f", "-", commit, "--"]).args(paths).input(values);
     let run = move || -> Result<_> { Ok({ grep }.output_at_most(limits::LISTING_BYTES, "what git found")?.stdout) };
     let listed =
         isolate::run(limits::MASK_GIT_TIME, isolate::STACK_BYTES, run).ok().and_then(Result::ok).unwrap_or_default();
@@ -97,7 +114,10 @@ fn grep(repo: &Repo, values: &[u8], within: Vec<String>) -> BTreeMap<String, BTr
     while let Some((path, (value, after))) =
         rest.split_once_str("\0").and_then(|(a, b)| Some((a, b.split_once_str("\n")?)))
     {
-        found.entry(path.to_str_lossy().into_owned()).or_default().insert(value.to_owned());
+        found
+            .entry(path.get(commit.len() + 1..).unwrap_or_default().to_str_lossy().into_owned())
+            .or_default()
+            .insert(value.to_owned());
         rest = after;
     }
     found

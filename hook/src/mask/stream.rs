@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use cycle_core::{agents::Harness, limits, secrets::masked, text};
+use cycle_core::{agents::Harness, limits, text};
 use gix::bstr::ByteSlice;
 
 use super::{Masker, Site};
@@ -136,8 +136,9 @@ impl Filter {
             }
         }
         let Some((_, Some(masker))) = &mut self.masker else { return (text[..ready].into(), ready) };
-        let (mut secrets, mut taken) = (masker.secrets_in(text), ready);
-        secrets.retain(|(at, _)| (at.start < taken).then(|| taken = taken.max(at.end)).is_some());
-        (masked(&text[..taken], secrets), taken)
+        let secrets = if ready < text.len() { masker.secrets_in(text) } else { Vec::new() };
+        let taken =
+            secrets.iter().fold(ready, |taken, (at, _)| if at.start < taken { taken.max(at.end) } else { taken });
+        (masker.masked(&text[..taken]).unwrap_or_else(|| text[..taken].into()), taken)
     }
 }

@@ -68,7 +68,7 @@ pub(crate) fn judge(judge: &mut Judge, cwd: &Path, command: &str) -> Result<(), 
             (Finding::EventRefs { dir }, _) => {
                 forbid(judge, dir.as_deref().unwrap_or(cwd), "moving the event refs", commands::moves_events())?;
             }
-            (Finding::Stages(staging), _) => staging.judge()?,
+            (Finding::Stages(staging), _) => staging.judge(cwd)?,
             (Finding::Uncertain(_), _) => {}
         }
     }

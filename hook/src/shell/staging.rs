@@ -1,6 +1,6 @@
 //! Keeps a closed secret out of an agent's commit. Git says which files a `git add` or a `git commit` would take.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cycle_core::{Check, Failure, text, zones::Access};
 use cycle_refs::keys::Keys;
@@ -23,7 +23,8 @@ const COMMIT_VALUES: &str = "-m -F -C -c -t -S? -u? --message --file --reuse-mes
 const WHOLE_TREE: &str = ":/";
 
 pub(crate) struct Staging {
-    dir: PathBuf,
+    /// `None` if it is not certain.
+    dir: Option<PathBuf>,
     pathspecs: Vec<String>,
     takes: Takes,
     /// Whether it commits what is staged already.
@@ -55,17 +56,17 @@ impl Shell {
         };
         // An earlier part of the command, such as `git reset`, may unstage the file.
         let commits = is_commit && !self.analysis.shown.git.rewrites && (!has_paths || args.has("-i --include"));
-        let is_certain = !args.operands.is_empty() && !args.operands.iter().any(|word| word.contains(UNKNOWN));
+        let is_certain =
+            self.cwd.is_some() && !args.operands.is_empty() && !args.operands.iter().any(|word| word.contains(UNKNOWN));
         let pathspecs = if is_certain { args.operands } else { vec![WHOLE_TREE] }.into_iter().map(Into::into).collect();
-        if let Some(dir) = self.cwd.clone() {
-            self.note(Finding::Stages(Staging { dir, pathspecs, takes, commits }));
-        }
+        self.note(Finding::Stages(Staging { dir: self.cwd.clone(), pathspecs, takes, commits }));
     }
 }
 
 impl Staging {
-    pub(super) fn judge(&self) -> Result<(), Denied> {
-        let Ok(Some(tree)) = Tree::around(&self.dir) else { return Ok(()) };
+    pub(super) fn judge(&self, cwd: &Path) -> Result<(), Denied> {
+        let dir = self.dir.as_deref().unwrap_or(cwd);
+        let Ok(Some(tree)) = Tree::around(dir) else { return Ok(()) };
         let Some((repo, root)) = tree.repo.work_tree().map(|root| (&tree.repo, root)) else { return Ok(()) };
         let snapshot = Snapshot::of(&tree, root, &Keys::locate());
         let guard = snapshot.guard(repo, cycle_refs::now());
@@ -73,7 +74,7 @@ impl Staging {
             return Ok(());
         }
         let untracked = if self.takes >= Takes::Untracked { "--untracked-files=all" } else { "--untracked-files=no" };
-        let status = repo.git(["--no-optional-locks", "-C"]).arg(&self.dir);
+        let status = repo.git(["--no-optional-locks", "-C"]).arg(std::path::absolute(dir).unwrap_or_default());
         let status = status.args(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules", untracked]);
         let status = status.args((self.takes == Takes::Ignored).then_some("--ignored")).arg("--").args(&self.pathspecs);
         let (listed, dependencies) = (status.run().unwrap_or_default(), Dependencies::of(root, &guard.maps));
@@ -111,7 +112,9 @@ impl Staging {
         };
         let zones = paths.iter().flat_map(|path| guard.maps.zones_of(path)).filter(|zone| zone.secrets);
         let zones = text::list(zones.map(|zone| &zone.id).collect::<std::collections::BTreeSet<_>>());
-        let why = format!("it is a secret of the closed zone {zones}, so leave it out and then run a plain git commit");
+        let why = format!(
+            "it is a secret of the closed zone {zones}, so leave it out and then run a plain git commit, or have git ignore it in an earlier command"
+        );
         Err(Denied {
             what: format!("committing {}", text::some_of(paths)),
             failure: Failure::of(Check::Zone, why).fix(fix),

@@ -220,6 +220,10 @@ impl Shell {
             // A project's own `./install` or `scripts/rm` is not the tool of that name.
             _ if program.contains('/') && !program.starts_with('/') => self.analysis.may_write = true,
             "git" => self.subshell(|shell| shell.git(rest)),
+            "xargs" if rest.windows(2).any(|words| words == ["git", "add"]) => {
+                self.analysis.may_write = true;
+                self.note_staging("add", &["--all"]);
+            }
             "cd" | "pushd" | "popd" => self.change_folder(name, rest),
             "builtin" => self.nested(|shell| shell.run(rest)),
             "eval" => self.inline(&rest.join(" ")),

@@ -101,10 +101,21 @@ pub(crate) fn read(root: &Path, id: &Name, subject: EventId) -> Result<Vec<Entry
     };
     for path in (shortest..=id.len()).map(|length| file(root, &id[..length])).flat_map(parts).filter(|it| it.exists()) {
         let bytes = fs::read(&path).map_err(Error::io(&path))?;
-        let lines = bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-        entries.extend(lines.filter(|entry: &Entry| entry.task == subject));
+        entries.extend(parse(&bytes).filter(|entry| entry.task == subject));
     }
     Ok(entries)
+}
+
+/// The entries of every journal in the work tree that has grown since `time`.
+pub(crate) fn written_since(root: &Path, time: Time) -> Vec<Entry> {
+    let files = fs::read_dir(root.join(paths::STATE).join("events")).into_iter().flatten().flatten();
+    let files =
+        files.filter(|file| file.metadata().and_then(|it| it.modified()).is_ok_and(|it| Time::from(it) >= time));
+    files.filter_map(|file| fs::read(file.path()).ok()).flat_map(|bytes| parse(&bytes).collect::<Vec<_>>()).collect()
+}
+
+fn parse(journal: &[u8]) -> impl Iterator<Item = Entry> {
+    journal.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
 }
 
 /// The roots of the clone's work trees that still exist.
