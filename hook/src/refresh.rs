@@ -3,7 +3,7 @@
 use std::{fs, io::ErrorKind, path::Path};
 
 use cycle_core::{KeyId, guard::GrantState, limits};
-use cycle_refs::{Error, Result, Store, keys::Keys, write_atomic};
+use cycle_refs::{Error, Reader, Result, keys::Keys, write_atomic};
 
 use crate::{
     contain::own_changes,
@@ -15,7 +15,7 @@ use crate::{
 
 /// Makes the grant files of the store's work tree match the board, and records `holder` for the clone. The grant of
 /// the branch that is checked out is written here; that of another, by the first hook call on it.
-pub fn refresh(store: &Store, holder: Option<KeyId>) -> Result<()> {
+pub fn refresh(store: &Reader, holder: Option<KeyId>) -> Result<()> {
     let Some(root) = store.repo().work_tree() else { return Ok(()) };
     match update(store, root, holder) {
         Err(Error::ReadOnly(_)) => Ok(()),
@@ -28,7 +28,7 @@ pub fn refresh(store: &Store, holder: Option<KeyId>) -> Result<()> {
     }
 }
 
-fn update(store: &Store, root: &Path, given: Option<KeyId>) -> Result<()> {
+fn update(store: &Reader, root: &Path, given: Option<KeyId>) -> Result<()> {
     let repo = store.repo();
     if let Some(key) = given
         && recorded_holder(repo)? != given

@@ -33,6 +33,11 @@ pub enum Error {
     Index(#[from] rusqlite::Error),
 }
 
+/// The cause of an [`Error::Io`] for a file that should be text.
+#[derive(Debug, thiserror::Error)]
+#[error("it is not valid UTF-8")]
+pub(crate) struct NotUtf8;
+
 impl Error {
     /// For `map_err`: names the file that an operation failed on.
     pub fn io(path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> Self {
@@ -58,7 +63,7 @@ impl Error {
             Self::Refused(refusal) => return refusal.clone(),
             // A sandbox also keeps a first key from being made in the home folder.
             Self::Io { source, .. } if source.kind() == io::ErrorKind::ReadOnlyFilesystem => sandboxed(),
-            Self::Io { source, .. } if source.to_string() == crate::files::NOT_UTF8 => {
+            Self::Io { source, .. } if source.get_ref().is_some_and(|cause| cause.is::<NotUtf8>()) => {
                 (Check::Io, "save it as UTF-8".into())
             }
             Self::Io { .. } => {

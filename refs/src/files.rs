@@ -8,9 +8,7 @@ use std::{
 
 use cycle_core::limits;
 
-use crate::{Error, Result};
-
-pub(crate) const NOT_UTF8: &str = "it is not valid UTF-8";
+use crate::{Error, Result, error::NotUtf8};
 
 /// `None` for an operation that failed because there is nothing at `path`.
 pub(crate) fn if_present<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
@@ -35,7 +33,7 @@ pub fn read_at_most(input: impl Read, expected: u64, limit: usize) -> io::Result
     if input.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
         return Err(too_large());
     }
-    String::from_utf8(bytes).map_err(|_| io::Error::new(ErrorKind::InvalidData, NOT_UTF8))
+    String::from_utf8(bytes).map_err(|_| io::Error::new(ErrorKind::InvalidData, NotUtf8))
 }
 
 pub(crate) fn remove(path: &Path) -> Result<()> {

@@ -22,7 +22,9 @@ pub use index::{Hit, HitKind, Matches, Order, Position, Query};
 pub use log::Tips;
 pub use paths::{RealPath, slashed};
 pub use repo::{Git, Repo};
-pub use store::{Author, BadCommit, CutOut, Peek, Peeked, Progress, Report, Store, Writer, peek, salt};
+pub use store::{
+    Author, BadCommit, CutOut, Peek, Peeked, Preview, Progress, Reader, Report, Store, Writer, peek, salt,
+};
 pub use sync::SyncReport;
 
 /// This machine's clock.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cycle_core::{
-    Actor, Digest, EventId, State, Time, Topic,
+    Actor, EventId, State, Time, Topic,
     event::ReviewAction,
     fold::{Folded, Subject},
     limits,
@@ -13,50 +13,15 @@ use cycle_core::{
     views::why,
 };
 use rusqlite::params;
-use serde::{Deserialize, Serialize};
 
 use super::{
     db::{Index, from_json, to_json},
     names,
     search::{Document, HitKind, Indexed},
     stamp::Stamp,
+    tags::{Tag, title_tag},
 };
 use crate::Result;
-
-/// The ways to look a subject up. Each goes with a value, which may be empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Tag {
-    Topic,
-    Zone,
-    /// The owner, or the holder of a running grant.
-    Person,
-    Title,
-    /// The branch of any grant or request.
-    Branch,
-    /// The branch of a running grant.
-    Running,
-    Pending,
-    /// The code of a request's id.
-    Request,
-    Key,
-    Path,
-    /// A topic, with the task's lessons on it.
-    Lesson,
-    /// A playbook's topic, with what says whether it is always on.
-    Playbook,
-    Decision,
-    Join,
-    /// The branch of a task that is paused or in review.
-    Stopped,
-    /// A task with a request or an audit record.
-    Record,
-    /// The zone of a pending request.
-    Asked,
-    /// A path that the hook saw a running task write.
-    Working,
-    /// A branch or a path that holds redacted text, with what is shown for it.
-    Hidden,
-}
 
 /// One subject's rows. It is built without the database, so that a rebuild can make many in parallel.
 pub(crate) struct Entry {
@@ -184,10 +149,6 @@ impl Entry {
 fn guests<'a>(authors: impl IntoIterator<Item = &'a Actor>) -> Vec<Actor> {
     let by_key: BTreeMap<_, _> = authors.into_iter().filter(|by| by.guest).map(|by| (by.key, by)).collect();
     by_key.into_values().cloned().collect()
-}
-
-pub(super) fn title_tag(title: &str) -> String {
-    format!("{:.16}", Digest::of(title.as_bytes()))
 }
 
 /// What [`Index::put`] must know of the row that it replaces.

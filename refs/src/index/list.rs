@@ -5,8 +5,8 @@ use rusqlite::{Row, ToSql, params_from_iter};
 
 use super::{
     db::{Index, event_id, from_json},
-    entry::{Tag, title_tag},
     names,
+    tags::{Tag, title_tag},
 };
 use crate::Result;
 

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 
 use super::{
     db::{Index, event_id, from_json},
-    entry::Tag,
     names,
+    tags::Tag,
 };
 use crate::Result;
 

@@ -8,12 +8,14 @@ mod lookup;
 mod names;
 mod search;
 mod stamp;
+mod tags;
 mod words;
 
 pub(crate) use db::Index;
-pub(crate) use entry::{Entry, Tag};
+pub(crate) use entry::Entry;
 pub use list::{Matches, Order, Position, Query};
 pub(crate) use lookup::LAST;
-pub(crate) use search::Found;
+pub(crate) use search::UncheckedHit;
 pub use search::{Hit, HitKind};
 pub(crate) use stamp::Stamp;
+pub(crate) use tags::Tag;

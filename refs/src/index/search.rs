@@ -50,7 +50,7 @@ pub struct Hit {
 }
 
 /// A hit, and those who wrote in it as guests. The caller checks the roster for whether they still are guests.
-pub(crate) type Found = (Hit, Vec<Actor>);
+pub(crate) type UncheckedHit = (Hit, Vec<Actor>);
 
 /// What search knows of a subject.
 #[derive(Default)]
@@ -169,7 +169,7 @@ impl Index {
     }
 
     /// The task that `query` is the id of, then matches of whole words, then of words that only begin as typed.
-    pub(crate) fn search(&self, query: &str, limit: usize) -> Result<Vec<Found>> {
+    pub(crate) fn search(&self, query: &str, limit: usize) -> Result<Vec<UncheckedHit>> {
         let (terms, mut best) = (words::terms(query), Vec::new());
         if terms.is_empty() {
             return Ok(Vec::new());
@@ -184,7 +184,7 @@ impl Index {
     }
 
     /// Up to `limit` decisions, and as many tasks, that share the rarest words with `text`.
-    pub(crate) fn related(&self, text: &str, limit: usize) -> Result<Vec<Found>> {
+    pub(crate) fn related(&self, text: &str, limit: usize) -> Result<Vec<UncheckedHit>> {
         let titled = self.by_title("", &phrases(&words::keywords(text), 0))?;
         let best = |kind| first(titled.iter().filter(move |it| it.row.is(kind)), limit);
         self.hits(best(HitKind::Decision).chain(best(HitKind::Task)), &[])
@@ -269,7 +269,7 @@ impl Index {
         Ok(titled)
     }
 
-    fn hits(&self, best: impl IntoIterator<Item = i64>, terms: &[String]) -> Result<Vec<Found>> {
+    fn hits(&self, best: impl IntoIterator<Item = i64>, terms: &[String]) -> Result<Vec<UncheckedHit>> {
         let sql = "SELECT subject, name, title, state, guests, text, iif(name IS NULL, data ->> 'id', NULL),
                    iif(name IS NULL, data ->> 'status', NULL),
                    iif(name IS NULL, coalesce(data ->> 'imported', '[]') != '[]', imported)

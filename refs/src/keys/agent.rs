@@ -14,8 +14,6 @@ use cycle_core::{
 use ssh_encoding::{Decode, Encode};
 use ssh_key::PublicKey;
 
-use super::PersonKey;
-
 /// The numbers of a request and of its answer.
 const LIST: (u8, u8) = (11, 12);
 const SIGN: (u8, u8) = (13, 14);
@@ -50,9 +48,9 @@ pub(super) struct Agent {
 }
 
 impl Agent {
-    pub(super) fn holding(key: &PersonKey) -> Option<Self> {
+    pub(super) fn holding(public: &PublicKey, id: KeyId, kind: KeyKind) -> Option<Self> {
         let socket = connect()?;
-        let agent = Self { socket, public: key.public.clone(), id: key.id, kind: key.kind };
+        let agent = Self { socket, public: public.clone(), id, kind };
         agent.has_key().ok()?.then_some(agent)
     }
 

@@ -272,7 +272,7 @@ impl PersonKey {
         if let Some(private) = self.private.as_ref().filter(|private| self.kind.is_plain() && !private.is_encrypted()) {
             return Ok(Box::new(secret(private, &self.path)?));
         }
-        match Agent::holding(&self) {
+        match Agent::holding(&self.public, self.id, self.kind) {
             Some(agent) => Ok(Box::new(agent)),
             None if self.kind.is_plain() => Ok(Box::new(self.decrypt(passphrase)?)),
             None => {

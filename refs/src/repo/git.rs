@@ -15,12 +15,12 @@ use crate::{Error, Result};
 pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl Git {
     pub(super) fn new(command: Command) -> Self {
-        Self { command, input: None, patience: None }
+        Self { command, input: None, timeout: None }
     }
 
     pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
@@ -41,18 +41,18 @@ impl Git {
         Self { input: Some(bytes.into()), ..self }
     }
 
-    /// For a git that nobody watches: it asks for no password, and is stopped after `patience`.
-    pub(crate) fn unattended(self, patience: Option<Duration>) -> Self {
-        if patience.is_some() { Self { patience, ..self.env("GIT_TERMINAL_PROMPT", "0") } } else { self }
+    /// For a git that nobody watches: it asks for no password, and is stopped after `timeout`.
+    pub(crate) fn unattended(self, timeout: Option<Duration>) -> Self {
+        if timeout.is_some() { Self { timeout, ..self.env("GIT_TERMINAL_PROMPT", "0") } } else { self }
     }
 
     /// Through files, since a pipe stays open for as long as a hung `ssh` outlives git.
-    fn output_within(&mut self, patience: Duration) -> std::io::Result<Output> {
+    fn output_within(&mut self, timeout: Duration) -> std::io::Result<Output> {
         let (mut out, mut err, began) = (tempfile::tempfile()?, tempfile::tempfile()?, Instant::now());
         let mut child = self.command.stdin(Stdio::null()).stdout(out.try_clone()?).stderr(err.try_clone()?).spawn()?;
         while child.try_wait()?.is_none() {
-            if began.elapsed() > patience {
-                write!(err, "it did not answer within {} s", patience.as_secs())?;
+            if began.elapsed() > timeout {
+                write!(err, "it did not answer within {} s", timeout.as_secs())?;
                 child.kill()?;
                 break;
             }
@@ -68,8 +68,8 @@ impl Git {
 
     /// What git printed and how it exited. Only a git that cannot be started is an error.
     pub fn output(&mut self) -> Result<Output> {
-        if let Some(patience) = self.patience {
-            return self.output_within(patience).map_err(Error::NoGit);
+        if let Some(timeout) = self.timeout {
+            return self.output_within(timeout).map_err(Error::NoGit);
         }
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         let command = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -43,7 +43,7 @@ pub struct Repo {
     /// `core.ignoreCase`
     pub ignores_case: bool,
     /// How long a git that reaches a remote may take, if there is a limit.
-    pub(crate) patience: Option<std::time::Duration>,
+    pub(crate) timeout: Option<std::time::Duration>,
 }
 
 /// The folder that a `.git` file or a `commondir` file points to.
@@ -100,7 +100,7 @@ impl Repo {
             hash: if is("extensions.objectFormat", "sha256") { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 },
             reftable: is("extensions.refStorage", "reftable"),
             ignores_case: is("core.ignoreCase", "true"),
-            patience: None,
+            timeout: None,
             git_dir,
             common_dir,
         })

@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, HashSet};
 use cycle_core::{Check, EventRef, Failure};
 
 use super::{
-    partial::{self, Partial},
     pipeline,
     refold::Dirty,
-    state::{Progress, Store},
+    skim::{Partial, skim},
+    state::{Progress, Reader},
 };
 use crate::{
     Error, Result,
@@ -47,7 +47,7 @@ fn arrive(stamp: &mut Stamp, event_ref: EventRef, tip: Oid, mut walk: Walk) -> H
     walk.boundary
 }
 
-impl Store {
+impl Reader {
     /// A read-only repository cannot be locked. With no lock, this works on a private index and moves no ref.
     pub(crate) fn catch_up(&mut self, lock: Option<&Lock>) -> Result<()> {
         let is_usable = self.take_latest_index(lock.is_some())?;
@@ -249,7 +249,7 @@ impl Store {
             let branch = partial.branch.clone();
             pipeline::run(
                 || walk.next(|id| index.add_commit(event_ref, id)),
-                |commit| (commit.id, partial::skim(&commit, branch.as_deref())),
+                |commit| (commit.id, skim(&commit, branch.as_deref())),
                 |(commit, claim)| {
                     new_commits.count("reading events", progress);
                     claim.iter().for_each(|(claim, is_wanted)| partial.note(commit, claim, *is_wanted));

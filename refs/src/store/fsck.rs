@@ -11,7 +11,7 @@ use cycle_core::{
 use super::{
     pipeline,
     refold::Dirty,
-    state::{Progress, Store, reread},
+    state::{Progress, Reader, reread},
 };
 use crate::{
     Error, Result,
@@ -78,7 +78,7 @@ struct Scan {
     missing: BTreeMap<EventId, EventId>,
 }
 
-impl Store {
+impl Reader {
     pub fn fsck(&self) -> Result<Report> {
         let (mut report, mut scan) = (Report { gap: self.gap(), ..Report::default() }, Scan::default());
         let (refs, broken) = Refs::read_damaged(&self.repo)?;

@@ -7,10 +7,10 @@ use cycle_core::{
     event::{Event, RawEvent},
 };
 
-use super::{refold::Dirty, state::Store};
+use super::state::Reader;
 use crate::{Result, log::Oid};
 
-impl Store {
+impl Reader {
     /// The events that this remote is not known to have. With none, those that no remote is.
     pub fn events_missing_from(&self, remote: Option<&str>) -> Result<Vec<RawEvent>> {
         let read = |ids: Vec<Oid>| -> Result<Vec<RawEvent>> {
@@ -43,27 +43,5 @@ impl Store {
 
     pub fn has_event(&self, event: &Event) -> Result<bool> {
         self.index.has_event(event.subject(), event.id)
-    }
-
-    /// Has this handle read the board as it would be with these verified events too. The repository is not changed.
-    /// Do not write through the handle afterwards.
-    pub fn suppose(&mut self, events: &[(RawEvent, Event)]) -> Result<()> {
-        if events.is_empty() {
-            return Ok(());
-        }
-        self.include_subjects(events.iter().map(|(_, event)| event.subject()))?;
-        if !self.index.is_private() {
-            self.index = self.index.private_copy()?;
-        }
-        self.transaction(|store| {
-            let mut dirty = Dirty::default();
-            for (raw, event) in events.iter().filter(|(_, event)| event.board() == store.anchor.board) {
-                let commit = store.staged.add(&store.repo, &[], event.envelope.time, &raw.to_message("event"))?;
-                store.index.add_event(event, commit)?;
-                dirty.add(event);
-            }
-            store.refold(dirty).map(Some)
-        })?;
-        Ok(())
     }
 }

@@ -2,18 +2,23 @@
 
 mod catch_up;
 mod fsck;
+mod handle;
 mod in_branch;
 mod open;
 mod partial;
 mod peek;
 mod pipeline;
 mod playbooks;
+mod preview;
 mod reads;
 mod refold;
+mod skim;
 mod state;
 mod writer;
 
 pub use fsck::{BadCommit, CutOut, Report};
+pub use handle::Store;
 pub use peek::{Peek, Peeked, peek};
-pub use state::{Progress, Store};
+pub use preview::Preview;
+pub use state::{Progress, Reader};
 pub use writer::{Author, Writer, salt};

@@ -5,8 +5,8 @@ use std::cell::{OnceCell, RefCell};
 use cycle_core::Anchor;
 
 use super::{
-    partial::Partial,
-    state::{Progress, Store},
+    skim::Partial,
+    state::{Progress, Reader},
 };
 use crate::{
     Error, Repo, Result,
@@ -14,19 +14,9 @@ use crate::{
     log::{Lock, Objects, Refs, Staged},
 };
 
-impl Store {
-    /// Opens the board, joining and indexing whatever has arrived since the last command.
-    pub fn open(repo: Repo, anchor: Anchor) -> Result<Self> {
-        Self::open_with(repo, anchor, |_| {})
-    }
-
-    /// As [`Store::open`]. `progress` is called during any job that is long enough to show, now or later.
-    pub fn open_with(repo: Repo, anchor: Anchor, progress: impl Fn(Progress) + Send + 'static) -> Result<Self> {
-        Self::opened(repo, anchor, Box::new(progress), None, Self::lock_and_catch_up)
-    }
-
+impl Reader {
     /// Opens the board to read, with no lock and no write: a stale index is caught up in a private copy.
-    pub fn open_read_only(repo: Repo, anchor: Anchor) -> Result<Self> {
+    pub fn open(repo: Repo, anchor: Anchor) -> Result<Self> {
         Self::opened(repo, anchor, Box::new(|_| {}), None, |store| store.catch_up(None))
     }
 
@@ -48,7 +38,7 @@ impl Store {
             authority_events: Vec::new(),
             authority_version: None,
             authority: OnceCell::new(),
-            allows_secrets: false,
+
             partial,
             progress,
             repo,
@@ -64,19 +54,6 @@ impl Store {
         Ok(store)
     }
 
-    /// Stores the anchor's founding event, and opens its board.
-    pub fn found(repo: Repo, anchor: Anchor) -> Result<Self> {
-        let founding = anchor.founding.clone();
-        let mut store = Self::open(repo, anchor)?;
-        if let Some((source, board)) = store.stamp.foreign.first_key_value() {
-            return Err(crate::error::two_boards(source, *board).into());
-        }
-        if !store.stamp.founded {
-            store.ingest([founding])?;
-        }
-        Ok(store)
-    }
-
     /// Catches up with other processes and with `git fetch`. It is cheap when nothing has changed.
     pub(crate) fn refresh(&mut self) -> Result<()> {
         self.objects = Objects::of(&self.repo);
@@ -84,14 +61,7 @@ impl Store {
         if self.is_current(&Refs::read(&self.repo)?)? { Ok(()) } else { self.lock_and_catch_up() }
     }
 
-    /// Switches to another version of the anchor, such as one with a new floor or `upheld`.
-    pub fn set_anchor(&mut self, anchor: Anchor) -> Result<()> {
-        (self.anchor, self.authority_version) = (anchor, None);
-        self.lock_and_catch_up()?;
-        self.repo.remember_anchor(&self.anchor)
-    }
-
-    fn lock_and_catch_up(&mut self) -> Result<()> {
+    pub(super) fn lock_and_catch_up(&mut self) -> Result<()> {
         if self.partial.is_some() {
             return self.catch_up(None);
         }

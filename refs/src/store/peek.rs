@@ -41,7 +41,7 @@ const SKIMMED: usize = 25;
 type Events = BTreeMap<EventId, (RawEvent, Event)>;
 
 /// The clone's index, if it has one of this board, and the events that are not in it.
-struct Reader<'a> {
+struct Snapshot<'a> {
     repo: &'a Repo,
     objects: Objects,
     index: Option<(Index, Stamp)>,
@@ -53,16 +53,16 @@ struct Reader<'a> {
 pub fn peek(repo: &Repo, anchor: &Anchor, branch: &str, known: &[RawEvent], max_new: usize) -> Result<Peek> {
     let tips = repo.tips()?;
     let index = Index::snapshot(repo).filter(|(_, stamp)| stamp.board == anchor.board);
-    let mut reader = Reader { repo, objects: Objects::of(repo), index, extra: BTreeMap::new() };
-    let (new, mut gap) = reader.unindexed(anchor, max_new.saturating_mul(SKIMMED))?;
-    let stamp = reader.index.as_ref().map(|(_, stamp)| stamp);
+    let mut snapshot = Snapshot { repo, objects: Objects::of(repo), index, extra: BTreeMap::new() };
+    let (new, mut gap) = snapshot.unindexed(anchor, max_new.saturating_mul(SKIMMED))?;
+    let stamp = snapshot.index.as_ref().map(|(_, stamp)| stamp);
     if stamp.is_some_and(|stamp| !stamp.cut.is_empty()) {
         gap = gap.or(Some(Gap::Shallow));
     }
     let was_founded = stamp.is_some_and(|stamp| stamp.founded);
 
     let mut subjects = BTreeSet::new();
-    if let Some((index, _)) = &reader.index {
+    if let Some((index, _)) = &snapshot.index {
         subjects.extend(index.tagged(Tag::Running, branch, branch)?);
         subjects.extend(index.tagged(Tag::Stopped, branch, branch)?.first());
     }
@@ -71,28 +71,28 @@ pub fn peek(repo: &Repo, anchor: &Anchor, branch: &str, known: &[RawEvent], max_
         gap = Some(Gap::Behind);
     }
     for raw in new.into_iter().filter(|_| gap != Some(Gap::Behind)) {
-        let Some(event) = reader.add(anchor, raw)? else { continue };
+        let Some(event) = snapshot.add(anchor, raw)? else { continue };
         if matches!(&event.body, Body::Started(start) if start.branch == branch) {
             subjects.insert(event.subject());
         }
     }
     let is_founded =
-        was_founded || reader.extra.get(&anchor.board).is_some_and(|events| events.contains_key(&anchor.board));
+        was_founded || snapshot.extra.get(&anchor.board).is_some_and(|events| events.contains_key(&anchor.board));
     for raw in known {
-        subjects.extend(reader.add(anchor, raw.clone())?.map(|event| event.subject()));
+        subjects.extend(snapshot.add(anchor, raw.clone())?.map(|event| event.subject()));
     }
     subjects.remove(&anchor.board);
 
-    let (authority, authority_events) = reader.authority(anchor)?;
+    let (authority, authority_events) = snapshot.authority(anchor)?;
     let mut tasks = Vec::new();
     for subject in subjects {
-        let (raws, events): (Vec<_>, Vec<_>) = reader.events(subject)?.into_values().unzip();
+        let (raws, events): (Vec<_>, Vec<_>) = snapshot.events(subject)?.into_values().unzip();
         let folded = fold::subject(&authority, subject, &events);
         let needed = needed(&events, &folded);
         if let Some(mut task) = folded.into_task().filter(|task| task.grants.iter().any(|grant| grant.branch == branch))
         {
             task.id =
-                reader.index.as_ref().map(|(index, _)| index.name(subject)).transpose()?.flatten().unwrap_or(task.id);
+                snapshot.index.as_ref().map(|(index, _)| index.name(subject)).transpose()?.flatten().unwrap_or(task.id);
             let kept = raws.into_iter().zip(&events).filter(|(_, event)| needed.contains(&event.id));
             tasks.push(Peeked { task, events: kept.map(|(raw, _)| raw).collect() });
         }
@@ -134,7 +134,7 @@ fn needed(events: &[Event], folded: &fold::Folded) -> HashSet<EventId> {
     needed
 }
 
-impl Reader<'_> {
+impl Snapshot<'_> {
     fn is_indexed(&self, event_ref: EventRef, id: Oid) -> Result<bool> {
         self.index.as_ref().map_or(Ok(false), |(index, _)| index.has_commit(event_ref, id))
     }

@@ -7,10 +7,10 @@ use cycle_core::{
     playbook::{Bullet, FedLessons, Playbook},
 };
 
-use super::state::Store;
+use super::state::Reader;
 use crate::{Result, index::Tag};
 
-impl Store {
+impl Reader {
     /// Empty for a topic that nobody has written on.
     pub fn playbook(&self, topic: &Topic) -> Result<Playbook> {
         let (names, mut lessons, mut fed) = (self.names_of(topic)?, Vec::new(), Vec::<FedLessons>::new());

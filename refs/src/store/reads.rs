@@ -14,16 +14,16 @@ use cycle_core::{
     zones::ZoneId,
 };
 
-use super::state::Store;
+use super::state::Reader;
 use crate::{
     Error, Hit, Order, Query, Result,
-    index::{Found, LAST, Tag},
+    index::{LAST, Tag, UncheckedHit},
 };
 
 /// How many candidates a refusal of an ambiguous id names.
 const NAMED: u32 = 6;
 
-impl Store {
+impl Reader {
     /// The fold of one subject, with its heads and the events that had no effect.
     pub fn folded(&self, subject: EventId) -> Result<Folded> {
         Ok(fold::subject(self.authority(), subject, &self.load(subject)?.1))
@@ -112,6 +112,7 @@ impl Store {
         self.index.tag_values(Tag::Person)
     }
 
+    /// How many tasks are in each of the six states.
     pub fn counts(&self) -> Result<BTreeMap<State, usize>> {
         Ok(State::ALL.iter().map(|state| (*state, self.stamp.counts.get(state).copied().unwrap_or(0))).collect())
     }
@@ -121,7 +122,7 @@ impl Store {
         self.each_of(&self.index.task_subjects()?, visit)
     }
 
-    /// As [`Store::each_task`], for those of `subjects` that are tasks.
+    /// As [`Reader::each_task`], for those of `subjects` that are tasks.
     pub fn each_of<E: From<Error>>(
         &self,
         subjects: &[EventId],
@@ -129,7 +130,7 @@ impl Store {
     ) -> Result<(), E> {
         let mut stopped = None;
         let take = |task: Option<Task>| match task {
-            // The error stands in for the visitor's own, which is what the caller gets.
+            // An empty refusal only stops the loop. The caller gets the visitor's error, from `stopped`.
             Some(task) => {
                 visit(self.named(task)?).map_err(|error| stopped = Some(error)).map_err(|()| Refusal::default().into())
             }
@@ -160,7 +161,7 @@ impl Store {
         self.load_tasks(self.index.tagged(Tag::Running, "", LAST)?)
     }
 
-    /// Those of [`Store::running`] whose grant this key holds. A holder signed the start, so the rest are not folded.
+    /// Those of [`Reader::running`] whose grant this key holds. A holder signed the start, so the rest are not folded.
     pub fn held_by(&self, key: KeyId) -> Result<Vec<Task>> {
         let mut tasks = Vec::new();
         for subject in self.index.tagged(Tag::Running, "", LAST)? {
@@ -171,7 +172,7 @@ impl Store {
         Ok(tasks)
     }
 
-    /// Those of [`Store::running`] whose grant is on this branch.
+    /// Those of [`Reader::running`] whose grant is on this branch.
     pub fn running_on(&self, branch: &str) -> Result<Vec<Task>> {
         self.tagged(Tag::Running, branch)
     }
@@ -307,9 +308,11 @@ impl Store {
         Ok(self.marked(self.index.at_once(|| self.index.related(text, limit))?))
     }
 
-    fn marked(&self, found: Vec<Found>) -> Vec<Hit> {
-        let mark =
-            |(hit, guests): Found| Hit { guest: guests.iter().any(|by| by.is_stranger(self.authority().now())), ..hit };
+    fn marked(&self, found: Vec<UncheckedHit>) -> Vec<Hit> {
+        let mark = |(hit, guests): UncheckedHit| Hit {
+            guest: guests.iter().any(|by| by.is_stranger(self.authority().now())),
+            ..hit
+        };
         found.into_iter().map(mark).collect()
     }
 }

@@ -17,7 +17,7 @@ use cycle_core::{
 
 use super::{
     pipeline,
-    state::{Progress, Store, fold_authority, reread},
+    state::{Progress, Reader, fold_authority, reread},
 };
 use crate::{
     Result,
@@ -95,7 +95,7 @@ impl pipeline::Item for History {
     }
 }
 
-impl Store {
+impl Reader {
     pub(super) fn refold(&mut self, mut dirty: Dirty) -> Result<()> {
         let board = self.anchor.board;
         if dirty.subjects.contains_key(&board)

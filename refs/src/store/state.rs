@@ -12,6 +12,7 @@ use cycle_core::{
     event::{Event, RawEvent},
 };
 
+use super::skim::Partial;
 use crate::{
     Error, Repo, Result,
     index::{Index, Stamp},
@@ -27,7 +28,8 @@ pub struct Progress {
     pub total: Option<usize>,
 }
 
-pub struct Store {
+/// The board, for reading. It cannot append an event: [`Store`](crate::Store) can.
+pub struct Reader {
     pub(crate) repo: Repo,
     pub(crate) anchor: Anchor,
     pub(crate) index: Index,
@@ -43,8 +45,8 @@ pub struct Store {
     pub(super) authority_version: Option<u64>,
     pub(super) authority: OnceCell<Authority>,
     /// `None` if every subject is indexed.
-    pub(super) partial: Option<super::partial::Partial>,
-    pub(super) allows_secrets: bool,
+    pub(super) partial: Option<Partial>,
+
     pub(super) progress: Box<dyn Fn(Progress) + Send>,
 }
 
@@ -61,7 +63,7 @@ pub(super) fn reread(commit: &Commit, id: EventId) -> Result<(RawEvent, Event)> 
     read.ok().filter(|(_, event)| event.id == id).ok_or_else(broken)
 }
 
-impl Store {
+impl Reader {
     pub(super) fn is_current(&self, refs: &Refs) -> Result<bool> {
         let Self { stamp, anchor, .. } = self;
         let is_built = stamp.revocations.is_some() && stamp.board == anchor.board && stamp.upheld == anchor.upheld;
@@ -119,7 +121,7 @@ impl Store {
         self.missing_history().or_else(|| self.authority().gap(&self.anchor))
     }
 
-    /// The part of [`Store::gap`] that is about fetching. It needs no fold.
+    /// The part of [`Reader::gap`] that is about fetching. It needs no fold.
     pub fn missing_history(&self) -> Option<Gap> {
         match (self.stamp.cut.is_empty(), self.stamp.founded) {
             (false, _) => Some(Gap::Shallow),

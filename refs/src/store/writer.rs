@@ -12,7 +12,7 @@ use cycle_core::{
     zones::Email,
 };
 
-use super::{refold::Dirty, state::Store};
+use super::{handle::Store, refold::Dirty, state::Reader};
 use crate::{
     Error, Result,
     index::Entry,
@@ -33,13 +33,14 @@ pub struct Author<'a> {
 
 /// A write in progress. Through it, the store's reads see the events appended so far.
 pub struct Writer<'a> {
-    store: &'a mut Store,
+    store: &'a mut Reader,
+    allows_secrets: bool,
     last: Time,
 }
 
 impl Deref for Writer<'_> {
-    type Target = Store;
-    fn deref(&self) -> &Store {
+    type Target = Reader;
+    fn deref(&self) -> &Reader {
         self.store
     }
 }
@@ -61,17 +62,22 @@ impl Store {
     /// Runs `change` under the clone's writer lock, on the latest state. What it appended is on disk, flushed, when
     /// this returns `Ok`; on `Err` none of it is.
     pub fn write<T>(&mut self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        self.try_write(change)
+    }
+
+    /// As [`Store::write`], for a caller with an error type of its own.
+    pub fn try_write<T, E: From<Error>>(&mut self, change: impl FnOnce(&mut Writer) -> Result<T, E>) -> Result<T, E> {
         let lock = Lock::take(&self.repo)?;
         self.catch_up(Some(&lock))?;
-        let mut published = None;
+        let (mut published, allows_secrets) = (None, self.allows_secrets);
         let outcome = self.transaction(|store| {
-            let value = change(&mut Writer { store, last: Time::default() })?;
+            let value = change(&mut Writer { store, allows_secrets, last: Time::default() })?;
             let is_changed = store.staged.len() > 0;
             if is_changed {
                 store.publish(&lock)?;
             }
             published = Some(value);
-            Result::<_>::Ok(is_changed.then_some(()))
+            Ok::<_, E>(is_changed.then_some(()))
         });
         match (published, outcome) {
             (Some(value), Ok(_)) => Ok(value),
@@ -80,7 +86,7 @@ impl Store {
             (Some(value), Err(_)) => {
                 Ok(value).inspect(|_| drop(self.catch_up(Some(&lock)).or_else(|_| self.catch_up(None))))
             }
-            (None, outcome) => Err(outcome.err().unwrap_or_else(|| cycle_core::Refusal::default().into())),
+            (None, outcome) => Err(outcome.err().unwrap_or_else(|| Error::from(cycle_core::Refusal::default()).into())),
         }
     }
 

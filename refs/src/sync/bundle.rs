@@ -14,7 +14,7 @@ impl Store {
     /// Joins the events in a git bundle, if the file exists, then replaces it with a bundle of every event here.
     pub fn sync_bundle(&mut self, path: &Path) -> Result<SyncReport> {
         let _lock = SyncLock::take(&self.repo)?;
-        self.repairing(|store| store.exchange_bundle(path))
+        repair::repairing(self, |store| store.exchange_bundle(path))
     }
 
     fn exchange_bundle(&mut self, path: &Path) -> Result<SyncReport> {

@@ -7,7 +7,7 @@ use super::{
     remote::{self, Remote},
     repair,
 };
-use crate::{Repo, Result, Store, error::two_boards, log::SyncLock};
+use crate::{Preview, Reader, Repo, Result, Store, error::two_boards, log::SyncLock};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct SyncReport {
@@ -30,13 +30,26 @@ pub fn fetch(repo: &Repo, remote: &str) -> Result<()> {
 impl Store {
     /// Fetches and joins a remote's events. It pushes nothing.
     pub fn pull(&mut self, remote: &str) -> Result<SyncReport> {
-        let (_lock, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
-        let remote = Remote::new(&repo, remote);
-        let mut report = self.repairing(|store| store.receive(&remote))?;
-        report.warnings.extend(self.losses(&remote).map(|lost| format!("{lost}; `cycle sync` restores them")));
-        Ok(report)
+        pull(self, remote)
     }
+}
 
+impl Preview {
+    /// As [`Store::pull`].
+    pub fn pull(&mut self, remote: &str) -> Result<SyncReport> {
+        pull(&mut self.0, remote)
+    }
+}
+
+fn pull(mut store: &mut Reader, remote: &str) -> Result<SyncReport> {
+    let (_lock, repo) = (SyncLock::take(&store.repo)?, store.repo.clone());
+    let remote = Remote::new(&repo, remote);
+    let mut report = repair::repairing(&mut store, |store| store.receive(&remote))?;
+    report.warnings.extend(store.losses(&remote).map(|lost| format!("{lost}; `cycle sync` restores them")));
+    Ok(report)
+}
+
+impl Reader {
     pub(super) fn receive(&mut self, remote: &Remote) -> Result<SyncReport> {
         let warnings = repair::from_remote(remote)?;
         // Before the fetch can rewind a tracking ref, join what it holds.

@@ -11,9 +11,9 @@ use crate::{
 };
 
 impl Store {
-    /// From now on, each git that reaches a remote asks for no password and is stopped after `patience`.
-    pub fn set_patience(&mut self, patience: Duration) {
-        self.repo.patience = Some(patience);
+    /// From now on, each git that reaches a remote asks for no password and is stopped after `timeout`.
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.repo.timeout = Some(timeout);
     }
 
     /// Whether this clone and the remote have the same events. It runs at most one `git ls-remote`, and takes no lock.
@@ -24,7 +24,7 @@ impl Store {
         let remote = Remote::new(&self.repo, remote);
         let patterns = [LOCAL, BRANCHES].map(|prefix| format!("{prefix}*"));
         let git = self.repo.git(["ls-remote", "--", &remote.address]).args(patterns);
-        let output = git.unattended(self.repo.patience).output()?;
+        let output = git.unattended(self.repo.timeout).output()?;
         if !output.status.success() {
             return Err(remote.unreachable("reach", &output.stderr));
         }

@@ -11,6 +11,7 @@ use cycle_core::{Check, EventRef, Failure};
 use super::{
     fetch::SyncReport,
     remote::{BRANCHES, EVENTS_ON_BRANCHES, Remote},
+    repair::repairing,
 };
 use crate::{
     Error, Result, Store,
@@ -27,7 +28,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 const TRIES_UNMOVED: u32 = 3;
 
 /// Where on a remote events go, and the tracking folder that mirrors that place.
-struct Target {
+struct Namespace {
     prefix: &'static str,
     source: String,
 }
@@ -42,7 +43,7 @@ impl Store {
     pub fn sync_through(&mut self, remote: &str, push_address: &str) -> Result<SyncReport> {
         let (_lock, repo) = (SyncLock::take(&self.repo)?, self.repo.clone());
         let remote = Remote { push_address: push_address.into(), ..Remote::new(&repo, remote) };
-        let mut report = self.repairing(|store| {
+        let mut report = repairing(self, |store| {
             let mut report = store.receive(&remote)?;
             store.send(&remote, &mut report).map(|()| report)
         })?;
@@ -54,18 +55,18 @@ impl Store {
     }
 
     fn send(&mut self, remote: &Remote, report: &mut SyncReport) -> Result<()> {
-        let (target, began) = (self.target(remote)?, Instant::now());
+        let (namespace, began) = (self.namespace(remote)?, Instant::now());
         let (mut tries, mut unmoved) = (0, 0);
         loop {
-            let tips = self.ahead_of(&target.source);
+            let tips = self.ahead_of(&namespace.source);
             if tips.is_empty() {
                 return Ok(());
             }
-            let sending = self.count_missing(&target.source, &tips)?;
-            let output = self.push(remote, &target, &tips)?;
+            let sending = self.count_missing(&namespace.source, &tips)?;
+            let output = self.push(remote, &namespace, &tips)?;
             if output.status.success() {
                 report.sent += sending;
-                remote.track(&target.source, &tips)?;
+                remote.track(&namespace.source, &tips)?;
                 return self.refresh();
             }
             // The flag in the first column is the same in every language.
@@ -75,16 +76,17 @@ impl Store {
             };
             tries += 1;
             sleep(Duration::from_millis(fastrand::u64(5..=20 << tries.min(6))));
-            let before = self.tracked(&target.source);
+            let before = self.tracked(&namespace.source);
             report.received += self.fetch_and_join(remote, &[])?;
-            report.sent += sending.saturating_sub(self.count_missing(&target.source, &self.ahead_of(&target.source))?);
-            unmoved = if before == self.tracked(&target.source) { unmoved + 1 } else { 0 };
+            report.sent +=
+                sending.saturating_sub(self.count_missing(&namespace.source, &self.ahead_of(&namespace.source))?);
+            unmoved = if before == self.tracked(&namespace.source) { unmoved + 1 } else { 0 };
             if unmoved == TRIES_UNMOVED {
                 report.sent += sending;
                 return self
-                    .send_as_user(remote, &target)?
+                    .send_as_user(remote, &namespace)?
                     .then_some(())
-                    .ok_or_else(|| refused(remote, &target, rejection, &output.stderr));
+                    .ok_or_else(|| refused(remote, &namespace, rejection, &output.stderr));
             }
             if began.elapsed() > TIMEOUT {
                 return Err(Failure::of(Check::Remote, format!("{remote} kept moving; the events here are safe"))
@@ -94,35 +96,35 @@ impl Store {
         }
     }
 
-    fn push(&self, remote: &Remote, target: &Target, tips: &[(EventRef, Oid)]) -> Result<Output> {
+    fn push(&self, remote: &Remote, namespace: &Namespace, tips: &[(EventRef, Oid)]) -> Result<Output> {
         // A push with a mirror's settings, or with the user's tags or submodules, would send more than events.
         let git = self.repo.git(["-c", &format!("remote.{}.mirror=false", remote.source), "push", "--porcelain"]);
         let git = git.args(["--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", &remote.push_address]);
-        let refspecs = tips.iter().map(|(event_ref, tip)| format!("{tip}:{}{event_ref}", target.prefix));
-        git.args(refspecs).env(SYNCING, "1").unattended(self.repo.patience).output()
+        let refspecs = tips.iter().map(|(event_ref, tip)| format!("{tip}:{}{event_ref}", namespace.prefix));
+        git.args(refspecs).env(SYNCING, "1").unattended(self.repo.timeout).output()
     }
 
     /// The last try after a refusal. Hosts word their rules on committers too differently to be recognised.
-    fn send_as_user(&mut self, remote: &Remote, target: &Target) -> Result<bool> {
-        let Some(made) = self.recommit(&target.source)? else { return Ok(false) };
-        if !self.push(remote, target, &made.tips)?.status.success() {
+    fn send_as_user(&mut self, remote: &Remote, namespace: &Namespace) -> Result<bool> {
+        let Some(made) = self.recommit(&namespace.source)? else { return Ok(false) };
+        if !self.push(remote, namespace, &made.tips)?.status.success() {
             return Ok(false);
         }
         let tips = made.tips.clone();
         self.adopt_recommitted(made)?;
-        remote.track(&target.source, &tips)?;
+        remote.track(&namespace.source, &tips)?;
         self.refresh().map(|()| true)
     }
 
     /// Branches if the setting says so or, with no setting, if that is the only place where the remote has events.
-    fn target(&self, remote: &Remote) -> Result<Target> {
+    fn namespace(&self, remote: &Remote) -> Result<Namespace> {
         let [on_refs, on_branches] = remote.sources();
         let sources = self.stamp.refs.sources();
         let setting = self.repo.git(["config", "--type=bool", "--get", EVENTS_ON_BRANCHES]).ok()?;
         let is_only_place = sources.contains(on_branches.as_str()) && !sources.contains(on_refs.as_str());
         Ok(match setting.map_or(is_only_place, |value| value == "true") {
-            true => Target { prefix: BRANCHES, source: on_branches },
-            false => Target { prefix: LOCAL, source: on_refs },
+            true => Namespace { prefix: BRANCHES, source: on_branches },
+            false => Namespace { prefix: LOCAL, source: on_refs },
         })
     }
 
@@ -153,14 +155,14 @@ impl Store {
     }
 }
 
-fn refused(remote: &Remote, target: &Target, rejection: &str, stderr: &[u8]) -> Error {
+fn refused(remote: &Remote, namespace: &Namespace, rejection: &str, stderr: &[u8]) -> Error {
     let reason = rejection.rsplit('\t').next().unwrap_or_default();
     let message =
-        format!("{remote} refused {}*, and the events are kept here: {reason}\n{}", target.prefix, trimmed(stderr));
+        format!("{remote} refused {}*, and the events are kept here: {reason}\n{}", namespace.prefix, trimmed(stderr));
     let stderr = trimmed(stderr);
     let mut said = stderr.lines().filter_map(|line| line.strip_prefix("remote:")).map(str::trim);
     let said = said.find(|line| line.contains(char::is_alphabetic)).unwrap_or(reason);
-    let branches = match target.prefix {
+    let branches = match namespace.prefix {
         LOCAL => format!("if it takes only branches: git config {EVENTS_ON_BRANCHES} true && cycle sync"),
         _ => "or ask for the right to push those branches".into(),
     };

@@ -124,7 +124,7 @@ impl<'a> Remote<'a> {
         // Flushed, because a local ref is about to point at these objects.
         let git = self.repo.git(["-c", "core.fsync=objects,pack-metadata", "-c", "core.fsyncMethod=batch"]).args(FETCH);
         let git = git.args(options).args(["--", &self.address]).args(refspecs(&self.source));
-        let output = git.unattended(self.repo.patience).output()?;
+        let output = git.unattended(self.repo.timeout).output()?;
         if output.status.success() { Ok(()) } else { Err(self.unreachable("fetch events from", &output.stderr)) }
     }
 

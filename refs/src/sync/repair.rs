@@ -1,6 +1,6 @@
 //! Repairs emptied ref files and corrupt objects, from the index's stamp and from a remote.
 
-use std::{collections::HashSet, ffi::OsString, fs};
+use std::{collections::HashSet, ffi::OsString, fs, ops::Deref};
 
 use cycle_core::{Check, EventRef, Failure};
 
@@ -10,7 +10,7 @@ use super::{
     salvage::{Reachable, salvage},
 };
 use crate::{
-    Error, Repo, Result, Store, files,
+    Error, Reader, Repo, Result, Store, files,
     index::Index,
     log::{LOCAL, Lock, Move, Objects, Oid, Refs, SyncLock, damage_marker, record_damage},
     read_text,
@@ -53,23 +53,28 @@ impl Store {
         let done = repair(&self.repo, None)?;
         self.refresh().map(|()| done)
     }
+}
 
-    /// Runs an exchange that begins by repairing, and runs it again if it found damage that was not yet recorded.
-    pub(super) fn repairing<T>(&mut self, exchange: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
-        let was_known = damage_marker(&self.repo).exists();
-        match exchange(self) {
-            Err(error) if !was_known => {
-                let damage = self.damage_causing(&error);
-                if damage.is_none() && !error.is_damage() {
-                    return Err(error);
-                }
-                record_damage(&self.repo, &damage.unwrap_or(error));
-                exchange(self)
+/// Runs an exchange that begins by repairing, and runs it again if it found damage that was not yet recorded.
+pub(super) fn repairing<S: Deref<Target = Reader>, T>(
+    store: &mut S,
+    exchange: impl Fn(&mut S) -> Result<T>,
+) -> Result<T> {
+    let was_known = damage_marker(&store.repo).exists();
+    match exchange(store) {
+        Err(error) if !was_known => {
+            let damage = store.damage_causing(&error);
+            if damage.is_none() && !error.is_damage() {
+                return Err(error);
             }
-            outcome => outcome,
+            record_damage(&store.repo, &damage.unwrap_or(error));
+            exchange(store)
         }
+        outcome => outcome,
     }
+}
 
+impl Reader {
     /// Git names an object that it cannot read, by its id or its file, in every language. But it pushes a packed object
     /// without reading it, so a refused push may mean damage too.
     fn damage_causing(&self, error: &Error) -> Option<Error> {

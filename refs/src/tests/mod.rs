@@ -18,7 +18,7 @@ use cycle_core::{
     testing::{History, Key, user},
 };
 
-use crate::{Author, Query, RealPath, Repo, Result, Store};
+use crate::{Author, Query, Reader, RealPath, Repo, Result, Store};
 
 pub(crate) const SEALED: [(&str, &str); 6] = [
     ("GIT_CONFIG_GLOBAL", "/dev/null"),
@@ -118,7 +118,7 @@ fn file(store: &mut Store, title: &str) -> EventId {
     append(store, None, filing(title)).unwrap()
 }
 
-fn titles(store: &Store) -> Vec<String> {
+fn titles(store: &Reader) -> Vec<String> {
     let mut titles: Vec<_> = store.tasks(&Query::default()).unwrap().into_iter().map(|task| task.title).collect();
     titles.sort();
     titles

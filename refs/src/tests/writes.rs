@@ -138,7 +138,7 @@ fn git_reads_a_loose_event_of_any_size() {
 fn a_write_follows_the_authority_that_another_process_indexed() {
     let (sandbox, mut history) = (Sandbox::new(), History::team(Mode::Memory));
     let mut store = reopen(&holding(sandbox.init("a"), &history)).unwrap();
-    let is_member = |store: &Store| store.authority().now().member(user("dev").machine.id()).is_some();
+    let is_member = |store: &Reader| store.authority().now().member(user("dev").machine.id()).is_some();
     assert!(store.write(|tx| Ok(is_member(tx))).unwrap());
 
     history.remove(&user("admin").person, &user("dev"));
