@@ -2,7 +2,7 @@
 
 use clap::Args;
 use cycle_core::{Priority, QualityGate, TaskMode, Topic, task::Fields, zones::ZoneClaim};
-use cycle_ops::work::Edit;
+use cycle_ops::commands::work::Edit;
 
 #[derive(Args)]
 #[command(next_help_heading = "Answers")]

@@ -2,9 +2,12 @@
 
 use clap::Subcommand;
 use cycle_core::{text, views::context::DEFAULT_BUDGET};
-use cycle_ops::{Hit, Result};
+use cycle_ops::{
+    Hit, Result,
+    commands::{briefing, queries},
+};
 
-use super::{Context, Reply};
+use super::{Reply, Terminal};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -30,12 +33,12 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
-        let session = context.session()?;
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
+        let cx = &terminal.open()?;
         match self {
-            Self::Search { text, limit } => Ok(found(&session.search(&text.join(" "), limit)?)),
+            Self::Search { text, limit } => Ok(found(&queries::search(cx, &text.join(" "), limit)?)),
             Self::Context { budget } => {
-                let briefing = session.context(budget)?;
+                let briefing = briefing::context(cx, budget)?;
                 let mut reply = Reply::new(&briefing);
                 briefing.text.lines().fold(&mut reply, Reply::line);
                 Ok(reply)

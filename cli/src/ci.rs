@@ -12,12 +12,12 @@ use cycle_core::{
 use serde_json::json;
 
 use super::{
-    Context, Reply,
+    Reply, Terminal,
     reply::{GOOD, WARNING},
 };
 use cycle_ops::{
     Result,
-    check::{Checked, Checking, check, guard_deploy},
+    commands::check::{CheckOptions, Checked, check, guard_deploy},
 };
 
 #[derive(Subcommand)]
@@ -75,12 +75,12 @@ enum Format {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         match self {
-            Self::Check(arguments) => Ok(arguments.run(context)),
-            Self::Audit(arguments) => arguments.run(context),
+            Self::Check(arguments) => Ok(arguments.run(terminal)),
+            Self::Audit(arguments) => arguments.run(terminal),
             Self::GuardDeploy => {
-                let deploy = guard_deploy(&context.dir)?;
+                let deploy = guard_deploy(&terminal.dir)?;
                 let mut reply = Reply::new(json!({
                     "ok": deploy.refusal.is_none(),
                     "branch": deploy.branch,
@@ -101,14 +101,14 @@ impl Command {
 }
 
 impl CheckArgs {
-    fn run(self, context: &Context) -> Reply {
+    fn run(self, terminal: &Terminal) -> Reply {
         let Self { base, head, branch, task, format, offline } = self;
-        let checked = check(&context.dir, context, &Checking { base, head, branch, task, offline });
+        let checked = check(&terminal.dir, terminal, &CheckOptions { base, head, branch, task, offline });
         let checked = checked.map_err(|error| error.refusal());
-        if format == Format::Github && !context.json {
+        if format == Format::Github && !terminal.json {
             return annotated(checked);
         }
-        if format == Format::Markdown && !context.json {
+        if format == Format::Markdown && !terminal.json {
             return reviewed(checked);
         }
         let reply = checked.map_or_else(|refusal| Reply::from(refusal).with("ok", false), |checked| plain(&checked));

@@ -4,13 +4,14 @@ use clap::{Args, Subcommand};
 use cycle_core::{State, task::Task, text};
 
 use super::{
-    Context, Reply,
+    Reply, Terminal,
     reply::WARNING,
     work::{Note, Which},
 };
 use cycle_ops::{
     Result,
-    work::{Changes, Completion, Discarded, Verified},
+    commands::work::{self, Completion, Discarded, Verified},
+    history::Changes,
 };
 
 #[derive(Args)]
@@ -77,37 +78,38 @@ impl HandIn {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
-        let mut session = context.session()?;
-        Ok(match self {
-            Self::Submit(hand_in) if hand_in.close => {
-                verdict(session.close(hand_in.into_completion(Changes::Branch, None), true)?)
-            }
-            Self::Submit(hand_in) => {
-                let Verified { task, audit, refusal, records, .. } =
-                    session.submit(hand_in.into_completion(Changes::Branch, None))?;
-                let mut reply = Reply::about(&task, "Submitted");
-                reply.audit(&audit).field("staged", text::list(&records)).failures(
-                    WARNING,
-                    "a close would refuse:",
-                    &refusal,
-                );
-                reply.next("commit and push; once it is merged, cycle sync --close-merged");
-                reply
-            }
-            Self::Verify { hand_in, base, from_history, commit, overridden } => {
-                let changes = base
-                    .map(Changes::Since)
-                    .or(commit.map(Changes::Commit))
-                    .or(from_history.then_some(Changes::Merged));
-                let (close, completion) =
-                    (hand_in.close, hand_in.into_completion(changes.unwrap_or_default(), overridden));
-                verdict(if close { session.close(completion, false)? } else { session.verify(completion)? })
-            }
-            Self::Discard { which, note } => {
-                let (task, outcome) = session.discard(which.id.as_deref(), &note.note)?;
-                discarded(&task, outcome)
-            }
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
+        terminal.write(|cx| {
+            Ok(match self {
+                Self::Submit(hand_in) if hand_in.close => {
+                    verdict(work::close(cx, hand_in.into_completion(Changes::Branch, None), true)?)
+                }
+                Self::Submit(hand_in) => {
+                    let Verified { task, audit, refusal, records, .. } =
+                        work::submit(cx, hand_in.into_completion(Changes::Branch, None))?;
+                    let mut reply = Reply::about(&task, "Submitted");
+                    reply.audit(&audit).field("staged", text::list(&records)).failures(
+                        WARNING,
+                        "a close would refuse:",
+                        &refusal,
+                    );
+                    reply.next("commit and push; once it is merged, cycle sync --close-merged");
+                    reply
+                }
+                Self::Verify { hand_in, base, from_history, commit, overridden } => {
+                    let changes = base
+                        .map(Changes::Since)
+                        .or(commit.map(Changes::Commit))
+                        .or(from_history.then_some(Changes::Merged));
+                    let (close, completion) =
+                        (hand_in.close, hand_in.into_completion(changes.unwrap_or_default(), overridden));
+                    verdict(if close { work::close(cx, completion, false)? } else { work::verify(cx, completion)? })
+                }
+                Self::Discard { which, note } => {
+                    let (task, outcome) = work::discard(cx, which.id.as_deref(), &note.note)?;
+                    discarded(&task, outcome)
+                }
+            })
         })
     }
 }

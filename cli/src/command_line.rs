@@ -7,7 +7,7 @@ use cycle_core::{Check, Failure, Refusal};
 use cycle_ops::Result;
 
 use crate::{
-    Context, Reply, access, briefing, ci, closing, decisions, demo, playbooks, plumbing, reading, reply::ERROR, setup,
+    Reply, Terminal, access, briefing, ci, closing, decisions, demo, playbooks, plumbing, reading, reply::ERROR, setup,
     sharing, web, work,
 };
 
@@ -55,9 +55,9 @@ macro_rules! groups {
         }
 
         impl Command {
-            fn run(self, context: &Context) -> Result<Reply> {
+            fn run(self, terminal: &Terminal) -> Result<Reply> {
                 match self {
-                    $(Self::$variant(command) => command.run(context),)+
+                    $(Self::$variant(command) => command.run(terminal),)+
                 }
             }
         }
@@ -122,9 +122,9 @@ pub fn main() -> ExitCode {
         .and_then(|mut matches| Ok((plumbing::sandbox_fix(&matches), Cli::from_arg_matches_mut(&mut matches)?)))
     {
         Ok((sandbox_fix, Cli { globals: Globals { json, dir, allow_secret }, command })) => {
-            let context = Context::new(dir.unwrap_or_else(|| ".".into()), json, allow_secret, self::command);
-            let reply = command.run(&context).unwrap_or_else(|error| error.refusal().into());
-            (reply.with_fix(Check::ReadOnly, &sandbox_fix).hiding(&context.hidden.take()), json)
+            let terminal = Terminal::new(dir.unwrap_or_else(|| ".".into()), json, allow_secret, self::command);
+            let reply = command.run(&terminal).unwrap_or_else(|error| error.refusal().into());
+            (reply.with_fix(Check::ReadOnly, &sandbox_fix).hiding(&terminal.hidden.take()), json)
         }
         Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
             let failure =

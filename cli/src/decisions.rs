@@ -9,12 +9,12 @@ use cycle_core::{
     views::json,
 };
 use cycle_ops::{
-    Result, Session,
-    decisions::{Challenge, Decided, Open},
+    Context, Result, WriteContext,
+    commands::decisions::{self, Challenge, Decided, OpenProposal},
 };
 
 use super::{
-    Context, Reply,
+    Reply, Terminal,
     reply::{GOOD, WARNING},
 };
 
@@ -79,21 +79,23 @@ const CHARS: usize = 600;
 const EVIDENCE: usize = 3;
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
-        let (Self::Challenge { all, change }, mut session) = (self, context.session()?);
-        match change {
-            None if all => Ok(table(&session, &session.decisions()?)),
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
+        let Self::Challenge { all, change } = self;
+        terminal.write(|cx| match change {
+            None if all => Ok(table(cx, &decisions::decisions(cx)?)),
             Some(_) if all => {
                 let failure = Failure::of(Check::Usage, "--all lists decisions, and goes with no subcommand");
                 Ok(Reply::from(Refusal::from(failure.fix("cycle challenge --all"))).with_code(2))
             }
-            None => Ok(open(&session.challenge()?)),
-            Some(Change::Accept(verdict)) => decide(&mut session, verdict, true),
-            Some(Change::Reject(verdict)) => decide(&mut session, verdict, false),
+            None => Ok(open(&decisions::challenge(cx)?)),
+            Some(Change::Accept(verdict)) => decide(cx, verdict, true),
+            Some(Change::Reject(verdict)) => decide(cx, verdict, false),
             Some(Change::Propose { title, consequence, suggestion, evidence, source }) => {
                 let (consequence, suggestion) = (consequence.unwrap_or_default(), suggestion.unwrap_or_default());
-                let decision =
-                    session.propose(Proposal { title, consequence, suggestion, evidence, source, finding: None })?;
+                let decision = decisions::propose(
+                    cx,
+                    Proposal { title, consequence, suggestion, evidence, source, finding: None },
+                )?;
                 let mut reply = Reply::new(json::decision(&decision));
                 match decision.status {
                     DecisionStatus::Proposed => reply.tagged(GOOD, "Proposed", headline(&decision)).next(format_args!(
@@ -104,7 +106,7 @@ impl Command {
                 };
                 Ok(reply)
             }
-        }
+        })
     }
 }
 
@@ -112,8 +114,9 @@ fn headline(decision: &Decision) -> String {
     format!("{} · {}", decision.id, text::clipped(&decision.proposal.title, 200))
 }
 
-fn decide(session: &mut Session, Verdict { id, reason }: Verdict, accepted: bool) -> Result<Reply> {
-    let Decided { decision, record } = session.decide(&id, Ruling { accepted, grounds: reason.unwrap_or_default() })?;
+fn decide(cx: &mut WriteContext, Verdict { id, reason }: Verdict, accepted: bool) -> Result<Reply> {
+    let Decided { decision, record } =
+        decisions::decide(cx, &id, Ruling { accepted, grounds: reason.unwrap_or_default() })?;
     let mut reply = Reply::new(json::decision(&decision)).with("record", &record);
     reply.tagged(GOOD, if accepted { "Accepted" } else { "Rejected" }, headline(&decision));
     if accepted && decision.proposal.finding.is_some() {
@@ -170,7 +173,7 @@ impl Reply {
 
 fn open(challenge: &Challenge) -> Reply {
     let mut reply = Reply::new(challenge.json());
-    for Open { decision, new, outdated } in &challenge.open {
+    for OpenProposal { decision, new, outdated } in &challenge.open {
         reply.heading(format_args!("{}{}", headline(decision), if *new { " [new]" } else { "" }));
         reply.origin(decision).brief(&decision.proposal);
         if *outdated {
@@ -197,11 +200,10 @@ fn open(challenge: &Challenge) -> Reply {
     reply
 }
 
-fn table(session: &Session, decisions: &[Decision]) -> Reply {
+fn table(cx: &Context, decisions: &[Decision]) -> Reply {
     let mut reply = Reply::new(decisions.iter().map(json::decision).collect::<Vec<_>>());
     let row = |decision: &Decision| {
-        let flags =
-            [(decision.by.is_stranger(session.roster()), " [guest]"), (decision.imported.is_some(), " [imported]")];
+        let flags = [(decision.by.is_stranger(cx.roster()), " [guest]"), (decision.imported.is_some(), " [imported]")];
         let flags: String = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
         let at = decision.rulings.last().map_or(decision.at, |ruling| ruling.at);
         let title = text::clipped(&decision.proposal.title, 80) + &flags;

@@ -6,7 +6,7 @@ use cycle_core::{
     text,
     views::json,
 };
-use cycle_ops::work::Active;
+use cycle_ops::board::grants::ActiveGrant;
 
 use super::reply::{GOOD, Reply, WARNING};
 
@@ -25,7 +25,7 @@ impl Reply {
         reply
     }
 
-    pub(crate) fn grant(&mut self, grant: &Active) -> &mut Self {
+    pub(crate) fn grant(&mut self, grant: &ActiveGrant) -> &mut Self {
         let time = if grant.expired { "expired".into() } else { format!("{} left", grant.seconds_left.rough()) };
         self.field(
             "grant",

@@ -13,7 +13,7 @@ use clap_mangen::{
 use cycle_ops::{Error, Result};
 use serde_json::json;
 
-use crate::{Context, Reply};
+use crate::{Reply, Terminal};
 
 /// `cycle` and each visible command under it, in the order of the help.
 pub(crate) fn every_command(root: Command) -> Vec<Command> {
@@ -40,9 +40,9 @@ pub(crate) fn after_help(command: &Command) -> (String, String) {
     (notes.trim_end().into(), examples.join("\n"))
 }
 
-pub(crate) fn completions(context: &Context, shell: clap_complete::Shell) -> Reply {
+pub(crate) fn completions(terminal: &Terminal, shell: clap_complete::Shell) -> Reply {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut (context.command_line)(), "cycle", &mut script);
+    clap_complete::generate(shell, &mut (terminal.command_line)(), "cycle", &mut script);
     let script = String::from_utf8_lossy(&script);
     let mut reply = Reply::new(json!({"shell": shell.to_string(), "script": script}));
     reply.line(script.trim_end());
@@ -50,8 +50,8 @@ pub(crate) fn completions(context: &Context, shell: clap_complete::Shell) -> Rep
 }
 
 /// Writes `cycle.1` and a page for each command, such as `cycle-members-add.1` for `cycle members add`.
-pub(crate) fn write_man_pages(context: &Context, folder: &Path) -> Result<Reply> {
-    let folder = context.dir.join(folder);
+pub(crate) fn write_man_pages(terminal: &Terminal, folder: &Path) -> Result<Reply> {
+    let folder = terminal.dir.join(folder);
     fs::create_dir_all(&folder).map_err(Error::io(&folder))?;
     let write = |command: &Command| {
         let man = Man::new(command.clone()).source(concat!("cycle ", env!("CARGO_PKG_VERSION")));
@@ -59,7 +59,7 @@ pub(crate) fn write_man_pages(context: &Context, folder: &Path) -> Result<Reply>
         page(&man, command).and_then(|page| fs::write(&path, page)).map_err(Error::io(&path))?;
         Ok(path)
     };
-    let pages: Vec<PathBuf> = every_command((context.command_line)()).iter().map(write).collect::<Result<_>>()?;
+    let pages: Vec<PathBuf> = every_command((terminal.command_line)()).iter().map(write).collect::<Result<_>>()?;
     let mut reply = Reply::new(json!({"pages": pages.iter().map(|page| page.to_string_lossy()).collect::<Vec<_>>()}));
     reply.line(format!("Wrote {} man pages to {}", pages.len(), folder.display()));
     Ok(reply)

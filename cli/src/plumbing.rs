@@ -5,10 +5,10 @@ use std::{ffi::OsString, io::Write, path::PathBuf};
 use clap::{ArgMatches, Subcommand};
 use cycle_core::agents::Harness;
 use cycle_hook::Response;
-use cycle_ops::{Error, Result, context::at_session_start};
+use cycle_ops::{Error, Result, commands::briefing::at_session_start};
 use serde_json::json;
 
-use super::{Context, Reply};
+use super::{Reply, Terminal};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -53,14 +53,14 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         match self {
             Self::Hook { harness, explain } => {
-                std::env::set_current_dir(&context.dir).map_err(Error::io(&context.dir))?;
+                std::env::set_current_dir(&terminal.dir).map_err(Error::io(&terminal.dir))?;
                 Ok(Reply::default().with_code(hook(harness, explain)))
             }
             Self::Mask { program } => {
-                let (dir, output) = (&context.dir, std::io::stdout().lock());
+                let (dir, output) = (&terminal.dir, std::io::stdout().lock());
                 let code = match program.split_first() {
                     Some((program, arguments)) => {
                         cycle_hook::mask_program(dir, program, arguments, output).map_err(Error::io(program))?
@@ -72,11 +72,11 @@ impl Command {
                 Ok(Reply::default().with_code(code))
             }
             // An error is never printed as JSON, which would mix with the protocol's messages.
-            Self::Mcp => Ok(cycle_mcp::serve(&context.dir)
+            Self::Mcp => Ok(cycle_mcp::serve(&terminal.dir)
                 .map_or_else(|error| Reply { json: None, ..error.refusal().into() }, |()| Reply::default())),
             Self::MergeDriver { base, ours, theirs, path } => {
-                let [base, ours, theirs] = [base, ours, theirs].map(|file| context.dir.join(file));
-                let merged = cycle_merge_driver::run(&context.dir, &base, &ours, &theirs, path.as_deref())?;
+                let [base, ours, theirs] = [base, ours, theirs].map(|file| terminal.dir.join(file));
+                let merged = cycle_merge_driver::run(&terminal.dir, &base, &ours, &theirs, path.as_deref())?;
                 Ok(Reply::new(json!({"clean": merged.clean})).with_code(u8::from(!merged.clean)))
             }
         }

@@ -8,9 +8,13 @@ use cycle_core::{
     views::json,
     zones::ZoneId,
 };
-use cycle_ops::{Frontend, Order, Query, Result, Session};
+use cycle_ops::{
+    Context, Frontend, Order, Query, Result,
+    board::{grants, tasks},
+    commands::{access, decisions, work},
+};
 
-use super::{Context, Reply, reply::WARNING, work::Which};
+use super::{Reply, Terminal, reply::WARNING, work::Which};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -63,34 +67,34 @@ pub(crate) struct Filters {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
-        let session = context.session()?;
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
+        let cx = &terminal.open()?;
         match self {
-            Self::Status => status(&session, context),
-            Self::Show(which) => match (session.task(which.id.as_deref()), which.id) {
+            Self::Status => status(cx, terminal),
+            Self::Show(which) => match (tasks::find(cx, which.id.as_deref()), which.id) {
                 (Err(_), Some(id)) if id.to_ascii_uppercase().starts_with(cycle_core::DECISION_PREFIX) => {
-                    Ok(super::decisions::show(&session.decision(&id)?))
+                    Ok(super::decisions::show(&decisions::decision(cx, &id)?))
                 }
                 (Err(_), Some(id)) if id.to_ascii_uppercase().starts_with(cycle_core::REQUEST_PREFIX) => {
-                    Ok(super::access::show(&session.request(&id)?))
+                    Ok(super::access::show(&access::request(cx, &id)?))
                 }
-                (task, _) => show(&session, &task?, context),
+                (task, _) => show(cx, &task?, terminal),
             },
             Self::Log(which) => {
-                let task = session.task(which.id.as_deref())?;
+                let task = tasks::find(cx, which.id.as_deref())?;
                 let mut reply = Reply::new(json::task(&task)["history"].take());
                 reply.heading(format_args!("{} · {}", task.id, task.scope.title)).history(&task);
                 Ok(reply)
             }
-            Self::List(filters) => list(&session, filters, context),
-            Self::Why { path, limit } => super::why::run(&session, &path, limit),
+            Self::List(filters) => list(cx, filters, terminal),
+            Self::Why { path, limit } => super::why::run(cx, &path, limit),
         }
     }
 }
 
-fn status(session: &Session, context: &Context) -> Result<Reply> {
-    let status = session.status()?;
-    let mut reply = Reply::new(context.json.then(|| status.json()));
+fn status(cx: &Context, terminal: &Terminal) -> Result<Reply> {
+    let status = work::status(cx)?;
+    let mut reply = Reply::new(terminal.json.then(|| status.json()));
     match (&status.task, &status.branch) {
         (Some(task), _) => reply.heading(format_args!("{} · {} ({})", task.id, task.scope.title, task.state.label())),
         (None, Some(branch)) => reply.heading(format_args!("No task on {branch}")),
@@ -140,7 +144,7 @@ fn status(session: &Session, context: &Context) -> Result<Reply> {
     Ok(reply)
 }
 
-fn show(session: &Session, task: &Task, context: &Context) -> Result<Reply> {
+fn show(cx: &Context, task: &Task, terminal: &Terminal) -> Result<Reply> {
     // No `..`: a new field must be shown here.
     let Scope {
         title,
@@ -154,9 +158,9 @@ fn show(session: &Session, task: &Task, context: &Context) -> Result<Reply> {
         mode,
         after,
     } = &task.scope;
-    let mut reply = Reply::new(context.json.then(|| json::task(task)));
+    let mut reply = Reply::new(terminal.json.then(|| json::task(task)));
     if let Some(time) = task.history.iter().map(|step| step.at).max().filter(|at| at.is_ahead_of(cycle_ops::now())) {
-        context.warn(&cycle_core::ahead::warning(&format!("an event of {}", task.id), time).message);
+        terminal.warn(&cycle_core::ahead::warning(&format!("an event of {}", task.id), time).message);
     }
     let signed_off = task.requests.iter().filter(|it| it.signed_off().is_some() && it.standing().next().is_some());
     let unless = |plain: bool, value: &str| if plain { String::new() } else { value.to_owned() };
@@ -174,7 +178,7 @@ fn show(session: &Session, task: &Task, context: &Context) -> Result<Reply> {
             text::line(
                 &task
                     .branch()
-                    .map(|name| if task.state.is_open() { session.present_name(name) } else { name.into() })
+                    .map(|name| if task.state.is_open() { tasks::present_name(cx, name) } else { name.into() })
                     .unwrap_or_default(),
             ),
         )
@@ -188,11 +192,11 @@ fn show(session: &Session, task: &Task, context: &Context) -> Result<Reply> {
         .field("gate", unless(*quality_gate == QualityGate::None, quality_gate.as_str()))
         .field("mode", unless(*mode == TaskMode::Standard, mode.as_str()))
         .field("after", text::list(after.iter().map(|earlier| &earlier.id)));
-    session.grants(task)?.iter().fold(&mut reply, Reply::grant).unresolved(task);
+    grants::active(cx, task)?.iter().fold(&mut reply, Reply::grant).unresolved(task);
     reply.failures(
         WARNING,
         "warning:",
-        &cycle_core::Refusal { failures: session.loop_of(task)?.into_iter().collect() },
+        &cycle_core::Refusal { failures: work::loop_of(cx, task)?.into_iter().collect() },
     );
     for audit in &task.audits {
         reply
@@ -207,13 +211,13 @@ fn show(session: &Session, task: &Task, context: &Context) -> Result<Reply> {
     Ok(reply)
 }
 
-fn list(session: &Session, filters: Filters, context: &Context) -> Result<Reply> {
+fn list(cx: &Context, filters: Filters, terminal: &Terminal) -> Result<Reply> {
     let Filters { state, ready, mine, topic, zone, limit, all } = filters;
     let open = || State::ALL.iter().copied().filter(|state| all || state.is_open()).collect();
     let states = if state.is_empty() { open() } else { state };
     let order = if ready { Order::Priority } else { Order::default() };
-    let tasks = session.list(Query { states, ready, topic, zone, limit, order, ..Query::default() }, mine)?;
-    let mut reply = Reply::new(context.json.then_some(&tasks));
+    let tasks = work::list(cx, Query { states, ready, topic, zone, limit, order, ..Query::default() }, mine)?;
+    let mut reply = Reply::new(terminal.json.then_some(&tasks));
     if tasks.is_empty() {
         reply.line(match ready {
             true => "No task is ready. `cycle list` shows the open ones, and `cycle show ID` what one comes after.",
@@ -226,7 +230,7 @@ fn list(session: &Session, filters: Filters, context: &Context) -> Result<Reply>
         tasks.iter().map(|task| {
             let flags = [
                 (!task.conflicts.is_empty(), " [conflict]"),
-                (task.filer.guest && task.filer.is_stranger(session.roster()), " [guest]"),
+                (task.filer.guest && task.filer.is_stranger(cx.roster()), " [guest]"),
                 (task.imported, " [imported, not verified]"),
             ];
             let flags: String = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();

@@ -7,7 +7,7 @@ use cycle_ops::{Error, Frontend, Result};
 use cycle_web::Server;
 use serde_json::json;
 
-use super::{Context, Reply, reply::GOOD};
+use super::{Reply, Terminal, reply::GOOD};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -27,25 +27,25 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         let Self::Board { port, watch } = self;
         let (server, intake) = {
-            let session = context.session()?;
-            let server = Server::bind(session.repo().work_tree().unwrap_or(&session.dir), port)?;
+            let cx = &terminal.open()?;
+            let server = Server::bind(cx.repo().work_tree().unwrap_or(&cx.dir), port)?;
             server.set_watching(watch);
-            let intake = server.intake_url(session.anchor());
+            let intake = server.intake_url(cx.anchor());
             (server, intake)
         };
-        let (url, person) = (server.url(), !context.is_agent());
+        let (url, person) = (server.url(), !terminal.is_agent());
         let mut reply = Reply::default();
-        if context.json {
+        if terminal.json {
             reply.line(json!({"url": url, "port": server.port(), "person": person, "intake": intake}));
         } else {
             reply.tagged(GOOD, "Serving", url).field("intake", intake.unwrap_or_default());
             reply.line("Open that address, and keep it to yourself. Ctrl-C stops the board.");
         }
         if !person {
-            context.warn("this is an agent's shell, so the board has no person actions, such as approving");
+            terminal.warn("this is an agent's shell, so the board has no person actions, such as approving");
         }
         let mut out = anstream::stdout();
         out.write_all(reply.text.as_bytes()).and_then(|()| out.flush()).map_err(Error::io("standard output"))?;

@@ -6,10 +6,10 @@ use cycle_core::{
 };
 
 use super::Reply;
-use cycle_ops::{Result, Session};
+use cycle_ops::{Context, Result, commands::work};
 
-pub(crate) fn run(session: &Session, path: &str, limit: usize) -> Result<Reply> {
-    let why = session.why(path, limit)?;
+pub(crate) fn run(cx: &Context, path: &str, limit: usize) -> Result<Reply> {
+    let why = work::why(cx, path, limit)?;
     let mut reply = Reply::new(&why);
     let zones = if why.zones.is_empty() { String::new() } else { format!(" (zone {})", text::list(&why.zones)) };
     reply.heading(format_args!("{}{zones}", why.path));

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use cycle_core::{Span, State, text};
 use cycle_ops::{
-    Result, Session,
-    work::{Started, Starting, Where},
+    Result,
+    board::grants,
+    commands::work::{self, StartOptions, Where},
 };
 
-use super::{Context, Reply, access::wait, answers::Answers};
+use super::{Reply, Terminal, access::wait, answers::Answers, started};
 
 #[derive(Args)]
 pub(crate) struct Which {
@@ -144,49 +145,64 @@ fn joined(reason: Option<String>, note: Note) -> String {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
-        let mut session = context.session()?;
-        Ok(match self {
-            Self::Intake { from: Some(file), .. } => {
-                let filed = session.intake_lines(&context.read(&file, cycle_core::limits::BULK_BYTES)?)?;
-                let (mut reply, ready) =
-                    (Reply::new(&filed), filed.iter().filter(|task| task.state == State::Todo).count());
-                reply.line(format_args!(
-                    "Filed {}: {ready} in Todo, {} in Triage",
-                    text::count(filed.len(), "task"),
-                    filed.len() - ready
-                ));
-                reply
-            }
-            Self::Intake { title, note, answers, .. } => {
-                next_step(&session.intake(answers.into_edit(title), note.note, None)?, "Filed")
-            }
-            Self::Scope { which, title, note, answers } => {
-                next_step(&session.scope(which.id.as_deref(), answers.into_edit(title), note.note)?, "Scoped")
-            }
-            Self::Start { target, title, here, worktree, base, ttl, take, wait, meanwhile, reason, note, answers } => {
-                let place = [(here, Where::Here), (worktree, Where::Worktree)].into_iter().find(|(given, _)| *given);
-                let (place, note) = (place.map(|(_, place)| place).unwrap_or_default(), joined(reason, note));
-                let edit = answers.into_edit(title);
-                let done = session.start(Starting { target, edit, place, base, ttl, take, note, meanwhile })?;
-                match wait.wait.filter(|_| !done.waiting.failures.is_empty()) {
-                    Some(limit) => wait::run(context, Some(done.task.id.as_str()), limit)?,
-                    None => started(&session, done)?,
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
+        terminal.write(|cx| {
+            Ok(match self {
+                Self::Intake { from: Some(file), .. } => {
+                    let filed = work::intake_lines(cx, &terminal.read(&file, cycle_core::limits::BULK_BYTES)?)?;
+                    let (mut reply, ready) =
+                        (Reply::new(&filed), filed.iter().filter(|task| task.state == State::Todo).count());
+                    reply.line(format_args!(
+                        "Filed {}: {ready} in Todo, {} in Triage",
+                        text::count(filed.len(), "task"),
+                        filed.len() - ready
+                    ));
+                    reply
                 }
-            }
-            Self::Pause(Ending { which, reason, note }) => {
-                Reply::about(&session.pause(which.id.as_deref(), joined(Some(reason), note))?, "Paused")
-            }
-            Self::Cancel(Ending { which, reason, note }) => {
-                Reply::about(&session.cancel(which.id.as_deref(), joined(Some(reason), note))?, "Canceled")
-            }
-            Self::Renew { which, ttl, note } => {
-                let task = session.renew(which.id.as_deref(), ttl, note.note)?;
-                let mut reply = Reply::about(&task, "Renewed");
-                session.grants(&task)?.iter().fold(&mut reply, Reply::grant).unresolved(&task);
-                reply
-            }
-            Self::Note { which, text } => Reply::about(&session.note(which.id.as_deref(), text)?, "Noted on"),
+                Self::Intake { title, note, answers, .. } => {
+                    next_step(&work::intake(cx, answers.into_edit(title), note.note, None)?, "Filed")
+                }
+                Self::Scope { which, title, note, answers } => {
+                    next_step(&work::scope(cx, which.id.as_deref(), answers.into_edit(title), note.note)?, "Scoped")
+                }
+                Self::Start {
+                    target,
+                    title,
+                    here,
+                    worktree,
+                    base,
+                    ttl,
+                    take,
+                    wait,
+                    meanwhile,
+                    reason,
+                    note,
+                    answers,
+                } => {
+                    let place =
+                        [(here, Where::Here), (worktree, Where::Worktree)].into_iter().find(|(given, _)| *given);
+                    let (place, note) = (place.map(|(_, place)| place).unwrap_or_default(), joined(reason, note));
+                    let edit = answers.into_edit(title);
+                    let done = work::start(cx, StartOptions { target, edit, place, base, ttl, take, note, meanwhile })?;
+                    match wait.wait.filter(|_| !done.waiting.failures.is_empty()) {
+                        Some(limit) => wait::run(terminal, Some(done.task.id.as_str()), limit)?,
+                        None => started::reply(cx, done)?,
+                    }
+                }
+                Self::Pause(Ending { which, reason, note }) => {
+                    Reply::about(&work::pause(cx, which.id.as_deref(), joined(Some(reason), note))?, "Paused")
+                }
+                Self::Cancel(Ending { which, reason, note }) => {
+                    Reply::about(&work::cancel(cx, which.id.as_deref(), joined(Some(reason), note))?, "Canceled")
+                }
+                Self::Renew { which, ttl, note } => {
+                    let task = work::renew(cx, which.id.as_deref(), ttl, note.note)?;
+                    let mut reply = Reply::about(&task, "Renewed");
+                    grants::active(cx, &task)?.iter().fold(&mut reply, Reply::grant).unresolved(&task);
+                    reply
+                }
+                Self::Note { which, text } => Reply::about(&work::note(cx, which.id.as_deref(), text)?, "Noted on"),
+            })
         })
     }
 }
@@ -199,37 +215,4 @@ fn next_step(task: &cycle_core::task::Task, happened: &str) -> Reply {
     }
     reply.unresolved(task);
     reply
-}
-
-pub(crate) fn started(session: &Session, started: Started) -> Result<Reply> {
-    let task = &started.task;
-    if !started.waiting.failures.is_empty() {
-        return Ok(Reply::about(task, "Not started:").refusing(started.waiting));
-    }
-    let mut reply = Reply::about(task, "Started").with("worktree", &started.worktree).with("from", &started.origin);
-    let left_out = (!started.left_out.is_empty()).then(|| {
-        format!(
-            "{}; `cycle pull` stages records on the trunk, or on a branch with no task",
-            text::some_of(&started.left_out)
-        )
-    });
-    session
-        .grants(task)?
-        .iter()
-        .fold(&mut reply, Reply::grant)
-        .field("from", started.origin.unwrap_or_default())
-        .field("staged", text::list(&started.records))
-        .field("left out", left_out.unwrap_or_default())
-        .unresolved(task);
-    if let Some(request) = task.pending().last() {
-        reply.next(format_args!("when you need zone {}: cycle wait {}", request.ask.zone, request.name()));
-    }
-    match started.worktree {
-        Some(path) => reply.next(format_args!("cd {}", text::shell(&path.to_string_lossy()))),
-        None if session.roster().is_team() => {
-            reply.next("do the work, then cycle submit (or cycle verify --close, which is final, if no review follows)")
-        }
-        None => reply.next("do the work, then cycle verify --close (or cycle submit, for a review first)"),
-    };
-    Ok(reply)
 }

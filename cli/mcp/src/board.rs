@@ -2,8 +2,12 @@
 
 use cycle_core::{Check, event::Proposal, text, views::json};
 use cycle_ops::{
-    Result, Session, playbooks,
-    setup::{self, InitOptions, Membership},
+    Result,
+    commands::{
+        decisions, playbooks, policy, queries,
+        setup::{self, InitOptions, Membership},
+        work,
+    },
 };
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -75,12 +79,12 @@ impl Tool for Zones {
     const COMMANDS: &[&str] = &[];
 
     fn run(self, call: &Call) -> Result<Value> {
-        let session = Session::open(&call.dir, call)?;
+        let cx = &call.open()?;
         if !self.paths.is_empty() {
-            return Ok(json!({"paths": session.zones_of(&self.paths)?}));
+            return Ok(json!({"paths": policy::zones_of(cx, &self.paths)?}));
         }
-        let mut report = session.zones()?;
-        report.warnings.drain(..).for_each(|warning| session.frontend.warn(&warning));
+        let mut report = policy::zones(cx)?;
+        report.warnings.drain(..).for_each(|warning| cx.frontend.warn(&warning));
         Ok(json!(report))
     }
 }
@@ -98,7 +102,7 @@ impl Tool for Status {
     const COMMANDS: &[&str] = &[];
 
     fn run(self, call: &Call) -> Result<Value> {
-        call.with_session(|session| Ok(session.status()?.json()))
+        call.with_board(|cx| Ok(work::status(cx)?.json()))
     }
 }
 
@@ -121,7 +125,7 @@ impl Tool for Search {
     const COMMANDS: &[&str] = &[];
 
     fn run(self, call: &Call) -> Result<Value> {
-        Ok(json!({"hits": Session::open(&call.dir, call)?.search(&self.text, self.limit.unwrap_or(20))?}))
+        Ok(json!({"hits": queries::search(&call.open()?, &self.text, self.limit.unwrap_or(20))?}))
     }
 }
 
@@ -150,9 +154,11 @@ impl Tool for Feed {
 
     fn run(self, call: &Call) -> Result<Value> {
         let Self { topic, text, cites, always } = self;
-        call.with_session(|session| {
-            let fed =
-                session.feed(playbooks::Feed { topic, text: Some(text), cites, always: always.then_some(true) })?;
+        call.with_board(|cx| {
+            let fed = playbooks::feed(
+                cx,
+                playbooks::Feed { topic, text: Some(text), cites, always: always.then_some(true) },
+            )?;
             if fed.waiting {
                 call.note("You are a guest, so this joins the playbook once an admin admits this machine.");
             }
@@ -161,7 +167,7 @@ impl Tool for Feed {
                 call.note(format!("This reaches every task only once a person runs `cycle feed {topic} {flag}`."));
             }
             let mut value = json!(fed);
-            value["records"] = call.records(session, &fed.records);
+            value["records"] = call.records(cx, &fed.records);
             Ok(value)
         })
     }
@@ -196,6 +202,6 @@ impl Tool for Propose {
     fn run(self, call: &Call) -> Result<Value> {
         let Self { title, consequence, suggestion, evidence, source } = self;
         let proposal = Proposal { title, consequence, suggestion, evidence, source, finding: None };
-        call.with_session(|session| Ok(json::decision(&session.propose(proposal)?)))
+        call.with_board(|cx| Ok(json::decision(&decisions::propose(cx, proposal)?)))
     }
 }

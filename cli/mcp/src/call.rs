@@ -6,7 +6,7 @@ use std::{
 };
 
 use cycle_core::{Check, Failure, HiddenNames, Refusal, limits, text};
-use cycle_ops::{Frontend, RealPath, Repo, Result, Session, find_repo, read_text};
+use cycle_ops::{Context, Frontend, RealPath, Repo, Result, WriteContext, commands::queries, find_repo, read_text};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
@@ -112,14 +112,23 @@ impl Call {
         result
     }
 
-    /// Runs `work` in a fresh session, then adds the count of unshared events.
-    pub(crate) fn with_session(&self, work: impl FnOnce(&mut Session) -> Result<Value>) -> Result<Value> {
-        let mut session = Session::open(&self.dir, self)?;
-        let mut value = work(&mut session)?;
-        let unshared = session.unshared()?;
-        value["unshared"] = unshared.into();
-        self.note_unshared(unshared, session.has_remote());
-        Ok(value)
+    pub(crate) fn open(&self) -> Result<Box<Context<'_>>> {
+        cycle_ops::open(&self.dir, self)
+    }
+
+    pub(crate) fn write<T>(&self, operation: impl FnOnce(&mut WriteContext) -> Result<T>) -> Result<T> {
+        cycle_ops::write(&self.dir, self, operation)
+    }
+
+    /// Runs `work`, then adds the count of unshared events.
+    pub(crate) fn with_board(&self, work: impl FnOnce(&mut WriteContext) -> Result<Value>) -> Result<Value> {
+        self.write(|cx| {
+            let mut value = work(cx)?;
+            let unshared = queries::unshared(cx)?;
+            value["unshared"] = unshared.into();
+            self.note_unshared(unshared, cx.has_remote());
+            Ok(value)
+        })
     }
 
     pub(crate) fn note_unshared(&self, events: usize, has_remote: bool) {
@@ -141,11 +150,11 @@ impl Call {
         self.refusal.replace(refusal);
     }
 
-    /// The files that an operation wrote and staged in the session's work tree, each with its text.
-    pub(crate) fn records(&self, session: &Session, paths: &[String]) -> Value {
-        let (root, mut room) = (session.repo().work_tree().unwrap_or(&session.dir), RECORD_BYTES);
+    /// The files that an operation wrote and staged in the context's work tree, each with its text.
+    pub(crate) fn records(&self, cx: &Context, paths: &[String]) -> Value {
+        let (root, mut room) = (cx.repo().work_tree().unwrap_or(&cx.dir), RECORD_BYTES);
         let record = |path: &String| {
-            let content = session.or_warn(read_text(&root.join(path)), "a record was not read back");
+            let content = cx.or_warn(read_text(&root.join(path)), "a record was not read back");
             let content = content.filter(|content| content.len() <= room);
             match &content {
                 Some(content) => room -= content.len(),

@@ -3,7 +3,8 @@
 use cycle_core::{Check, Failure, Source, views::json};
 use cycle_ops::{
     Result,
-    work::{Changes, Completion},
+    commands::work::{self, Completion},
+    history::Changes,
 };
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -39,14 +40,14 @@ impl Tool for Submit {
 
     fn run(self, call: &Call) -> Result<Value> {
         let Self { id, evidence, guard_change, note } = self;
-        call.with_session(|session| {
-            let submitted = session.submit(Completion { id, evidence, guard_change, note, ..Completion::default() })?;
+        call.with_board(|cx| {
+            let submitted = work::submit(cx, Completion { id, evidence, guard_change, note, ..Completion::default() })?;
             for failure in submitted.refusal {
                 let fix = failure.fix.map(|fix| format!("\nhint: {fix}")).unwrap_or_default();
-                session.frontend.warn(&format!("a close would refuse: {}{fix}", failure.message));
+                cx.frontend.warn(&format!("a close would refuse: {}{fix}", failure.message));
             }
             let mut value = json::task(&submitted.task);
-            value["records"] = call.records(session, &submitted.records);
+            value["records"] = call.records(cx, &submitted.records);
             Ok(value)
         })
     }
@@ -102,13 +103,13 @@ impl Tool for Close {
             return Err(Failure::of(Check::Usage, "give at most one of base, commit, from_history and files").into());
         };
         let completion = Completion { id, changes, evidence, guard_change, learned, overridden: None, note };
-        call.with_session(|session| {
-            let verified = if dry_run { session.verify(completion)? } else { session.close(completion, false)? };
+        call.with_board(|cx| {
+            let verified = if dry_run { work::verify(cx, completion)? } else { work::close(cx, completion, false)? };
             if verified.audit.closing.diff.source == Source::Reported {
                 call.note("The file list rests on the caller's word, not on git, and the audit record says so.");
             }
             let mut value = verified.json();
-            value["records"] = call.records(session, &verified.records);
+            value["records"] = call.records(cx, &verified.records);
             call.refuse(verified.refusal);
             Ok(value)
         })

@@ -50,7 +50,7 @@ tools! {
     closing::Submit, closing::Close,
 }
 
-/// It holds no session, because the repository may change between two calls, or may not have a board yet.
+/// It holds no context, because the repository may change between two calls, or may not have a board yet.
 struct Server {
     dir: PathBuf,
     tools: ToolRouter<Self>,

@@ -7,8 +7,12 @@ use cycle_core::{
     zones::{Access, ZoneClaim},
 };
 use cycle_ops::{
-    Result, Session, wait,
-    work::{Edit, Started, Starting, Where},
+    Context, Result,
+    board::tasks,
+    commands::{
+        access, briefing, wait,
+        work::{self, Edit, StartOptions, Started, Where},
+    },
 };
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -98,9 +102,7 @@ impl Tool for Intake {
     const COMMANDS: &[&str] = &["intake"];
 
     fn run(self, call: &Call) -> Result<Value> {
-        call.with_session(|session| {
-            Ok(json::task(&session.intake(self.edit(Some(self.title.clone())), self.note, None)?))
-        })
+        call.with_board(|cx| Ok(json::task(&work::intake(cx, self.edit(Some(self.title.clone())), self.note, None)?)))
     }
 }
 
@@ -123,7 +125,7 @@ impl Tool for Scope {
 
     fn run(self, call: &Call) -> Result<Value> {
         let edit = self.edit(self.title.clone());
-        call.with_session(|session| Ok(json::task(&session.scope(self.id.as_deref(), edit, self.note)?)))
+        call.with_board(|cx| Ok(json::task(&work::scope(cx, self.id.as_deref(), edit, self.note)?)))
     }
 }
 
@@ -160,7 +162,7 @@ with_answers! {
 }
 
 impl Start {
-    fn starting(self) -> Result<Starting, Failure> {
+    fn starting(self) -> Result<StartOptions, Failure> {
         let (target, title) = match (&self.id, &self.title) {
             (Some(id), title) => (id.clone(), title.clone()),
             (None, Some(title)) => (title.clone(), None),
@@ -173,7 +175,7 @@ impl Start {
             (false, false) => Where::Branch,
         };
         let (edit, ttl) = (self.edit(title), span(self.ttl.as_deref())?);
-        Ok(Starting {
+        Ok(StartOptions {
             target,
             edit,
             place,
@@ -194,26 +196,29 @@ impl Tool for Start {
     const SHARES: bool = true;
 
     fn run(self, call: &Call) -> Result<Value> {
-        let (mut session, waits) = (Session::open(&call.dir, call)?, self.wait);
-        // An id that matches nothing must not become the title of a new task.
-        let id = self.id.as_deref().map(|id| session.task(Some(id))).transpose()?.map(|task| task.id.to_string());
-        let done = session.start(Self { id, ..self }.starting()?)?;
+        let waits = self.wait;
+        let done = call.write(|cx| {
+            // An id that matches nothing must not become the title of a new task.
+            let id =
+                self.id.as_deref().map(|id| tasks::find(cx, Some(id))).transpose()?.map(|task| task.id.to_string());
+            Ok(work::start(cx, Self { id, ..self }.starting()?)?)
+        })?;
         match waits && !done.waiting.failures.is_empty() {
             true => waited(call, Some(done.task.id.as_str()), limits::WAIT),
-            false => call.with_session(|session| started(call, session, done)),
+            false => call.with_board(|cx| started(call, cx, done)),
         }
     }
 }
 
-fn started(call: &Call, session: &Session, started: Started) -> Result<Value> {
+fn started(call: &Call, cx: &Context, started: Started) -> Result<Value> {
     let mut value = json::task(&started.task);
     if !started.waiting.failures.is_empty() {
         call.refuse(started.waiting);
         return Ok(value);
     }
-    let linked = started.worktree.as_ref().map(|path| Session::open(path, call)).transpose()?;
-    let there = linked.as_ref().unwrap_or(session);
-    let briefing = there.context(context::DEFAULT_BUDGET).map(|briefing| briefing.text);
+    let linked = started.worktree.as_ref().map(|path| cycle_ops::open(path, call)).transpose()?;
+    let there = linked.as_deref().unwrap_or(cx);
+    let briefing = briefing::context(there, context::DEFAULT_BUDGET).map(|briefing| briefing.text);
     value["context"] = there.or_warn(briefing, "the context was not read").into();
     value["worktree"] = json!(started.worktree.as_deref().map(|path| path.to_string_lossy()));
     value["from"] = json!(started.origin);
@@ -253,7 +258,7 @@ impl Tool for RequestAccess {
     fn run(self, call: &Call) -> Result<Value> {
         let Self { id, zone, mode, reason, alternative, wait } = self;
         let claim = ZoneClaim { mode: mode.unwrap_or(zone.mode), ..zone };
-        let asked = Session::open(&call.dir, call)?.request_access(id.as_deref(), claim, reason, alternative)?;
+        let asked = call.write(|cx| access::request_access(cx, id.as_deref(), claim, reason, alternative))?;
         let (owners, name) = (cycle_core::text::list(&asked.awaited), asked.request.name());
         if wait {
             return waited(call, Some(name.as_str()), limits::WAIT);
@@ -261,7 +266,7 @@ impl Tool for RequestAccess {
         call.note(format!(
             "The zone stays closed until {owners} runs `cycle approve {name} --sync`. cc_wait waits for that."
         ));
-        call.with_session(|_| Ok(asked.json()))
+        call.with_board(|_| Ok(asked.json()))
     }
 }
 
@@ -293,8 +298,8 @@ impl Tool for Wait {
 fn waited(call: &Call, target: Option<&str>, limit: Span) -> Result<Value> {
     let waited = wait::wait(&call.dir, call, target, limit)?;
     call.refuse(waited.refusal);
-    call.with_session(|session| match (waited.started, waited.requests.as_slice()) {
-        (Some(done), _) => started(call, session, done),
+    call.with_board(|cx| match (waited.started, waited.requests.as_slice()) {
+        (Some(done), _) => started(call, cx, done),
         (None, [only]) => Ok(only.json()),
         (None, _) => Ok(json::task(&waited.task)),
     })
@@ -321,6 +326,6 @@ impl Tool for Renew {
 
     fn run(self, call: &Call) -> Result<Value> {
         let ttl = span(self.ttl.as_deref())?;
-        call.with_session(|session| Ok(json::task(&session.renew(self.id.as_deref(), ttl, self.note)?)))
+        call.with_board(|cx| Ok(json::task(&work::renew(cx, self.id.as_deref(), ttl, self.note)?)))
     }
 }

@@ -1,148 +1,266 @@
-//! Gathering what an agent should know before it works on this branch.
+//! What an operation is handed, and the functions that open it.
+//!
+//! [`open`] gives a context that cannot write, and so has nothing to finish. The only way to one that can is [`write`]
+//! or a variant of it, which runs the operation and then finishes, also after an error.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    fmt::Display,
+    ops::Deref,
+    path::{Path, PathBuf},
+};
 
 use cycle_core::{
-    Failure, State, Topic,
-    playbook::Playbook,
-    task::{Summary, Task},
-    text,
-    views::context::{Active, Briefing, DEFAULT_BUDGET, Facts, Hold, Reach, Related, Situation, briefing_in},
+    Anchor, Check, Failure, HiddenNames,
+    authority::{Gap, Roster},
+    paths, text,
 };
-use cycle_refs::{HitKind, Order, Query, Repo, Store, keys::Keys};
+use cycle_refs::{Preview, Reader, RealPath, Repo, Store, Writer, keys::Keys, sync::local_board};
 
-use super::{Frontend, Result, Session, news::News, work::WAITING};
+use crate::{
+    Error, Frontend, Progress, Result,
+    git::find_repo,
+    transport::{Peer, Transport},
+};
 
-/// How many related decisions are named, and how many tasks beside those that this one comes after.
-const RELATED: usize = 5;
+/// One caller at one repository's board. A plain `&Context` can only read it, and any other kind coerces to that.
+pub struct Context<'a, S: ?Sized = dyn Deref<Target = Reader>> {
+    pub keys: Keys,
+    pub frontend: &'a dyn Frontend,
+    /// Where the caller is. The paths that they give are relative to it.
+    pub dir: PathBuf,
+    pub(crate) transport: Transport,
+    /// The work tree that the operation moved the work to. New events travel from there.
+    moved_to: Option<PathBuf>,
+    pub(crate) store: S,
+}
 
-impl Session<'_> {
-    /// The task of this branch and what the board knows that bears on it, in at most `budget` bytes. It writes nothing.
-    pub fn context(&self, budget: usize) -> Result<Briefing> {
-        let (branch, task) = (self.repo().work_branch()?, self.branch_task()?.filter(|task| task.state.is_open()));
-        let local = self.local_map();
-        let grants = task.as_ref().map(|task| self.grants_under(task, &local)).transpose()?.unwrap_or_default();
-        let grant = grants.iter().filter(|grant| Some(&grant.branch) == branch.as_ref()).max_by_key(|grant| grant.ours);
-        let maps = self.maps(&local);
-        let (zones, reached) = (maps.zones(), grant.iter().filter(|grant| grant.ours).flat_map(|grant| &grant.zones));
-        let reached = reached.filter_map(|access| {
-            let zone = zones.iter().find(|zone| zone.id == access.id)?;
-            Some(Reach { zone, owners: &access.owners, read: access.read, write: access.write })
-        });
-        let hold = match grant {
-            None => Hold::Nobody,
-            Some(grant) if !grant.ours => Hold::Other(grant.holder.clone()),
-            Some(grant) if grant.expired => Hold::Expired,
-            Some(grant) => Hold::Ours { mode: grant.mode, left: grant.seconds_left },
-        };
-        let is_here = task.as_ref().filter(|_| self.repo().work_tree().is_some());
-        let files =
-            is_here.map(|task| self.or_warn(self.changed_so_far(self.repo(), task), "the changed files were not read"));
-        let overlaps = is_here.map(|task| self.overlaps_with(task, files.as_ref())).transpose()?.unwrap_or_default();
-        let situation = self.situation(files)?;
-        let problems = self.store.gap().map(Failure::from).into_iter().chain(local.as_ref().err().cloned());
-        let problems =
-            problems.chain(overlaps.into_iter().map(|it| Failure { fix: None, ..it })).chain(self.interruptions()?);
-        let said = |it: Failure| it.fix.iter().fold(it.message, |message, fix| format!("{message}. Fix: {fix}"));
-        let (decisions, tasks) = task.as_ref().map(|task| self.related(task)).transpose()?.unwrap_or_default();
-        let facts = Facts {
-            active: task.as_ref().map(|task| Active {
-                task,
-                guest: task.filer.is_stranger(self.roster()),
-                hold,
-                zones: reached.collect(),
-            }),
-            playbooks: &self.playbooks_for(task.as_ref())?,
-            decisions,
-            tasks,
-            problems: problems.map(said).collect(),
-        };
-        Ok(briefing_in(&facts, &situation, budget))
+/// A context that can also append events and exchange them.
+pub type WriteContext<'a> = Context<'a, Store>;
+
+/// Opens the board of the repository at `dir`, to read it.
+pub fn open<'a>(dir: &Path, frontend: &'a dyn Frontend) -> Result<Box<Context<'a>>> {
+    let repo = find_repo(dir)?;
+    open_anchored(dir, anchor_of(&repo)?, repo, frontend)
+}
+
+/// As [`open`], but a bare repository whose HEAD has no anchor is read under the founding event in its refs.
+pub fn open_refs<'a>(dir: &Path, frontend: &'a dyn Frontend) -> Result<Box<Context<'a>>> {
+    let repo = find_repo(dir)?;
+    open_anchored(dir, anchor_or_founding(&repo)?, repo, frontend)
+}
+
+fn open_anchored<'a>(dir: &Path, anchor: Anchor, repo: Repo, frontend: &'a dyn Frontend) -> Result<Box<Context<'a>>> {
+    let cx = Context::new(dir, frontend, |bar| Ok(Box::new(Store::open_with(repo, anchor, bar)?.into_reader())))?;
+    Ok(Box::new(cx))
+}
+
+/// As [`open`], but it takes no lock and writes no file, so it may be stopped at any point.
+pub(crate) fn open_untouched<'a>(dir: &Path, frontend: &'a dyn Frontend) -> Result<Box<Context<'a>>> {
+    let repo = find_repo(dir)?;
+    let anchor = anchor_of(&repo)?;
+    Ok(Box::new(Context::around(Box::new(Reader::open(repo, anchor)?), dir.into(), frontend)))
+}
+
+/// A context that can fetch events, and cannot append any.
+pub(crate) fn preview<'a>(
+    dir: &Path,
+    frontend: &'a dyn Frontend,
+    open: impl FnOnce(OnProgress) -> cycle_refs::Result<Preview>,
+) -> Result<Context<'a, Preview>> {
+    Context::new(dir, frontend, open)
+}
+
+/// Opens the board of the repository at `dir`, runs `operation`, and finishes.
+pub fn write<T>(
+    dir: &Path,
+    frontend: &dyn Frontend,
+    operation: impl FnOnce(&mut WriteContext) -> Result<T>,
+) -> Result<T> {
+    open_to_write(dir, frontend)?.run(operation)
+}
+
+/// As [`write`], but damage that keeps the store from opening is first repaired from `peer`.
+pub fn write_repairing<T>(
+    dir: &Path,
+    frontend: &dyn Frontend,
+    peer: Peer,
+    operation: impl FnOnce(&mut WriteContext) -> Result<T>,
+) -> Result<T> {
+    match open_to_write(dir, frontend) {
+        Err(Error::Repository(error)) if error.is_damage() => {
+            peer.repair(&find_repo(dir)?, dir)?.iter().for_each(|step| frontend.warn(step));
+            write(dir, frontend, operation)
+        }
+        opened => opened?.run(operation),
+    }
+}
+
+/// As [`write`], under an anchor that the work tree may not have.
+pub(crate) fn write_anchored<T>(
+    dir: &Path,
+    repo: Repo,
+    anchor: Anchor,
+    frontend: &dyn Frontend,
+    operation: impl FnOnce(&mut WriteContext) -> Result<T>,
+) -> Result<T> {
+    Context::new(dir, frontend, |bar| Store::open_with(repo, anchor, bar))?.run(operation)
+}
+
+fn open_to_write<'a>(dir: &Path, frontend: &'a dyn Frontend) -> Result<WriteContext<'a>> {
+    let repo = find_repo(dir)?;
+    let anchor = anchor_of(&repo)?;
+    Context::new(dir, frontend, |bar| Store::open_with(repo, anchor, bar))
+}
+
+fn anchor_of(repo: &Repo) -> Result<Anchor> {
+    Ok(repo.anchor()?.ok_or_else(|| Failure::of(Check::Board, "this repository has no board").fix("cycle init"))?)
+}
+
+/// The anchor that [`open_refs`] reads under.
+pub(crate) fn anchor_or_founding(repo: &Repo) -> Result<Anchor> {
+    let is_unanchored = repo.work_tree().is_none() && repo.anchor()?.is_none();
+    let founding = is_unanchored.then(|| local_board(repo)).transpose()?.flatten();
+    founding.map_or_else(|| anchor_of(repo), |founding| Ok(Anchor::new(founding)))
+}
+
+type OnProgress = Box<dyn Fn(cycle_refs::Progress) + Send>;
+
+/// Shows the store's long jobs on `bar`, which draws nothing until there is one.
+fn showing(bar: Progress) -> OnProgress {
+    Box::new(move |cycle_refs::Progress { stage, done, total }| {
+        bar.show(stage, done, total.unwrap_or(done));
+        if total == Some(done) {
+            bar.clear();
+        }
+    })
+}
+
+impl<'a, S: Deref<Target = Reader>> Context<'a, S> {
+    fn new(
+        dir: &Path,
+        frontend: &'a dyn Frontend,
+        open: impl FnOnce(OnProgress) -> cycle_refs::Result<S>,
+    ) -> Result<Self> {
+        let dir = dir.real_path().map_err(Error::io(dir))?;
+        let bar = frontend.progress("", 0);
+        let store = open(showing(bar.clone()))?;
+        bar.clear();
+        // The next command tries again, and `cycle reverted` reports a failure.
+        _ = cycle_hook::encrypt_plain_copies(store.repo(), None);
+        let cx = Self::around(store, dir, frontend);
+        frontend.hide(cx.hidden_names());
+        Ok(cx)
     }
 
-    /// `files` is `None` where no task is active.
-    fn situation(&self, files: Option<BTreeSet<String>>) -> Result<Situation> {
-        let tasks = |query: Query| -> Result<Vec<Related>> {
-            let found =
-                if files.is_none() { self.store.tasks(&Query { limit: Some(RELATED), ..query })? } else { Vec::new() };
-            let related = |it: Summary| Related {
-                id: it.id.to_string(),
-                standing: if it.running { text::inline(&it.owner) } else { format!("priority {}", it.priority) },
-                guest: it.filer.is_stranger(self.roster()),
-                title: it.title,
-            };
-            Ok(found.into_iter().map(related).collect())
+    fn around(store: S, dir: PathBuf, frontend: &'a dyn Frontend) -> Self {
+        Self { keys: Keys::locate(), frontend, dir, transport: Transport::of(store.repo()), moved_to: None, store }
+    }
+}
+
+impl WriteContext<'_> {
+    fn run<T>(mut self, operation: impl FnOnce(&mut WriteContext) -> Result<T>) -> Result<T> {
+        self.allow_secrets(self.frontend.allows_secret());
+        let opened = self.store.version();
+        let result = operation(&mut self);
+        // An operation that fails may have appended events before it did.
+        if self.store.version() != opened {
+            self.finish();
+        }
+        result
+    }
+
+    /// Hands the new events to the transport.
+    fn finish(self) {
+        let staged = self.transport.after_write(&self.store, self.moved_to.as_deref());
+        let place = if self.moved_to.is_some() { " in the new work tree" } else { "" };
+        self.or_warn(staged, &format!("the new events were not staged; run `cycle sync`{place}"));
+    }
+
+    /// Runs `change` under the clone's lock. Either all that it appends is written, or none.
+    pub(crate) fn transact<T>(&mut self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        self.store.try_write(change)
+    }
+
+    /// Notes that the work goes on in another work tree.
+    pub(crate) fn move_to(&mut self, work_tree: &Path) {
+        self.moved_to = Some(work_tree.into());
+    }
+
+    /// Overrides [`Frontend::allows_secret`].
+    pub fn allow_secrets(&mut self, is_allowed: bool) {
+        self.store.allow_secrets(is_allowed);
+    }
+}
+
+impl<S: Deref<Target = Reader> + ?Sized> Context<'_, S> {
+    pub fn anchor(&self) -> &Anchor {
+        self.store.anchor()
+    }
+
+    pub fn has_remote(&self) -> bool {
+        !self.repo().remotes().is_empty()
+    }
+
+    pub fn repo(&self) -> &Repo {
+        self.store.repo()
+    }
+
+    pub fn roster(&self) -> &Roster {
+        self.store.authority().now()
+    }
+
+    pub fn work_tree(&self) -> Result<&Path> {
+        let bare = || {
+            Failure::of(Check::WorkTree, "this needs a work tree, and the repository is bare")
+                .fix("git worktree add PATH")
+                .into()
         };
-        // Whoever asks chooses the words of a request, so they stay out of another person's agent.
-        let line = |it: News| match it.request.zip(it.task) {
-            Some((request, task)) => format!("{request}, for {task}: cycle approve {request} --sync"),
-            None => "A key asks to be admitted: cycle members".into(),
+        self.repo().work_tree().ok_or_else(bare)
+    }
+
+    /// `given`, which is relative to the caller, as a path from the root of the work tree. It need not exist.
+    pub fn path_in_tree(&self, given: &str) -> Result<String> {
+        let root = self.repo().work_tree().unwrap_or(&self.dir);
+        let full = paths::lexical(&self.dir.join(given));
+        // The caller may have reached the work tree through a symlink, as macOS's `/tmp` is.
+        let from_root = |start: &Path| {
+            Some(root.join(full.strip_prefix(start).ok().filter(|_| start.real_path().is_ok_and(|it| it == root))?))
         };
-        Ok(Situation {
-            waiting: self.waiting_for_me(WAITING)?.into_iter().map(line).collect(),
-            running: tasks(Query { states: vec![State::InProgress], order: Order::Updated, ..Query::default() })?,
-            ready: tasks(Query { ready: true, ..Query::default() })?,
-            files: files.into_iter().flatten().collect(),
+        let full = if full.starts_with(root) {
+            full
+        } else {
+            full.ancestors().find_map(from_root).unwrap_or_else(|| full.clone())
+        };
+        let outside = |_| Failure::of(Check::Path, format!("{} is outside the repository", text::line(given)));
+        Ok(cycle_refs::slashed(full.strip_prefix(root).map_err(outside)?))
+    }
+
+    /// Fails where an empty answer would only mean that the events are not here.
+    pub fn require_fetched(&self) -> Result<()> {
+        self.store.missing_history().map_or(Ok(()), |gap| Err(Failure::from(gap).into()))
+    }
+
+    /// The branches and paths that hold redacted text. An index that cannot be read has no record to show either.
+    pub fn hidden_names(&self) -> HiddenNames {
+        self.store.hidden_names().unwrap_or_default()
+    }
+
+    /// Why this clone's view of the board cannot open a zone, if it cannot.
+    pub fn gap(&self) -> Option<Gap> {
+        self.store.gap()
+    }
+
+    /// Fails unless this clone has all of the authority that it knows of: a policy or a floor written on less would
+    /// drop the rest.
+    pub(crate) fn require_whole(&self) -> Result<(), Failure> {
+        self.gap().map_or(Ok(()), |gap| Err(gap.into()))
+    }
+
+    /// For a step after the events are safe, which must not turn the command into a failure.
+    pub fn or_warn<T: Default>(&self, result: Result<T, impl Display>, what: &str) -> T {
+        result.unwrap_or_else(|error| {
+            self.frontend.warn(&format!("{what}: {error}"));
+            T::default()
         })
     }
-
-    /// Those of the task's topics, then the always-on ones, then `general`, where a task with no topic leaves its lesson.
-    fn playbooks_for(&self, task: Option<&Task>) -> Result<Vec<Playbook>> {
-        let mut topics = task.map(|task| task.scope.topics.clone()).unwrap_or_default();
-        let mut known = self.store.topics()?;
-        known.retain(|(topic, always)| {
-            (*always || *topic == Topic::general()) && !topics.iter().any(|own| own.redacted() == topic.redacted())
-        });
-        known.sort_by_key(|(_, always)| !always);
-        topics.extend(known.into_iter().map(|(topic, _)| topic));
-        let reader = self.me()?;
-        topics.iter().map(|topic| Ok(self.store.playbook(topic)?.for_reader(reader))).collect()
-    }
-
-    /// The decisions and the tasks.
-    fn related(&self, task: &Task) -> Result<(Vec<Related>, Vec<Related>)> {
-        let (scope, mut decisions, mut tasks) = (&task.scope, Vec::new(), Vec::new());
-        for earlier in &scope.after {
-            tasks.extend(self.store.summary(earlier.subject)?.map(|it| Related {
-                id: it.id.to_string(),
-                standing: format!("{}; comes before this one", it.state.label()),
-                guest: it.filer.is_stranger(self.roster()),
-                title: it.title,
-            }));
-        }
-        let (most, zones) = (tasks.len() + RELATED, text::list(scope.affected_zones.iter().map(|claim| &claim.id)));
-        let about = format!("{} {zones} {}", text::list(&scope.topics), scope.title);
-        for hit in self.store.related(&about, RELATED + 1)? {
-            if hit.subject == task.subject || scope.after.iter().any(|earlier| earlier.subject == hit.subject) {
-                continue;
-            }
-            let standing = hit.state.map(|state| state.label()).or(hit.status.map(|status| status.as_str()));
-            let list = if hit.kind == HitKind::Decision { &mut decisions } else { &mut tasks };
-            let imported = if hit.imported { "; imported, not verified" } else { "" };
-            let standing = format!("{}{imported}", standing.unwrap_or_default());
-            list.push(Related { id: hit.id, standing, title: hit.title, guest: hit.guest });
-        }
-        decisions.truncate(RELATED);
-        tasks.truncate(most);
-        Ok((decisions, tasks))
-    }
-}
-
-struct Unattended;
-
-impl Frontend for Unattended {
-    fn is_agent(&self) -> bool {
-        true
-    }
-
-    fn warn(&self, _message: &str) {}
-}
-
-/// The context for an agent whose session begins in `dir`. It takes no lock, and may be stopped at any point.
-pub fn at_session_start(dir: &Path) -> Option<String> {
-    let repo = Repo::discover(dir).ok()??;
-    let anchor = repo.anchor().ok()??;
-    let store = Store::open_read_only(repo, anchor).ok()?;
-    let session = Session { store, keys: Keys::locate(), frontend: &Unattended, dir: dir.into(), version: None };
-    session.context(DEFAULT_BUDGET).ok().map(|briefing| session.hidden_names().hide(&briefing.text).into_owned())
 }

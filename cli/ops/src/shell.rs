@@ -2,6 +2,9 @@
 
 use std::process::Command;
 
+#[cfg(windows)]
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
 #[cfg(unix)]
 pub(crate) fn command(line: &str) -> Command {
     let mut shell = Command::new("sh");
@@ -26,6 +29,3 @@ pub(crate) fn detached(line: &str) -> Command {
     std::os::windows::process::CommandExt::creation_flags(&mut shell, CREATE_NEW_PROCESS_GROUP);
     shell
 }
-
-#[cfg(windows)]
-const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;

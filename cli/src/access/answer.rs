@@ -2,10 +2,16 @@
 
 use clap::Args;
 use cycle_core::{Check, Failure, Refusal, Span, text};
-use cycle_ops::{Error, Result, Session, access::RequestReport, share::Peer};
+use cycle_ops::{
+    Error, Peer, Result, WriteContext,
+    commands::{
+        access::{self, RequestReport},
+        sync,
+    },
+};
 
-use super::{headline, report};
-use crate::{Context, Reply};
+use super::report::{headline, report};
+use crate::{Reply, Terminal};
 
 #[derive(Args, Clone, Copy)]
 pub(crate) struct Share {
@@ -16,14 +22,14 @@ pub(crate) struct Share {
 
 impl Share {
     /// What is here can be answered without a network, so a failure only warns.
-    pub(crate) fn before(self, session: &mut Session) {
-        if let Err(failure) = self.after(session).into_result() {
-            session.frontend.warn(&failure.summary());
+    pub(crate) fn before(self, cx: &mut WriteContext) {
+        if let Err(failure) = self.after(cx).into_result() {
+            cx.frontend.warn(&failure.summary());
         }
     }
 
-    pub(crate) fn after(self, session: &mut Session) -> Refusal {
-        if self.sync { session.exchange(Peer::Remote(None)).failure } else { Refusal::default() }
+    pub(crate) fn after(self, cx: &mut WriteContext) -> Refusal {
+        if self.sync { sync::exchange(cx, Peer::Remote(None)).failure } else { Refusal::default() }
     }
 }
 
@@ -33,20 +39,20 @@ pub(super) enum Answer {
     Deny(String),
 }
 
-fn give(session: &mut Session, typed: &str, answer: Answer, share: Share) -> Result<Reply> {
+fn give(cx: &mut WriteContext, typed: &str, answer: Answer, share: Share) -> Result<Reply> {
     let (asked, happened) = match answer {
-        Answer::Approve(ttl, break_glass) => (session.approve(typed, ttl, break_glass)?, "Approved"),
-        Answer::Deny(reason) => (session.deny(typed, reason)?, "Denied"),
+        Answer::Approve(ttl, break_glass) => (access::approve(cx, typed, ttl, break_glass)?, "Approved"),
+        Answer::Deny(reason) => (access::deny(cx, typed, reason)?, "Denied"),
     };
-    let failure = share.after(session);
+    let failure = share.after(cx);
     Ok(report(&asked, happened, share.sync).refusing(failure))
 }
 
-pub(super) fn one(session: &mut Session, typed: &str, answer: Answer, share: Share) -> Result<Reply> {
+pub(super) fn one(cx: &mut WriteContext, typed: &str, answer: Answer, share: Share) -> Result<Reply> {
     if share.sync {
-        let known = session.request(typed).map_or(0, |asked| asked.request.denials.len());
-        share.before(session);
-        let RequestReport { request, .. } = session.request(typed)?;
+        let known = access::request(cx, typed).map_or(0, |asked| asked.request.denials.len());
+        share.before(cx);
+        let RequestReport { request, .. } = access::request(cx, typed)?;
         // An approval overturns each denial that its clone has, and the person has not seen this one.
         if let Some(denial) = request.denials.last().filter(|_| request.denials.len() > known)
             && matches!(answer, Answer::Approve(..))
@@ -55,33 +61,35 @@ pub(super) fn one(session: &mut Session, typed: &str, answer: Answer, share: Sha
             return Err(Failure::of(Check::Denied, message).fix("to approve it all the same, run this again").into());
         }
     }
-    give(session, typed, answer, share)
+    give(cx, typed, answer, share)
 }
 
 /// Asks the person about each request that waits for them.
-pub(super) fn each(session: &mut Session, context: &Context, ttl: Option<Span>, share: Share) -> Result<Reply> {
-    session.requests_for_me()?;
-    if context.json || !context.can_ask() {
+pub(super) fn each(cx: &mut WriteContext, terminal: &Terminal, ttl: Option<Span>, share: Share) -> Result<Reply> {
+    access::requests_for_me(cx)?;
+    if terminal.json || !terminal.can_ask() {
         let failure = Failure::of(Check::Usage, "name the request, or run this in a terminal to be asked about each");
         return Ok(Reply::from(Refusal::from(failure.fix("cycle requests"))).with_code(2));
     }
-    share.before(session);
-    let (waiting, mut answered) = (session.requests_for_me()?, 0);
+    share.before(cx);
+    let (waiting, mut answered) = (access::requests_for_me(cx)?, 0);
     for asked in &waiting {
-        context.show(Reply::default().heading(headline(asked)).request(asked)).map_err(Error::io("standard output"))?;
-        let choice = context.ask("Approve, deny, skip or quit? [a/d/S/q]").unwrap_or_else(|| "q".into());
+        terminal
+            .show(Reply::default().heading(headline(asked)).request(asked))
+            .map_err(Error::io("standard output"))?;
+        let choice = terminal.ask("Approve, deny, skip or quit? [a/d/S/q]").unwrap_or_else(|| "q".into());
         let answer = match choice.to_lowercase().as_str() {
             "a" | "approve" | "y" | "yes" => Answer::Approve(ttl, None),
-            "d" | "deny" => Answer::Deny(context.ask("Why?").unwrap_or_default()),
+            "d" | "deny" => Answer::Deny(terminal.ask("Why?").unwrap_or_default()),
             "q" | "quit" => break,
             _ => continue,
         };
         let verb = if matches!(answer, Answer::Deny(_)) { "Denied" } else { "Approved" };
-        let given = give(session, asked.request.name().as_str(), answer, share)?;
+        let given = give(cx, asked.request.name().as_str(), answer, share)?;
         if given.code != 0 {
             return Ok(given);
         }
-        context
+        terminal
             .show(Reply::default().line(format_args!("{verb} {}.", asked.request.name())).blank())
             .map_err(Error::io("standard output"))?;
         answered += 1;
@@ -91,7 +99,7 @@ pub(super) fn each(session: &mut Session, context: &Context, ttl: Option<Span>, 
         0 => reply.line("No request waits for you."),
         all => reply.line(format_args!("Answered {answered} of {}.", text::count(all, "request"))),
     };
-    if !share.sync && session.has_remote() {
+    if !share.sync && cx.has_remote() {
         reply.next(if answered > 0 { "cycle sync" } else { "cycle approve --sync, which fetches new ones first" });
     }
     Ok(reply)

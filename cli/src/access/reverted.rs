@@ -1,7 +1,7 @@
 //! What `reverted` prints.
 
 use cycle_core::text;
-use cycle_ops::{Result, Revert, Session};
+use cycle_ops::{Context, Result, Revert, commands::reverted};
 use serde_json::{Value, json};
 
 use crate::{Reply, reply::GOOD};
@@ -16,9 +16,9 @@ fn changed_files(revert: &Revert) -> String {
     text::some_of(&changes.collect::<Vec<_>>())
 }
 
-pub(super) fn run(session: &Session, restore: Option<u32>) -> Result<Reply> {
+pub(super) fn run(cx: &Context, restore: Option<u32>) -> Result<Reply> {
     if let Some(number) = restore {
-        let (revert, replaced) = session.restore(number)?;
+        let (revert, replaced) = reverted::restore(cx, number)?;
         let mut reply = Reply::new(revert_json(&revert)).with("replaced", replaced);
         reply.tagged(GOOD, "Restored:", changed_files(&revert));
         match replaced {
@@ -27,7 +27,7 @@ pub(super) fn run(session: &Session, restore: Option<u32>) -> Result<Reply> {
         };
         return Ok(reply);
     }
-    let reverts = session.reverts()?;
+    let reverts = reverted::reverts(cx)?;
     let mut reply = Reply::new(reverts.iter().map(revert_json).collect::<Vec<_>>());
     let Some(last) = reverts.last() else {
         reply.line("Nothing was reverted in this work tree.");

@@ -2,10 +2,13 @@
 
 use clap::Args;
 use cycle_core::{Span, limits};
-use cycle_ops::{Result, access::RequestReport, wait::wait};
+use cycle_ops::{
+    Result,
+    commands::{access::RequestReport, wait::wait},
+};
 
-use super::report;
-use crate::{Context, Reply, work};
+use super::report::report;
+use crate::{Reply, Terminal, started};
 
 #[derive(Args)]
 pub(crate) struct Flag {
@@ -15,11 +18,11 @@ pub(crate) struct Flag {
     pub wait: Option<Option<Span>>,
 }
 
-pub(crate) fn run(context: &Context, target: Option<&str>, limit: Option<Span>) -> Result<Reply> {
-    let waited = wait(&context.dir, context, target, limit.unwrap_or(limits::WAIT))?;
+pub(crate) fn run(terminal: &Terminal, target: Option<&str>, limit: Option<Span>) -> Result<Reply> {
+    let waited = wait(&terminal.dir, terminal, target, limit.unwrap_or(limits::WAIT))?;
     let is_open = waited.refusal.failures.is_empty();
     let reply = match (waited.started, waited.requests.as_slice()) {
-        (Some(started), _) => work::started(&context.session()?, started)?,
+        (Some(started), _) => started::reply(&terminal.open()?, started)?,
         (None, [only]) if is_open => report(only, "Approved", true),
         (None, [only]) => Reply::new(only.json()),
         (None, all) => {

@@ -7,7 +7,7 @@ use clap::Subcommand;
 use cycle_ops::Result;
 use serde_json::json;
 
-use super::{Context, Reply};
+use super::{Reply, Terminal};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -23,9 +23,9 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         let Self::Demo { keep } = self;
-        let mut runner = runner::Runner::new(!context.json)?;
+        let mut runner = runner::Runner::new(!terminal.json)?;
         story::memory(&mut runner)?;
         story::governance(&mut runner)?;
         let (steps, kept) = runner.finish(keep);

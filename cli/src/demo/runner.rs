@@ -66,7 +66,7 @@ impl Runner {
     }
 
     pub(crate) fn write(&self, who: User, path: &str, text: &str) -> Result<()> {
-        write_atomic(self.folder.path().join(who.name).join(path), text)
+        Ok(write_atomic(self.folder.path().join(who.name).join(path), text)?)
     }
 
     fn execute(&self, who: User, line: &str, input: &str, exit: i32) -> Result<String> {

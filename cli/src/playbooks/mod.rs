@@ -10,15 +10,12 @@ use cycle_core::{
     text::{self, count},
 };
 use cycle_ops::{
-    Frontend, Result, Session,
-    playbooks::{Feed, Seed},
+    Frontend, Result,
+    commands::playbooks::{self, Feed, Seed},
 };
 use serde_json::json;
 
-use super::{
-    Context, Reply,
-    reply::{GOOD, WARNING},
-};
+use super::{Reply, Terminal, reply::GOOD};
 
 const SEED_HELP: &str = r#"The repository gives up to four topics:
   build     manifests
@@ -92,59 +89,49 @@ pub(crate) struct SeedArgs {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         match self {
-            Self::Feed(FeedArgs { topic, list: true, .. }) => Ok(review::list(&context.session()?.playbook(&topic)?)),
-            Self::Feed(FeedArgs { topic, retract: Some(text), .. }) => {
-                let mut session = context.session()?;
-                let reviewed = session.retract(&topic, &text)?;
-                Ok(review::done(&session, &reviewed, "Retracted"))
+            Self::Feed(FeedArgs { topic, list: true, .. }) => {
+                Ok(review::list(&playbooks::playbook(&terminal.open()?, &topic)?))
             }
-            Self::Feed(FeedArgs { topic, text, accept: true, .. }) => {
-                let mut session = context.session()?;
-                let reviewed = session.accept_lessons(&topic, text.as_deref())?;
-                Ok(review::done(&session, &reviewed, "Accepted"))
-            }
-            Self::Feed(args) => feed(context, args),
-            Self::Seed(args) => seed(context, &args),
+            Self::Feed(FeedArgs { topic, retract: Some(text), .. }) => terminal.write(|cx| {
+                let reviewed = playbooks::retract(cx, &topic, &text)?;
+                Ok(review::done(cx, &reviewed, "Retracted"))
+            }),
+            Self::Feed(FeedArgs { topic, text, accept: true, .. }) => terminal.write(|cx| {
+                let reviewed = playbooks::accept_lessons(cx, &topic, text.as_deref())?;
+                Ok(review::done(cx, &reviewed, "Accepted"))
+            }),
+            Self::Feed(args) => feed(terminal, args),
+            Self::Seed(args) => seed(terminal, &args),
         }
     }
 }
 
-fn written(reply: &mut Reply, session: &Session, records: &[String], waiting: bool) {
-    reply.field("wrote", records.join("\n"));
-    if !waiting && !session.stages_playbooks() {
-        reply.field("playbook", "on the board; `cycle pull` stages it on the trunk, or on a branch with no task");
-    }
-    if waiting {
-        reply.tagged(WARNING, "note:", "you are a guest, so your lessons wait until an admin admits you");
-        reply.next("cycle pair, to ask to join");
-    }
-}
-
-fn feed(context: &Context, FeedArgs { topic, text, cite, always, no_always, .. }: FeedArgs) -> Result<Reply> {
+fn feed(terminal: &Terminal, FeedArgs { topic, text, cite, always, no_always, .. }: FeedArgs) -> Result<Reply> {
     let (has_text, always) = (text.is_some(), (always || no_always).then_some(always));
-    let mut session = context.session()?;
-    let fed = session.feed(Feed { topic, text, cites: cite, always })?;
-    let (mut reply, topic) = (Reply::new(&fed), &fed.topic);
-    if fed.added {
-        reply.tagged(GOOD, "Fed", format!("{topic}, citing {}", text::some_of(&fed.cites)));
-    } else if has_text {
-        reply.line(format!("The playbook on {topic} already has this."));
-    }
-    fed.accepted.iter().for_each(|text| _ = reply.tagged(GOOD, "Accepted", text::clipped(text, 200)));
-    if fed.proposed {
-        let flag = if fed.always { "--accept" } else { "--always" };
-        reply.line("This reaches every task only once a person accepts it.");
-        reply.next(format!("a person runs: cycle feed {topic} {flag}"));
-    } else if always.is_some() {
-        reply.line(match fed.always || *topic == Topic::general() {
-            true => format!("Every task is handed the playbook on {topic}."),
-            false => format!("Only tasks with the topic {topic} are handed its playbook."),
-        });
-    }
-    written(&mut reply, &session, &fed.records, fed.waiting);
-    Ok(reply)
+    terminal.write(|cx| {
+        let fed = playbooks::feed(cx, Feed { topic, text, cites: cite, always })?;
+        let (mut reply, topic) = (Reply::new(&fed), &fed.topic);
+        if fed.added {
+            reply.tagged(GOOD, "Fed", format!("{topic}, citing {}", text::some_of(&fed.cites)));
+        } else if has_text {
+            reply.line(format!("The playbook on {topic} already has this."));
+        }
+        fed.accepted.iter().for_each(|text| _ = reply.tagged(GOOD, "Accepted", text::clipped(text, 200)));
+        if fed.proposed {
+            let flag = if fed.always { "--accept" } else { "--always" };
+            reply.line("This reaches every task only once a person accepts it.");
+            reply.next(format!("a person runs: cycle feed {topic} {flag}"));
+        } else if always.is_some() {
+            reply.line(match fed.always || *topic == Topic::general() {
+                true => format!("Every task is handed the playbook on {topic}."),
+                false => format!("Only tasks with the topic {topic} are handed its playbook."),
+            });
+        }
+        review::written(&mut reply, cx, &fed.records, fed.waiting);
+        Ok(reply)
+    })
 }
 
 fn listing(seed: &Seed) -> String {
@@ -163,46 +150,50 @@ fn listing(seed: &Seed) -> String {
     lines
 }
 
-fn seed(context: &Context, args: &SeedArgs) -> Result<Reply> {
-    let mut session = context.session()?;
-    let from = args.from.as_deref().map(|file| context.read(file, cycle_core::limits::BODY_BYTES)).transpose()?;
-    let seed = session.draft_seed(from.as_deref(), &args.topics)?;
-    let claims = seed.claims.iter().flat_map(|(topic, claims)| claims.iter().map(move |claim| (topic, claim)));
-    let claims: Vec<_> = claims
-        .map(|(topic, claim)| {
-            let cites: Vec<_> = claim.cites.iter().map(ToString::to_string).collect();
-            json!({"topic": topic, "text": claim.text, "cites": cites})
-        })
-        .collect();
-    let (listing, is_empty) = (listing(&seed), claims.is_empty());
-    let sum = format!("{} to {}", count(claims.len(), "claim"), count(seed.claims.len(), "playbook"));
+fn seed(terminal: &Terminal, args: &SeedArgs) -> Result<Reply> {
+    terminal.write(|cx| {
+        let from = args.from.as_deref().map(|file| terminal.read(file, cycle_core::limits::BODY_BYTES)).transpose()?;
+        let seed = playbooks::draft_seed(cx, from.as_deref(), &args.topics)?;
+        let claims = seed.claims.iter().flat_map(|(topic, claims)| claims.iter().map(move |claim| (topic, claim)));
+        let claims: Vec<_> = claims
+            .map(|(topic, claim)| {
+                let cites: Vec<_> = claim.cites.iter().map(ToString::to_string).collect();
+                json!({"topic": topic, "text": claim.text, "cites": cites})
+            })
+            .collect();
+        let (listing, is_empty) = (listing(&seed), claims.is_empty());
+        let sum = format!("{} to {}", count(claims.len(), "claim"), count(seed.claims.len(), "playbook"));
 
-    let asks = !(is_empty || args.yes || context.json);
-    let answer = asks.then(|| context.confirm(&format!("{listing}Add {sum}?"))).flatten();
-    let writes = !is_empty && (args.yes || answer == Some(true));
-    let records = if writes { session.write_seed(&seed)? } else { Vec::new() };
+        let asks = !(is_empty || args.yes || terminal.json);
+        let answer = asks.then(|| terminal.confirm(&format!("{listing}Add {sum}?"))).flatten();
+        let writes = !is_empty && (args.yes || answer == Some(true));
+        let records = if writes { playbooks::write_seed(cx, &seed)? } else { Vec::new() };
 
-    let mut reply = Reply::new(json!({"claims": claims, "known": seed.known, "dropped": seed.dropped,
+        let mut reply = Reply::new(json!({"claims": claims, "known": seed.known, "dropped": seed.dropped,
         "written": writes, "waiting": seed.waiting, "records": records}));
-    if answer.is_none() {
-        listing.lines().for_each(|line| _ = reply.line(line));
-    }
-    if writes {
-        written(reply.tagged(GOOD, "Added", sum), &session, &records, seed.waiting);
-        if !seed.waiting {
-            reply.next("give a task --topics TOPIC, or hand one to every task: cycle feed TOPIC --always");
+        if answer.is_none() {
+            listing.lines().for_each(|line| _ = reply.line(line));
         }
-    } else if !is_empty {
-        reply.line("Nothing was written.").next(format!("run this with --yes to add {sum}"));
-    } else if seed.known > 0 {
-        reply.line(format!("Nothing to add: the playbooks already have {} of the draft.", count(seed.known, "claim")));
-    } else if seed.dropped.is_empty() {
-        reply
-            .line("Nothing was found to cite, so no playbook is written.")
-            .next("cycle seed --help, for an agent's draft");
-    } else {
-        let failure = Failure::of(Check::Draft, "every claim of the draft was dropped");
-        return Ok(reply.refusing(failure.fix("cite paths from the root of the repository, or task ids").into()));
-    }
-    Ok(reply)
+        if writes {
+            review::written(reply.tagged(GOOD, "Added", sum), cx, &records, seed.waiting);
+            if !seed.waiting {
+                reply.next("give a task --topics TOPIC, or hand one to every task: cycle feed TOPIC --always");
+            }
+        } else if !is_empty {
+            reply.line("Nothing was written.").next(format!("run this with --yes to add {sum}"));
+        } else if seed.known > 0 {
+            reply.line(format!(
+                "Nothing to add: the playbooks already have {} of the draft.",
+                count(seed.known, "claim")
+            ));
+        } else if seed.dropped.is_empty() {
+            reply
+                .line("Nothing was found to cite, so no playbook is written.")
+                .next("cycle seed --help, for an agent's draft");
+        } else {
+            let failure = Failure::of(Check::Draft, "every claim of the draft was dropped");
+            return Ok(reply.refusing(failure.fix("cite paths from the root of the repository, or task ids").into()));
+        }
+        Ok(reply)
+    })
 }

@@ -5,9 +5,12 @@ use cycle_core::{
     text,
     views::json,
 };
-use cycle_ops::{Session, playbooks::Reviewed};
+use cycle_ops::{Context, commands::playbooks::Reviewed, views};
 
-use crate::{Reply, reply::GOOD};
+use crate::{
+    Reply,
+    reply::{GOOD, WARNING},
+};
 
 pub(super) fn list(playbook: &Playbook) -> Reply {
     let row = |it: &Bullet, status: &str| [it.at.date(), it.author(), status.into(), it.text.clone()];
@@ -24,13 +27,24 @@ pub(super) fn list(playbook: &Playbook) -> Reply {
     reply
 }
 
-pub(super) fn done(session: &Session, reviewed: &Reviewed, verb: &str) -> Reply {
+pub(super) fn done(cx: &Context, reviewed: &Reviewed, verb: &str) -> Reply {
     let mut reply = Reply::new(reviewed);
     if reviewed.lessons.is_empty() {
         reply.line(format!("No lesson on {} waits for that.", reviewed.topic));
         return reply;
     }
     reviewed.lessons.iter().for_each(|lesson| _ = reply.tagged(GOOD, verb, text::clipped(lesson, 200)));
-    super::written(&mut reply, session, &reviewed.records, false);
+    written(&mut reply, cx, &reviewed.records, false);
     reply
+}
+
+pub(super) fn written(reply: &mut Reply, cx: &Context, records: &[String], waiting: bool) {
+    reply.field("wrote", records.join("\n"));
+    if !waiting && !views::stages_playbooks(cx) {
+        reply.field("playbook", "on the board; `cycle pull` stages it on the trunk, or on a branch with no task");
+    }
+    if waiting {
+        reply.tagged(WARNING, "note:", "you are a guest, so your lessons wait until an admin admits you");
+        reply.next("cycle pair, to ask to join");
+    }
 }

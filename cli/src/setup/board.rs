@@ -17,12 +17,14 @@ use cycle_core::{
 };
 use cycle_ops::{
     Frontend, Result,
-    import::Imported,
-    setup::{self, InitOptions, Initialised, Membership, PairOptions, Paired},
+    commands::{
+        import::{self, Imported},
+        setup::{self, InitOptions, Initialised, Membership, PairOptions, Paired},
+    },
 };
 
 use crate::{
-    Context, Reply,
+    Reply, Terminal,
     reply::{GOOD, WARNING},
 };
 
@@ -96,15 +98,15 @@ pub(crate) struct Pair {
 }
 
 impl Init {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         let Self { yes, mode, harness, records, on_failure, windows: _, ci, ci_source, key, offline } = self;
         let harnesses = harness.map(|list| list.0);
         let options = InitOptions { yes, offline, key, mode, harnesses, records, on_failure, ci, ci_source };
-        let done = setup::init(&context.dir, context, &options)?;
+        let done = setup::init(&terminal.dir, terminal, &options)?;
         let question = "Import the CommitCycle records in .zones/? Their files stay as they are.";
-        let is_wanted = done.importable && !yes && context.confirm(question) == Some(true);
+        let is_wanted = done.importable && !yes && terminal.confirm(question) == Some(true);
         // The board exists even if the import fails, so init's output is printed either way.
-        Ok(match is_wanted.then(|| context.session()?.import(None)).transpose() {
+        Ok(match is_wanted.then(|| terminal.write(|cx| import::import(cx, None))).transpose() {
             Ok(imported) => initialised(&done, imported.as_ref()),
             Err(error) => initialised(&done, None).refusing(error.refusal()),
         })
@@ -154,9 +156,9 @@ fn initialised(done: &Initialised, imported: Option<&Imported>) -> Reply {
 }
 
 impl Pair {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         let Self { key, offline, adopt, new_keys } = self;
-        let paired = setup::pair(&context.dir, context, &PairOptions { key, offline, adopt, new_keys })?;
+        let paired = setup::pair(&terminal.dir, terminal, &PairOptions { key, offline, adopt, new_keys })?;
         let mut reply = Reply::new(&paired);
         reply.tagged(GOOD, "Paired", format!("with board {:.12}", paired.board));
         identity(&mut reply, &paired);

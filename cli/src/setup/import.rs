@@ -3,18 +3,21 @@
 use std::path::Path;
 
 use cycle_core::text;
-use cycle_ops::{Result, import::Imported};
+use cycle_ops::{
+    Result,
+    commands::import::{self, Imported},
+};
 
 use crate::{
-    Context, Reply,
+    Reply, Terminal,
     reply::{GOOD, WARNING},
 };
 
 /// How many remarks are printed. `--json` has them all.
 const REMARKS: usize = 20;
 
-pub(crate) fn run(context: &Context, dir: Option<&Path>) -> Result<Reply> {
-    let done = context.session()?.import(dir)?;
+pub(crate) fn run(terminal: &Terminal, dir: Option<&Path>) -> Result<Reply> {
+    let done = terminal.write(|cx| import::import(cx, dir))?;
     let mut reply = Reply::new(&done);
     report(&mut reply, &done);
     Ok(reply)

@@ -6,11 +6,13 @@ use clap::Subcommand;
 use cycle_core::{authority::Wanted, paths, text, zones::Email};
 use cycle_ops::{
     Result,
-    ledger::LedgerRow,
-    members::{KeyRow, KeysChanged},
+    commands::{
+        ledger::{self, LedgerRow},
+        members::{self, KeyRow, KeysChanged},
+    },
 };
 
-use crate::{Context, Reply, reply::GOOD};
+use crate::{Reply, Terminal, reply::GOOD};
 
 #[derive(Subcommand)]
 pub(crate) enum Change {
@@ -93,53 +95,57 @@ fn changed(done: &KeysChanged, verb: &str, what: &str, next: &[&str]) -> Reply {
     reply
 }
 
-pub(crate) fn run(change: Option<Change>, context: &Context) -> Result<Reply> {
-    let mut session = context.session()?;
-    Ok(match change {
-        None => {
-            let keys = session.members()?;
-            let mut reply = Reply::new(&keys);
-            table(&mut reply, &keys);
-            if keys.iter().any(|key| key.status == "waiting") {
-                reply.next("cycle members add EMAIL --key FINGERPRINT, with the fingerprint that its owner gives you");
+pub(crate) fn run(change: Option<Change>, terminal: &Terminal) -> Result<Reply> {
+    terminal.write(|cx| {
+        Ok(match change {
+            None => {
+                let keys = members::members(cx)?;
+                let mut reply = Reply::new(&keys);
+                table(&mut reply, &keys);
+                if keys.iter().any(|key| key.status == "waiting") {
+                    reply.next(
+                        "cycle members add EMAIL --key FINGERPRINT, with the fingerprint that its owner gives you",
+                    );
+                }
+                reply
             }
-            reply
-        }
-        Some(Change::Add { email, machine: Some(path), .. }) => {
-            let give = format!("set CYCLE_MACHINE_KEY in the sandbox to the text of {}", path.display());
-            keys_changed(&session.admit_machine(&email, &path)?, "Enrolled", &["cycle sync", &give])
-        }
-        Some(Change::Add { email, key, admin, yes, .. }) => {
-            let wanted = Wanted { email: &email, key: key.as_deref(), admin };
-            let was_team = session.roster().is_team();
-            let mut reply = keys_changed(&session.admit(&wanted, yes)?, "Admitted", &["cycle sync"]);
-            if !was_team && session.roster().is_team() {
-                reply.next(format!("commit {}, which now tells agents to submit their work", paths::AGENTS));
+            Some(Change::Add { email, machine: Some(path), .. }) => {
+                let give = format!("set CYCLE_MACHINE_KEY in the sandbox to the text of {}", path.display());
+                keys_changed(&members::admit_machine(cx, &email, &path)?, "Enrolled", &["cycle sync", &give])
             }
-            reply
-        }
-        Some(Change::Log) => {
-            let rows = session.ledger()?;
-            let row = |row: &LedgerRow| {
-                let by = format!("{} {:.15}", text::list(&row.by), row.fingerprint);
-                [format!("{:.12}", row.id), row.time.minute(), by, row.change.clone()]
-            };
-            let mut reply = Reply::new(&rows);
-            reply.table(["EVENT", "TIME", "SIGNED BY", "CHANGE"], rows.iter().map(row));
-            reply
-        }
-        Some(Change::Remove { who, disown, trust_until, yes }) => {
-            let commit = format!("commit {}, so that `cycle check` insists on this removal", paths::ANCHOR);
-            keys_changed(
-                &session.remove_member(&who, disown, trust_until.as_deref(), yes)?,
-                "Removed",
-                &["cycle sync", &commit],
-            )
-        }
-        Some(Change::Recover { remove, trust_until, yes }) => {
-            let propose = format!("commit {} and open a pull request: this counts once that is merged", paths::ANCHOR);
-            let done = session.recover(&remove, trust_until.as_deref(), yes)?;
-            changed(&done, "Proposed", "a recovery, which leaves these admins and keys", &["cycle sync", &propose])
-        }
+            Some(Change::Add { email, key, admin, yes, .. }) => {
+                let wanted = Wanted { email: &email, key: key.as_deref(), admin };
+                let was_team = cx.roster().is_team();
+                let mut reply = keys_changed(&members::admit(cx, &wanted, yes)?, "Admitted", &["cycle sync"]);
+                if !was_team && cx.roster().is_team() {
+                    reply.next(format!("commit {}, which now tells agents to submit their work", paths::AGENTS));
+                }
+                reply
+            }
+            Some(Change::Log) => {
+                let rows = ledger::ledger(cx)?;
+                let row = |row: &LedgerRow| {
+                    let by = format!("{} {:.15}", text::list(&row.by), row.fingerprint);
+                    [format!("{:.12}", row.id), row.time.minute(), by, row.change.clone()]
+                };
+                let mut reply = Reply::new(&rows);
+                reply.table(["EVENT", "TIME", "SIGNED BY", "CHANGE"], rows.iter().map(row));
+                reply
+            }
+            Some(Change::Remove { who, disown, trust_until, yes }) => {
+                let commit = format!("commit {}, so that `cycle check` insists on this removal", paths::ANCHOR);
+                keys_changed(
+                    &members::remove_member(cx, &who, disown, trust_until.as_deref(), yes)?,
+                    "Removed",
+                    &["cycle sync", &commit],
+                )
+            }
+            Some(Change::Recover { remove, trust_until, yes }) => {
+                let propose =
+                    format!("commit {} and open a pull request: this counts once that is merged", paths::ANCHOR);
+                let done = members::recover(cx, &remove, trust_until.as_deref(), yes)?;
+                changed(&done, "Proposed", "a recovery, which leaves these admins and keys", &["cycle sync", &propose])
+            }
+        })
     })
 }

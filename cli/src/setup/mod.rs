@@ -13,9 +13,12 @@ use cycle_core::{
     Mode, Span,
     zones::{Email, Risk, ZoneId},
 };
-use cycle_ops::Result;
+use cycle_ops::{
+    Result,
+    commands::{self, format},
+};
 
-use crate::{Context, Reply, help};
+use crate::{Reply, Terminal, help};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -148,31 +151,35 @@ pub(crate) enum FormatChange {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         Ok(match self {
-            Self::Init(init) => init.run(context)?,
-            Self::Pair(pair) => pair.run(context)?,
-            Self::Members { change } => members::run(change, context)?,
-            Self::Mode { mode: None, max_ttl: None } => policy::mode(&context.session()?.mode()?),
-            Self::Mode { mode, max_ttl } => policy::mode(&context.session()?.set_mode(mode, max_ttl)?),
-            Self::Format { change: None } => policy::format(&context.session()?.format()?),
+            Self::Init(init) => init.run(terminal)?,
+            Self::Pair(pair) => pair.run(terminal)?,
+            Self::Members { change } => members::run(change, terminal)?,
+            Self::Mode { mode: None, max_ttl: None } => policy::mode(&commands::policy::show_mode(&terminal.open()?)?),
+            Self::Mode { mode, max_ttl } => {
+                policy::mode(&terminal.write(|cx| commands::policy::set_mode(cx, mode, max_ttl))?)
+            }
+            Self::Format { change: None } => policy::format(&format::format(&terminal.open()?)?),
             Self::Format { change: Some(FormatChange::Upgrade { yes }) } => {
-                policy::format(&context.session()?.upgrade_format(yes)?)
+                policy::format(&terminal.write(|cx| format::upgrade_format(cx, yes))?)
             }
             Self::Zones { change: Some(ZonesChange::Publish { yes }), .. } => {
-                policy::map(&context.session()?.publish_zones(yes)?, true)
+                policy::map(&terminal.write(|cx| commands::policy::publish_zones(cx, yes))?, true)
             }
-            Self::Zones { paths, .. } if paths.is_empty() => policy::map(&context.session()?.zones()?, false),
-            Self::Zones { paths, .. } => policy::paths(&context.session()?.zones_of(&paths)?),
+            Self::Zones { paths, .. } if paths.is_empty() => {
+                policy::map(&commands::policy::zones(&terminal.open()?)?, false)
+            }
+            Self::Zones { paths, .. } => policy::paths(&commands::policy::zones_of(&terminal.open()?, &paths)?),
             Self::Protect { glob, zone, risk, owner } => {
-                policy::map(&context.session()?.protect(&glob, &zone, risk, owner)?, true)
+                policy::map(&terminal.write(|cx| commands::policy::protect(cx, &glob, &zone, risk, owner))?, true)
             }
-            Self::Dismiss { glob } => policy::map(&context.session()?.dismiss(&glob)?, true),
-            Self::Import { source } => import::run(context, source.as_deref())?,
-            Self::Doctor { fix } => upkeep::doctor(context, fix)?,
-            Self::Uninstall { local } => upkeep::uninstall(context, local)?,
-            Self::Man { folder } => help::write_man_pages(context, &folder)?,
-            Self::Completions { shell } => help::completions(context, shell),
+            Self::Dismiss { glob } => policy::map(&terminal.write(|cx| commands::policy::dismiss(cx, &glob))?, true),
+            Self::Import { source } => import::run(terminal, source.as_deref())?,
+            Self::Doctor { fix } => upkeep::doctor(terminal, fix)?,
+            Self::Uninstall { local } => upkeep::uninstall(terminal, local)?,
+            Self::Man { folder } => help::write_man_pages(terminal, &folder)?,
+            Self::Completions { shell } => help::completions(terminal, shell),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! What `mode`, `format`, `zones`, `protect` and `dismiss` print.
 
 use cycle_core::{Mode, paths, text, zones::Zone};
-use cycle_ops::{
+use cycle_ops::commands::{
     format::FormatReport,
     policy::{MapReport, ModeReport, PathReport},
 };

@@ -6,13 +6,15 @@ use cycle_core::{
 };
 use cycle_ops::{
     Result,
-    doctor::{self, Diagnosis, Row, Status},
-    setup,
+    commands::{
+        doctor::{self, Diagnosis, Row, Status},
+        setup,
+    },
 };
 use serde_json::json;
 
 use crate::{
-    Context, Reply,
+    Reply, Terminal,
     reply::{ERROR, GOOD, WARNING},
 };
 
@@ -27,12 +29,12 @@ fn lines(row: &Row<Check>) -> impl Iterator<Item = [String; 3]> {
     [[row.check.to_string(), status.into(), row.message.clone()]].into_iter().chain(fix)
 }
 
-pub(crate) fn doctor(context: &Context, fix: bool) -> Result<Reply> {
-    let Diagnosis { rows, fixed } = doctor::doctor(&context.dir, context, fix)?;
+pub(crate) fn doctor(terminal: &Terminal, fix: bool) -> Result<Reply> {
+    let Diagnosis { rows, fixed } = doctor::doctor(&terminal.dir, terminal, fix)?;
     let failures: Vec<_> = rows.iter().filter_map(Row::failure).collect();
     let (failed, warned) = (failures.len(), rows.iter().filter(|row| row.status == Status::Warning).count());
     let mut reply = Reply::new(json!({"ok": failed == 0, "checks": rows, "fixed": fixed}));
-    if context.json {
+    if terminal.json {
         return Ok(reply.refusing(Refusal { failures }));
     }
     for step in &fixed {
@@ -50,8 +52,8 @@ pub(crate) fn doctor(context: &Context, fix: bool) -> Result<Reply> {
     Ok(reply.with_code(u8::from(failed > 0)))
 }
 
-pub(crate) fn uninstall(context: &Context, only_local: bool) -> Result<Reply> {
-    let done = setup::uninstall(&context.dir, context, only_local)?;
+pub(crate) fn uninstall(terminal: &Terminal, only_local: bool) -> Result<Reply> {
+    let done = setup::uninstall(&terminal.dir, terminal, only_local)?;
     let mut reply = Reply::new(&done);
     let back = if only_local { "pair" } else { "init" };
     if done.files.is_empty() && done.local.is_empty() {

@@ -8,10 +8,10 @@ use std::{
 
 use clap::{Args, ValueEnum};
 use cycle_core::views::export;
-use cycle_ops::{Error, Frontend, Progress, Result, Session};
+use cycle_ops::{Error, Frontend, Progress, Result, commands};
 use serde_json::json;
 
-use crate::{Context, Reply, reply::GOOD};
+use crate::{Reply, Terminal, reply::GOOD};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -38,22 +38,22 @@ pub(crate) struct ExportArgs {
 }
 
 impl ExportArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
-        let session = Session::open_refs(&context.dir, context)?;
-        let what = session.plan_export(self.id.as_deref(), self.audits)?;
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
+        let cx = &cycle_ops::open_refs(&terminal.dir, terminal)?;
+        let what = commands::export::plan_export(cx, self.id.as_deref(), self.audits)?;
         let out = self.out.filter(|out| out.as_os_str() != "-");
         // With `--json`, whatever goes to standard output is JSON.
-        let default = if context.json { Format::Json } else { Format::Markdown };
-        let format = self.format.filter(|_| !context.json || out.is_some()).unwrap_or(default);
+        let default = if terminal.json { Format::Json } else { Format::Markdown };
+        let format = self.format.filter(|_| !terminal.json || out.is_some()).unwrap_or(default);
         let is_on_screen = out.is_none() && stdout().is_terminal();
-        let progress = if is_on_screen { Progress::hidden() } else { context.progress("exporting", 0) };
+        let progress = if is_on_screen { Progress::hidden() } else { terminal.progress("exporting", 0) };
         let write_to = |sink: &mut dyn Write, name: &Path| {
             let mut sink = BufWriter::with_capacity(1 << 16, sink);
             let write = |piece: &str| sink.write_all(piece.as_bytes()).map_err(Error::io(name));
             match format {
-                Format::Markdown => session.export(&what, export::Format::Markdown, &progress, write),
-                Format::Json => session.export(&what, export::Format::Json, &progress, write),
-                Format::Html => cycle_web::export_html(&session, &what, &progress, write),
+                Format::Markdown => commands::export::export(cx, &what, export::Format::Markdown, &progress, write),
+                Format::Json => commands::export::export(cx, &what, export::Format::Json, &progress, write),
+                Format::Html => cycle_web::export_html(cx, &what, &progress, write),
             }?;
             sink.flush().map_err(Error::io(name))
         };
@@ -64,7 +64,7 @@ impl ExportArgs {
                 written => written.map(|()| Reply::default()),
             };
         };
-        write_to(&mut File::create(context.dir.join(&out)).map_err(Error::io(&out))?, &out)?;
+        write_to(&mut File::create(terminal.dir.join(&out)).map_err(Error::io(&out))?, &out)?;
         let mut reply = Reply::new(json!({"out": out.to_string_lossy()}));
         reply.tagged(GOOD, "Exported", format!("to {}", out.display()));
         Ok(reply)

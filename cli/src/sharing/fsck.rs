@@ -4,24 +4,24 @@ use cycle_core::{
     fold::Problem,
     text::{self, count},
 };
-use cycle_ops::{Result, Session};
+use cycle_ops::{Result, commands::queries};
 use serde_json::{Value, json};
 
-use crate::{Context, Reply, reply::WARNING};
+use crate::{Reply, Terminal, reply::WARNING};
 
 fn status(problem: &Problem) -> &'static str {
     if problem.waiting { "waiting" } else { "rejected" }
 }
 
-pub(crate) fn run(context: &Context) -> Result<Reply> {
-    let session = Session::open_refs(&context.dir, context)?;
-    let (report, foreign) = session.fsck()?;
+pub(crate) fn run(terminal: &Terminal) -> Result<Reply> {
+    let cx = &cycle_ops::open_refs(&terminal.dir, terminal)?;
+    let (report, foreign) = queries::fsck(cx)?;
     let faults = report.faults();
     let invalid = report.bad_commits.iter().map(|bad| {
         json!({"status": "invalid", "commit": bad.commit, "ref": format!("refs/cycle/{}", bad.event_ref), "message": bad.why})
     });
     let idle = report.problems.iter().map(|problem| {
-        let (author, message) = (session.roster().fingerprint(problem.author), problem.refusal.summary());
+        let (author, message) = (cx.roster().fingerprint(problem.author), problem.refusal.summary());
         json!({"status": status(problem), "event": problem.event, "kind": problem.kind, "author": author, "message": message})
     });
     let problems: Vec<Value> = invalid.chain(idle).collect();
@@ -38,11 +38,8 @@ pub(crate) fn run(context: &Context) -> Result<Reply> {
     }
     for problem in &report.problems {
         let Problem { event, kind, author, refusal, .. } = problem;
-        let line = format!(
-            "event {event:.12} ({kind}, by {:.19}): {}",
-            session.roster().fingerprint(*author),
-            refusal.summary()
-        );
+        let line =
+            format!("event {event:.12} ({kind}, by {:.19}): {}", cx.roster().fingerprint(*author), refusal.summary());
         reply.tagged(WARNING, &format!("{}:", status(problem)), text::line(&line));
     }
     reply.failures(WARNING, "warning:", &cycle_core::Refusal { failures: foreign });

@@ -9,7 +9,7 @@ mod watch;
 use clap::Subcommand;
 use cycle_ops::Result;
 
-use super::{Context, Reply};
+use super::{Reply, Terminal};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -51,14 +51,14 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         match self {
-            Self::Sync(arguments) => arguments.run(context),
-            Self::Pull(arguments) => arguments.run(context),
-            Self::Watch(arguments) => arguments.run(context),
-            Self::Export(arguments) => arguments.run(context),
-            Self::Redact(arguments) => arguments.run(context),
-            Self::Fsck => fsck::run(context),
+            Self::Sync(arguments) => arguments.run(terminal),
+            Self::Pull(arguments) => arguments.run(terminal),
+            Self::Watch(arguments) => arguments.run(terminal),
+            Self::Export(arguments) => arguments.run(terminal),
+            Self::Redact(arguments) => arguments.run(terminal),
+            Self::Fsck => fsck::run(terminal),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use clap::Args;
 use cycle_core::limits;
-use cycle_ops::Result;
+use cycle_ops::{Result, commands::redact};
 
 use crate::{
-    Context, Reply,
+    Reply, Terminal,
     reply::{GOOD, WARNING},
 };
 
@@ -25,9 +25,9 @@ pub(crate) struct RedactArgs {
 }
 
 impl RedactArgs {
-    pub(super) fn run(self, context: &Context) -> Result<Reply> {
-        let text = if self.text == "-" { context.read("-".as_ref(), limits::FIELD_BYTES)? } else { self.text };
-        let redacted = context.session()?.redact(&self.id, text.trim(), self.yes)?;
+    pub(super) fn run(self, terminal: &Terminal) -> Result<Reply> {
+        let text = if self.text == "-" { terminal.read("-".as_ref(), limits::FIELD_BYTES)? } else { self.text };
+        let redacted = terminal.write(|cx| redact::redact(cx, &self.id, text.trim(), self.yes))?;
         let mut reply = Reply::new(&redacted).with("warning", WARNING_TEXT);
         reply
             .tagged(GOOD, "Redacted", format!("the text in {}", redacted.id))

@@ -11,14 +11,18 @@ use cycle_core::{
 use serde_json::json;
 
 use crate::{
-    Context, Reply,
+    Reply, Terminal,
     reply::{GOOD, WARNING},
 };
 use cycle_ops::{
-    Frontend, Result, Session,
-    push::Push,
-    share::{Peer, Shared},
-    work::Verified,
+    Frontend, Peer, Result,
+    commands::{
+        close_merged,
+        push::Push,
+        sync::{self, Shared},
+        work::Verified,
+    },
+    write_repairing,
 };
 
 #[derive(Args)]
@@ -64,33 +68,37 @@ impl Source {
 }
 
 impl SyncArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         if let Some(remote) = &self.from_hook {
             let push = Push::from_hook(remote);
-            if let Some(refusal) = push.refusal(&context.dir) {
+            if let Some(refusal) = push.refusal(&terminal.dir) {
                 return Ok(Reply::from(refusal).with_code(pre_push::STOP));
             }
-            if let Err(error) = push.share(&context.dir, context) {
-                context.warn(&format!("cycle did not share its events, and the push goes on: {error}"));
+            if let Err(error) = push.share(&terminal.dir, terminal) {
+                terminal.warn(&format!("cycle did not share its events, and the push goes on: {error}"));
                 let refusal = error.refusal();
-                refusal.failures.iter().flat_map(|failure| &failure.fix).for_each(|fix| context.warn(fix));
+                refusal.failures.iter().flat_map(|failure| &failure.fix).for_each(|fix| terminal.warn(fix));
                 if refusal.has(cycle_core::Check::PushRefused) {
-                    context.warn("if you may push only your own branch, run `cycle sync --in-branch`");
+                    terminal.warn("if you may push only your own branch, run `cycle sync --in-branch`");
                 }
             }
             return Ok(Reply::new(json!({})));
         }
         let peer = self.bundle.as_deref().map_or_else(|| self.source.peer(), Peer::Bundle);
-        let mut session = Session::open_repairing(&context.dir, context, peer)?;
-        if self.in_branch {
-            session.send_in_branch()?;
-        }
-        let (shared, merged) =
-            if self.close_merged { session.sync_closing(peer)? } else { (session.sync(peer)?, Vec::new()) };
-        let exchanged = format!("{} received, {} sent", count(shared.received, "event"), shared.sent);
-        let tells_closes = self.close_merged && shared.failure.failures.is_empty();
-        let reply = summary(&shared, peer, "Synced with", &exchanged, "cycle doctor --fix");
-        Ok(with_news(if tells_closes || !merged.is_empty() { closes(reply, &merged) } else { reply }, shared))
+        write_repairing(&terminal.dir, terminal, peer, |cx| {
+            if self.in_branch {
+                sync::send_in_branch(cx)?;
+            }
+            let (shared, merged) = if self.close_merged {
+                close_merged::sync_closing(cx, peer)?
+            } else {
+                (sync::sync(cx, peer)?, Vec::new())
+            };
+            let exchanged = format!("{} received, {} sent", count(shared.received, "event"), shared.sent);
+            let tells_closes = self.close_merged && shared.failure.failures.is_empty();
+            let reply = summary(&shared, peer, "Synced with", &exchanged, "cycle doctor --fix");
+            Ok(with_news(if tells_closes || !merged.is_empty() { closes(reply, &merged) } else { reply }, shared))
+        })
     }
 }
 
@@ -117,9 +125,9 @@ fn closes(mut reply: Reply, merged: &[Verified]) -> Reply {
 }
 
 impl PullArgs {
-    pub(crate) fn run(self, context: &Context) -> Result<Reply> {
+    pub(crate) fn run(self, terminal: &Terminal) -> Result<Reply> {
         let peer = self.source.peer();
-        let shared = Session::open_repairing(&context.dir, context, peer)?.pull(peer, self.write_missing)?;
+        let shared = write_repairing(&terminal.dir, terminal, peer, |cx| sync::pull(cx, peer, self.write_missing))?;
         let exchanged = format!("{} received", count(shared.received, "event"));
         Ok(with_news(summary(&shared, peer, "Pulled from", &exchanged, "cycle pull --write-missing"), shared))
     }

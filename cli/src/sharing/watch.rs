@@ -7,9 +7,9 @@ use std::{
 
 use clap::Args;
 use cycle_core::{Span, limits, text};
-use cycle_ops::{Frontend, Result, watch::Watch};
+use cycle_ops::{Frontend, Result, commands::watch::Watch};
 
-use crate::{Context, Reply};
+use crate::{Reply, Terminal};
 
 /// The most desktop notifications for one poll.
 const SHOWN: usize = 5;
@@ -25,23 +25,23 @@ pub(crate) struct WatchArgs {
 }
 
 impl WatchArgs {
-    pub(super) fn run(self, context: &Context) -> Result<Reply> {
+    pub(super) fn run(self, terminal: &Terminal) -> Result<Reply> {
         let every = self.every.unwrap_or(limits::WATCH_EVERY);
-        let what = if context.session()?.has_remote() { "the remote" } else { "this clone, which has no remote," };
-        context.prompt(&format!("Watching {what} every {every}. Ctrl-C stops it."));
+        let what = if terminal.open()?.has_remote() { "the remote" } else { "this clone, which has no remote," };
+        terminal.prompt(&format!("Watching {what} every {every}. Ctrl-C stops it."));
         let mut watch = Watch::new(every);
         loop {
-            let round = watch.poll(&context.dir, context);
-            round.failure.iter().for_each(|it| context.warn(&format!("{}; trying again less often", it.summary())));
+            let round = watch.poll(&terminal.dir, terminal);
+            round.failure.iter().for_each(|it| terminal.warn(&format!("{}; trying again less often", it.summary())));
             if round.has_recovered {
-                context.prompt("In step again.");
+                terminal.prompt("In step again.");
             }
             for (position, item) in round.news.iter().enumerate() {
-                if context.show(Reply::new(item).news(item)).is_err() {
+                if terminal.show(Reply::new(item).news(item)).is_err() {
                     return Ok(Reply::default());
                 }
                 if !self.no_desktop && position < SHOWN {
-                    raise(&context.hidden.borrow().hide(&item.message));
+                    raise(&terminal.hidden.borrow().hide(&item.message));
                 }
             }
             thread::sleep(round.pause);

@@ -7,7 +7,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use cycle_core::{Anchor, Check, Digest, Failure, limits, task::Fields, text, views::json};
-use cycle_ops::{Error, Result, work::Edit};
+use cycle_ops::{
+    Error, Result,
+    commands::work::{self, Edit},
+};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -81,29 +84,34 @@ fn parse(bytes: &[u8]) -> Result<TaskRequest, Failure> {
 
 fn file(board: &Board, posted_to: Option<String>, bytes: &[u8], key: Option<Digest>) -> Result<Response> {
     let caller = Caller::new(board);
-    let mut session = caller.session()?;
-    let ours = path(session.anchor());
-    if posted_to.as_ref() != Some(&ours) {
-        let failure = Failure::of(Check::Route, "there is no such route").fix(format!("POST /v1/{ours}"));
-        return Ok(json_error(StatusCode::NOT_FOUND, failure));
-    }
-    let TaskRequest { title, note, allow_secret, ignored } = match parse(bytes) {
-        Ok(request) => request,
-        Err(failure) => return Ok(json_error(StatusCode::BAD_REQUEST, failure)),
-    };
-    let is_about_input =
-        |failure: &Failure| [Check::Title, Check::Limit, Check::Credential].iter().any(|it| failure.is(*it));
-    session.allow_secrets(allow_secret);
-    let mut task =
-        match session.intake(Edit { fields: Fields::titled(title), after: None }, note.unwrap_or_default(), key) {
+    caller.write(|cx| {
+        let ours = path(cx.anchor());
+        if posted_to.as_ref() != Some(&ours) {
+            let failure = Failure::of(Check::Route, "there is no such route").fix(format!("POST /v1/{ours}"));
+            return Ok(json_error(StatusCode::NOT_FOUND, failure));
+        }
+        let TaskRequest { title, note, allow_secret, ignored } = match parse(bytes) {
+            Ok(request) => request,
+            Err(failure) => return Ok(json_error(StatusCode::BAD_REQUEST, failure)),
+        };
+        let is_about_input =
+            |failure: &Failure| [Check::Title, Check::Limit, Check::Credential].iter().any(|it| failure.is(*it));
+        cx.allow_secrets(allow_secret);
+        let mut task = match work::intake(
+            cx,
+            Edit { fields: Fields::titled(title), after: None },
+            note.unwrap_or_default(),
+            key,
+        ) {
             Ok(task) => json::task(&task),
             Err(Error::Refused(refusal)) if refusal.failures.iter().any(is_about_input) => {
                 return Ok(json_error(StatusCode::BAD_REQUEST, refusal));
             }
             Err(other) => return Err(other),
         };
-    if !ignored.is_empty() {
-        task["ignored"] = ignored.keys().cloned().collect();
-    }
-    Ok((StatusCode::CREATED, Json(task)).into_response())
+        if !ignored.is_empty() {
+            task["ignored"] = ignored.keys().cloned().collect();
+        }
+        Ok((StatusCode::CREATED, Json(task)).into_response())
+    })
 }

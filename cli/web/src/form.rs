@@ -13,7 +13,7 @@ use cycle_core::{
     text,
     zones::ZoneClaim,
 };
-use cycle_ops::work::Edit;
+use cycle_ops::commands::work::Edit;
 
 use crate::{
     guards::{header_text, read_body},

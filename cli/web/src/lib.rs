@@ -11,6 +11,7 @@ mod bridge;
 mod form;
 mod guards;
 mod pages;
+mod poller;
 mod response;
 mod router;
 mod seen;

@@ -7,7 +7,7 @@ use cycle_core::{
     task::{Request, Step, Task},
     text,
 };
-use cycle_ops::{Result, Session, now};
+use cycle_ops::{Context, Result, commands::ledger, now};
 
 pub(crate) struct Seen {
     pub mark: String,
@@ -55,8 +55,8 @@ impl Seen {
     }
 
     /// The members and the policy.
-    pub(crate) fn authority(session: &Session) -> Result<Self> {
-        let ledger = session.ledger()?;
+    pub(crate) fn authority(cx: &Context) -> Result<Self> {
+        let ledger = ledger::ledger(cx)?;
         let latest = ledger.last().map(|row| row.change.to_string()).unwrap_or_default();
         Ok(Self::new(&ledger.len().to_string(), format!("the latest change of members or policy is: {latest}")))
     }

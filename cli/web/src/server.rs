@@ -11,9 +11,10 @@ use cycle_ops::{Error, RealPath, Result, in_agent_shell};
 
 use crate::{
     bridge,
+    poller::keep_in_step,
     router::router,
     state::{Board, Notices, Secret},
-    watching::{Watching, keep_in_step},
+    watching::Watching,
 };
 
 /// A server that is bound to its port. Connections wait until [`Server::run`].

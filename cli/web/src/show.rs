@@ -6,7 +6,10 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 use cycle_core::{Check, Failure, views::export::Format};
-use cycle_ops::{Progress, Result};
+use cycle_ops::{
+    Progress, Result,
+    commands::{export, queries},
+};
 
 use crate::{
     address,
@@ -41,8 +44,8 @@ pub(crate) fn render(
         watch,
         page: route.path(),
     };
-    let page = caller.session().and_then(|session| {
-        let page = pages::render(&session, route, &viewer)?;
+    let page = caller.open().and_then(|cx| {
+        let page = pages::render(&cx, route, &viewer)?;
         // What a review warns of, such as a branch that has moved past its submission, belongs above the decision.
         let mut found = caller.warnings.take();
         found.retain(|warning| matches!(route, Route::Review(_)) && !viewer.warnings.contains(warning));
@@ -51,7 +54,7 @@ pub(crate) fn render(
             return Ok(page);
         }
         viewer.warnings.extend(found);
-        pages::render(&session, route, &viewer)
+        pages::render(&cx, route, &viewer)
     });
     match (page, viewer.notice) {
         (Ok(page), _) => (status, Html(page.into_string())).into_response(),
@@ -77,7 +80,7 @@ pub(crate) async fn page(State(board): Shared, route: Route, uri: Uri, headers: 
 pub(crate) async fn version(State(board): Shared) -> Response {
     blocking(move || {
         let caller = Caller::new(&board);
-        let version = caller.session().and_then(|it| Ok(it.version()? + board.watching.version()));
+        let version = caller.open().and_then(|it| Ok(queries::version(&it)? + board.watching.version()));
         version.map_or_else(failed, IntoResponse::into_response)
     })
     .await
@@ -99,7 +102,7 @@ pub(crate) async fn diff(State(board): Shared, Query(Sides { old, new }): Query<
     }
     blocking(move || {
         let caller = Caller::new(&board);
-        let page = caller.session().and_then(|it| pages::diff_page(&it, old.as_deref(), new.as_deref()));
+        let page = caller.open().and_then(|it| pages::diff_page(&it, old.as_deref(), new.as_deref()));
         page.map_or_else(failed, |page| Html(page.into_string()).into_response())
     })
     .await
@@ -113,7 +116,7 @@ pub(crate) async fn audit_csv(State(board): Shared, Query(period): Query<Period>
     blocking(move || {
         let caller = Caller::new(&board);
         caller
-            .session()
+            .open()
             .and_then(|it| Ok(it.hidden_names().hide(&period.report(&it)?.csv()).into_owned()))
             .map_or_else(failed, |csv| (headers, csv).into_response())
     })
@@ -143,15 +146,15 @@ pub(crate) async fn export(State(board): Shared, RawQuery(query): RawQuery) -> R
 
 /// The text of an export. With no format it is HTML.
 fn document(caller: &Caller, format: Option<Format>) -> Result<String> {
-    let (session, mut text) = (caller.session()?, String::new());
-    let what = session.plan_export(None, true)?;
+    let (cx, mut text) = (caller.open()?, String::new());
+    let what = export::plan_export(&cx, None, true)?;
     let write = |piece: &str| {
         text.push_str(piece);
         Ok(())
     };
     match format {
-        Some(format) => session.export(&what, format, &Progress::hidden(), write)?,
-        None => pages::export_html(&session, &what, &Progress::hidden(), write)?,
+        Some(format) => export::export(&cx, &what, format, &Progress::hidden(), write)?,
+        None => pages::export_html(&cx, &what, &Progress::hidden(), write)?,
     }
     Ok(text)
 }

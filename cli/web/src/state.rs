@@ -10,9 +10,9 @@ use std::{
     },
 };
 
-use cycle_ops::{Frontend, Result, Session};
+use cycle_ops::{Context, Frontend, Result, WriteContext};
 
-/// The state of the server. It holds no session: each request opens its own, so requests do not wait for each other
+/// The state of the server. It holds no context: each request opens its own, so requests do not wait for each other
 /// and always see current events.
 pub(crate) struct Board {
     pub dir: PathBuf,
@@ -43,8 +43,12 @@ impl<'a> Caller<'a> {
         Self { board, passphrase: None, allows_secret: false, warnings: RefCell::default() }
     }
 
-    pub(crate) fn session(&self) -> Result<Session<'_>> {
-        Session::open(&self.board.dir, self)
+    pub(crate) fn open(&self) -> Result<Box<Context<'_>>> {
+        cycle_ops::open(&self.board.dir, self)
+    }
+
+    pub(crate) fn write<T>(&self, operation: impl FnOnce(&mut WriteContext) -> Result<T>) -> Result<T> {
+        cycle_ops::write(&self.board.dir, self, operation)
     }
 }
 

@@ -1,21 +1,9 @@
-//! Keeping the clone in step while the board's switch is on.
+//! The switch that has the board sync by itself, and how that is going.
 
-use std::{
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
-    thread::sleep,
-    time::{Duration, Instant},
+use std::sync::{
+    Mutex, PoisonError,
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
-
-use cycle_core::limits;
-use cycle_ops::watch::Watch;
-
-use crate::state::{Board, Caller};
-
-/// How often the switch is looked at.
-const TICK: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub(crate) struct Watching {
@@ -37,6 +25,10 @@ impl Watching {
         self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone().filter(|_| self.is_on())
     }
 
+    pub(crate) fn set_trouble(&self, trouble: Option<String>) {
+        *self.trouble.lock().unwrap_or_else(PoisonError::into_inner) = trouble;
+    }
+
     /// Changes when a page would.
     pub(crate) fn version(&self) -> &'static str {
         match (self.is_on(), self.trouble()) {
@@ -44,23 +36,5 @@ impl Watching {
             (true, None) => ".watching",
             (true, Some(_)) => ".failing",
         }
-    }
-}
-
-/// Runs until the process ends.
-pub(crate) fn keep_in_step(board: &Board) {
-    let (mut watch, mut due) = (Watch::new(limits::WATCH_EVERY), Instant::now());
-    loop {
-        if !board.watching.is_on() {
-            due = Instant::now();
-        } else if Instant::now() >= due {
-            let round = watch.poll(&board.dir, &Caller::new(board));
-            due = Instant::now() + round.pause;
-            if round.failure.is_some() || round.has_recovered {
-                *board.watching.trouble.lock().unwrap_or_else(PoisonError::into_inner) =
-                    round.failure.map(|it| it.summary());
-            }
-        }
-        sleep(TICK);
     }
 }

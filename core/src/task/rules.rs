@@ -299,7 +299,8 @@ impl Task {
         self.require_open().err().unwrap_or_else(|| failure.fix(format!("cycle start {}{reason}", self.id)))
     }
 
-    fn already_runs(&self, own: &Grant) -> Failure {
+    /// The refusal of a start by the holder of `own`.
+    pub fn already_runs(&self, own: &Grant) -> Failure {
         let message = format!("{} is held by you already, on {}", self.id, text::line(&own.branch));
         Failure::of(Check::Held, message).fix(format!("git switch {} && cycle renew", text::shell(&own.branch)))
     }

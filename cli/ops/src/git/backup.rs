@@ -7,9 +7,11 @@ use cycle_refs::{Error, Repo, Result};
 use tempfile::TempDir;
 
 use super::{
-    Trunk, commit_of,
+    branch,
+    commits::{commit_of, is_ancestor, require_commit},
     diff::{empty_tree, in_scratch, scratch_index},
-    is_ancestor, require_commit, split,
+    files::split,
+    trunk::Trunk,
 };
 
 /// Outside `refs/cycle/`, so no sync shares a backup: it holds untracked files.
@@ -63,7 +65,7 @@ impl<'a> Backup<'a> {
         let target = start_of(repo, branch, tip.as_deref(), base)?;
         let (mut commit, mut index) = (tip.clone(), None);
         if let Some(root) = repo.work_tree().filter(|_| is_here) {
-            let busy = super::branch::is_rebasing(repo) || repo.git_dir().join("MERGE_HEAD").exists();
+            let busy = branch::is_rebasing(repo) || repo.git_dir().join("MERGE_HEAD").exists();
             let Some(staged) = repo.git(["write-tree"]).ok()?.filter(|_| !busy) else {
                 let message = format!("{} is in the middle of a merge, a rebase or a conflict", text::line(branch));
                 return Err(Failure::of(Check::Busy, message).fix("finish or abort it: git status says how").into());

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use super::raw;
 
 /// The newer side of a diff.
-pub enum Target {
+pub enum NewSide {
     Commit(String),
     /// A scratch index that holds the work tree as it is, untracked files too.
     WorkTree(TempDir),
@@ -46,7 +46,7 @@ pub(super) fn scratch_index(repo: &Repo, store: bool) -> Result<TempDir> {
     Ok(folder)
 }
 
-impl Target {
+impl NewSide {
     /// Hashes what changed, and writes nothing to the repository.
     pub fn work_tree(repo: &Repo) -> Result<Self> {
         scratch_index(repo, false).map(Self::WorkTree)
@@ -58,16 +58,16 @@ pub(super) fn empty_tree(repo: &Repo) -> Result<String> {
 }
 
 /// With no `base`, every file is new.
-pub fn between(repo: &Repo, base: Option<&str>, target: &Target) -> Result<Vec<ChangedFile>> {
+pub fn between(repo: &Repo, base: Option<&str>, target: &NewSide) -> Result<Vec<ChangedFile>> {
     let base = base.map_or_else(|| empty_tree(repo), |base| Ok(base.into()))?;
     let git = match target {
-        Target::Commit(commit) => repo.git(["--no-replace-objects", "diff-tree", "-r"]).args(raw::RAW).args([
+        NewSide::Commit(commit) => repo.git(["--no-replace-objects", "diff-tree", "-r"]).args(raw::RAW).args([
             "--no-renames",
             "--end-of-options",
             &base,
             commit,
         ]),
-        Target::WorkTree(folder) => {
+        NewSide::WorkTree(folder) => {
             let git = repo.git(["diff-index", "--cached"]).env("GIT_INDEX_FILE", index(folder));
             git.args(raw::RAW).args(["--no-renames", "--end-of-options", &base])
         }

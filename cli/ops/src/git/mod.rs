@@ -3,29 +3,24 @@
 mod backup;
 mod batch;
 mod branch;
+mod commits;
 mod diff;
+mod files;
 mod history;
-mod landing;
-mod merged;
+mod merge;
 mod objects;
-mod own;
 mod raw;
+mod repo;
 mod trunk;
 
-pub use backup::Backup;
-pub use branch::{
-    Place, commit_of, current_name, is_ancestor, require_commit, require_no_conflict_or_rebase, switch, uncommitted,
-    worktree_of,
-};
-pub use diff::{Target, between};
-pub use landing::Merge;
-pub use merged::{find_merged, of_commits};
-pub use objects::{Missing, Objects, is_id};
-pub use own::Work;
-pub use trunk::Trunk;
-
-/// The items of git's `-z` output.
-pub fn split(output: &[u8]) -> impl Iterator<Item = String> {
-    output.split(|byte| *byte == 0).filter(|item| !item.is_empty()).map(|item| String::from_utf8_lossy(item).into())
-}
-pub use raw::RawCommit;
+pub(crate) use backup::Backup;
+pub(crate) use branch::{Place, current_name, require_no_conflict_or_rebase, switch, uncommitted, worktree_of};
+pub(crate) use commits::{commit_of, is_ancestor, require_commit};
+pub(crate) use diff::{NewSide, between};
+pub(crate) use files::{ignored_files, listed_files, split, text_at};
+pub(crate) use merge::Merge;
+pub(crate) use objects::{Missing, Objects, is_id};
+pub(crate) use raw::RawCommit;
+pub use repo::find_repo;
+pub(crate) use repo::{email, required_email};
+pub(crate) use trunk::Trunk;

@@ -8,6 +8,7 @@ use cycle_core::{
 
 /// The options that give this output whatever the user's settings and `.gitmodules` say.
 pub(super) const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--ignore-submodules=dirty"];
+
 pub(super) const LOG: [&str; 8] = [
     "log",
     "--reverse",

@@ -3,7 +3,7 @@
 use cycle_core::{Anchor, Check, Failure, paths, text};
 use cycle_refs::{Repo, Result, sync::default_remote};
 
-use super::is_ancestor;
+use super::commits::is_ancestor;
 
 pub struct Trunk {
     pub name: String,

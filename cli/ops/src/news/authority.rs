@@ -8,32 +8,30 @@ use cycle_core::{
     text,
 };
 
-use super::News;
-use crate::Session;
+use super::item::News;
+use crate::Context;
 
-impl Session<'_> {
-    /// What others did that changes who is trusted, or how much is guarded.
-    pub(super) fn new_authority(&self, key: KeyId, told: &mut BTreeSet<EventId>) -> Vec<News> {
-        let own = self.keys.person().ok().flatten().map(|person| person.id);
-        let (mut news, mut policy) = (Vec::new(), None);
-        for event in self.store.authority().accepted() {
-            let before = match &event.body {
-                Body::Founded(it) => policy.replace(&it.policy),
-                Body::Published(it) => policy.replace(it),
-                _ => None,
-            };
-            let author = event.envelope.author;
-            if told.insert(event.id)
-                && Some(author) != own
-                && let Some((kind, what)) = change(&event.body, before, key)
-            {
-                let by = self.roster().admitted().find(|(key, _)| *key == author);
-                let by = by.map_or_else(|| author.fingerprint(), |(_, member)| member.email.to_string());
-                news.push(News::new(kind, event.id, format!("{by} {what}"), None));
-            }
+/// What others did that changes who is trusted, or how much is guarded.
+pub(super) fn new_authority(cx: &Context, key: KeyId, told: &mut BTreeSet<EventId>) -> Vec<News> {
+    let own = cx.keys.person().ok().flatten().map(|person| person.id);
+    let (mut news, mut policy) = (Vec::new(), None);
+    for event in cx.store.authority().accepted() {
+        let before = match &event.body {
+            Body::Founded(it) => policy.replace(&it.policy),
+            Body::Published(it) => policy.replace(it),
+            _ => None,
+        };
+        let author = event.envelope.author;
+        if told.insert(event.id)
+            && Some(author) != own
+            && let Some((kind, what)) = change(&event.body, before, key)
+        {
+            let by = cx.roster().admitted().find(|(key, _)| *key == author);
+            let by = by.map_or_else(|| author.fingerprint(), |(_, member)| member.email.to_string());
+            news.push(News::new(kind, event.id, format!("{by} {what}"), None));
         }
-        news
     }
+    news
 }
 
 /// The kind of news that an event of the authority is to the machine `key`, and what its signer did.

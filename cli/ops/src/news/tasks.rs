@@ -9,63 +9,57 @@ use cycle_core::{
 use cycle_hook::AwaitedStart;
 use cycle_refs::Query;
 
-use super::{News, Told};
-use crate::{Result, Session, now};
+use super::item::{Delivered, News};
+use crate::{Context, Result, board::tasks, now};
 
 /// What happened longer ago is history, as it is to a clone that has just rebuilt its index.
 const RECENT: Span = Span(30 * 24 * 3600);
 
-impl Session<'_> {
-    /// Why work does not go on here: the starts that wait, and what others did to this machine's task on this branch.
-    pub(crate) fn interruptions(&self) -> Result<Vec<Failure>> {
-        let interruption =
-            self.branch_task()?.zip(self.keys.machine_id()?).and_then(|(task, key)| interruption(&task, key));
-        let interruption =
-            interruption.map(|(_, it)| Failure { fix: it.next, ..Failure::of(Check::State, it.message) });
-        Ok(AwaitedStart::all(self.repo()).iter().map(AwaitedStart::failure).chain(interruption).collect())
-    }
+/// Why work does not go on here: the starts that wait, and what others did to this machine's task on this branch.
+pub(crate) fn interruptions(cx: &Context) -> Result<Vec<Failure>> {
+    let interruption =
+        tasks::of_branch(cx)?.zip(cx.keys.machine_id()?).and_then(|(task, key)| interruption(&task, key));
+    let interruption = interruption.map(|(_, it)| Failure { fix: it.next, ..Failure::of(Check::State, it.message) });
+    Ok(AwaitedStart::all(cx.repo()).iter().map(AwaitedStart::failure).chain(interruption).collect())
+}
 
-    pub(super) fn double_starts(&self, key: KeyId) -> Result<Vec<News>> {
-        let mut news = Vec::new();
-        let running = self.store.tasks(&Query { states: vec![State::InProgress], ..Query::default() })?;
-        for summary in running.iter().filter(|summary| summary.conflicts.iter().any(|field| field == "grants")) {
-            let task = self.load(summary.subject)?;
-            let holders = text::list(task.running().map(|grant| format!("{} on {}", grant.holder, grant.branch)));
-            if let Some(own) = task.running().find(|grant| grant.holder.key == key) {
-                let message = format!("{} was started twice: by {holders}", task.id);
-                let next = format!("cycle pause {} --reason 'started twice', by whoever gives way", task.id);
-                news.push(News {
-                    task: Some(task.id.clone()),
-                    ..News::new("started_twice", own.id, message, Some(next))
-                });
-            }
+pub(super) fn double_starts(cx: &Context, key: KeyId) -> Result<Vec<News>> {
+    let mut news = Vec::new();
+    let running = cx.store.tasks(&Query { states: vec![State::InProgress], ..Query::default() })?;
+    for summary in running.iter().filter(|summary| summary.conflicts.iter().any(|field| field == "grants")) {
+        let task = tasks::load(&cx.store, summary.subject)?;
+        let holders = text::list(task.running().map(|grant| format!("{} on {}", grant.holder, grant.branch)));
+        if let Some(own) = task.running().find(|grant| grant.holder.key == key) {
+            let message = format!("{} was started twice: by {holders}", task.id);
+            let next = format!("cycle pause {} --reason 'started twice', by whoever gives way", task.id);
+            news.push(News { task: Some(task.id.clone()), ..News::new("started_twice", own.id, message, Some(next)) });
         }
-        Ok(news)
     }
+    Ok(news)
+}
 
-    pub(super) fn task_news(&self, key: KeyId, told: &mut Told) -> Result<Vec<News>> {
-        let mut news = Vec::new();
-        for subject in self.store.changed_since(std::mem::replace(&mut told.version, self.store.version()))? {
-            let state = self.store.summary(subject)?.map_or(State::Triage, |task| task.state);
-            let may_have_news = match state {
-                State::Triage | State::Done => false,
-                State::Canceled => self.store.is_written_by(subject, key)?,
-                State::Todo | State::InProgress | State::InReview => true,
-            };
-            if !may_have_news {
-                continue;
-            }
-            let task = self.load(subject)?;
-            let mut found = Vec::from_iter(interruption(&task, key));
-            if state.is_open() {
-                found.extend(task.requests.iter().filter(|it| it.by.key == key).filter_map(|it| answer(&task, it)));
-                found.extend(self.roster().member(key).and_then(|member| overturned(&task, &member.email)));
-            }
-            let new = found.into_iter().filter(|(event, _)| told.answers.insert(*event));
-            news.extend(new.map(|(_, it)| News { task: Some(task.id.clone()), ..it }));
+pub(super) fn task_news(cx: &Context, key: KeyId, told: &mut Delivered) -> Result<Vec<News>> {
+    let mut news = Vec::new();
+    for subject in cx.store.changed_since(std::mem::replace(&mut told.version, cx.store.version()))? {
+        let state = cx.store.summary(subject)?.map_or(State::Triage, |task| task.state);
+        let may_have_news = match state {
+            State::Triage | State::Done => false,
+            State::Canceled => cx.store.is_written_by(subject, key)?,
+            State::Todo | State::InProgress | State::InReview => true,
+        };
+        if !may_have_news {
+            continue;
         }
-        Ok(news)
+        let task = tasks::load(&cx.store, subject)?;
+        let mut found = Vec::from_iter(interruption(&task, key));
+        if state.is_open() {
+            found.extend(task.requests.iter().filter(|it| it.by.key == key).filter_map(|it| answer(&task, it)));
+            found.extend(cx.roster().member(key).and_then(|member| overturned(&task, &member.email)));
+        }
+        let new = found.into_iter().filter(|(event, _)| told.answers.insert(*event));
+        news.extend(new.map(|(_, it)| News { task: Some(task.id.clone()), ..it }));
     }
+    Ok(news)
 }
 
 /// A piece of news, after the event that it is told once for.

@@ -4,11 +4,13 @@ use cycle_core::{
     access::Maps,
     task::{Request, Task},
     text,
-    zones::Email,
 };
 
-use super::News;
-use crate::{Result, Session};
+use super::item::News;
+use crate::{
+    Context, Result,
+    board::{signer, tasks},
+};
 
 /// A pending request, as its owners are told of it.
 pub(super) fn request(task: &Task, request: &Request, maps: &Maps) -> News {
@@ -24,31 +26,24 @@ pub(super) fn request(task: &Task, request: &Request, maps: &Maps) -> News {
     }
 }
 
-impl Session<'_> {
-    /// The address of this machine's member.
-    pub(crate) fn me(&self) -> Result<Option<&Email>> {
-        Ok(self.keys.machine_id()?.and_then(|key| self.roster().member(key)).map(|member| &member.email))
+/// The requests of the latest `limit` tasks that this person could answer, then the keys that they could admit.
+pub(crate) fn waiting_for_me(cx: &Context, limit: usize) -> Result<Vec<News>> {
+    let (Some(me), maps) = (signer::member_email(cx)?, Maps::published(cx.roster())) else { return Ok(Vec::new()) };
+    let mut subjects = Vec::new();
+    for zone in cx.store.asked_zones()?.iter().filter(|zone| maps.may_answer(zone, me)) {
+        subjects.extend(cx.store.subjects_asking_for(zone)?);
     }
-
-    /// The requests of the latest `limit` tasks that this person could answer, then the keys that they could admit.
-    pub fn waiting_for_me(&self, limit: usize) -> Result<Vec<News>> {
-        let (Some(me), maps) = (self.me()?, Maps::published(self.roster())) else { return Ok(Vec::new()) };
-        let mut subjects = Vec::new();
-        for zone in self.store.asked_zones()?.iter().filter(|zone| maps.may_answer(zone, me)) {
-            subjects.extend(self.store.subjects_asking_for(zone)?);
-        }
-        let (mut news, mut seen) = (Vec::new(), std::collections::HashSet::new());
-        for subject in subjects.into_iter().filter(|subject| seen.insert(*subject)).take(limit) {
-            let task = self.load(subject)?;
-            news.extend(task.pending().filter(|it| maps.awaits(it, me)).map(|it| request(&task, it, &maps)));
-        }
-        if self.roster().admins().contains(me) {
-            let joins = self.store.joins()?;
-            let waiting = self.roster().waiting(&joins);
-            let emails: Vec<_> = waiting.iter().map(|join| join.enrolment.email.to_string()).collect();
-            let message = format!("waiting to be admitted: {}", text::some_of(&emails));
-            news.extend(waiting.last().map(|it| News::new("join", it.subject, message, Some("cycle members".into()))));
-        }
-        Ok(news)
+    let (mut news, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    for subject in subjects.into_iter().filter(|subject| seen.insert(*subject)).take(limit) {
+        let task = tasks::load(&cx.store, subject)?;
+        news.extend(task.pending().filter(|it| maps.awaits(it, me)).map(|it| request(&task, it, &maps)));
     }
+    if cx.roster().admins().contains(me) {
+        let joins = cx.store.joins()?;
+        let waiting = cx.roster().waiting(&joins);
+        let emails: Vec<_> = waiting.iter().map(|join| join.enrolment.email.to_string()).collect();
+        let message = format!("waiting to be admitted: {}", text::some_of(&emails));
+        news.extend(waiting.last().map(|it| News::new("join", it.subject, message, Some("cycle members".into()))));
+    }
+    Ok(news)
 }

@@ -2,13 +2,19 @@
 
 use cycle_core::{Check, Failure, Mode, Span, authority::Wanted, event::Ruling, limits, task::Scope, text};
 use cycle_ops::{
-    Frontend, Result, Session,
-    redact::Redacted,
-    share::Peer,
-    work::{Changes, Completion},
+    Context, Frontend, Peer, Result, WriteContext,
+    board::tasks,
+    commands::{
+        access, decisions, members, playbooks, policy, queries,
+        redact::{self, Redacted},
+        review, sign_off, sync,
+        work::{self, Completion},
+    },
+    history::Changes,
+    write_repairing,
 };
 
-use super::Action;
+use super::action::Action;
 use crate::{form::Form, seen::Seen, state::Caller};
 
 pub(super) struct Done {
@@ -24,21 +30,25 @@ impl From<String> for Done {
 }
 
 pub(super) fn run(action: &Action, form: &mut Form, caller: &Caller) -> Result<Done> {
-    let mut session = if matches!(action, Action::Sync) {
-        Session::open_repairing(&caller.board.dir, caller, Peer::Remote(None))?
-    } else {
-        caller.session()?
-    };
-    require_seen(action, form, &session)?;
-    let Done { text, page } = act(action, form, &mut session, caller)?;
+    match action {
+        Action::Sync => {
+            write_repairing(&caller.board.dir, caller, Peer::Remote(None), |cx| act_and_share(action, form, cx, caller))
+        }
+        _ => caller.write(|cx| act_and_share(action, form, cx, caller)),
+    }
+}
+
+fn act_and_share(action: &Action, form: &mut Form, cx: &mut WriteContext, caller: &Caller) -> Result<Done> {
+    require_seen(action, form, cx)?;
+    let Done { text, page } = act(action, form, cx, caller)?;
     let is_decision = !matches!(
         action,
         Action::File | Action::Scope(_) | Action::Note(_) | Action::Sync | Action::Fetch(_) | Action::Watch
     );
-    let sharing = match is_decision && session.has_remote() && session.unshared()? > 0 {
+    let sharing = match is_decision && cx.has_remote() && queries::unshared(cx)? > 0 {
         false => "",
         true if !caller.board.watching.is_on() => " Sync, so that it reaches the others.",
-        true => match session.exchange(Peer::Remote(None)).failure.into_result() {
+        true => match sync::exchange(cx, Peer::Remote(None)).failure.into_result() {
             Ok(()) => " It is shared.",
             Err(why) => {
                 caller.warn(&why.summary());
@@ -50,29 +60,28 @@ pub(super) fn run(action: &Action, form: &mut Form, caller: &Caller) -> Result<D
 }
 
 /// No `_`, so that a new action has to say which state it answers.
-fn require_seen(action: &Action, form: &mut Form, session: &Session) -> Result<()> {
+fn require_seen(action: &Action, form: &mut Form, cx: &Context) -> Result<()> {
     if let Action::Scope(id) = action {
-        form.require_seen(&session.task(Some(id))?.scope)?;
+        form.require_seen(&tasks::find(cx, Some(id))?.scope)?;
     }
     let Some(mark) = form.filled("seen") else { return Ok(()) };
     let seen = match action {
-        Action::Approve(id) | Action::Deny(id) => Seen::request(&session.request(id)?.request),
+        Action::Approve(id) | Action::Deny(id) => Seen::request(&access::request(cx, id)?.request),
         Action::Decide { id, .. } => {
-            let Some(decision) = session.decisions()?.into_iter().find(|it| it.id.to_string() == *id) else {
+            let Some(decision) = decisions::decisions(cx)?.into_iter().find(|it| it.id.to_string() == *id) else {
                 return Ok(());
             };
             Seen::decision(&decision)
         }
-        Action::Cancel(id) | Action::SendBack(id) => Seen::task(&session.task(Some(id))?),
+        Action::Cancel(id) | Action::SendBack(id) => Seen::task(&tasks::find(cx, Some(id))?),
         Action::Close(id) => {
-            let verified = session.verify(Completion {
-                id: Some(id.clone()),
-                changes: Changes::Branch,
-                ..Completion::default()
-            })?;
+            let verified = work::verify(
+                cx,
+                Completion { id: Some(id.clone()), changes: Changes::Branch, ..Completion::default() },
+            )?;
             Seen::work(&verified.task, &verified.audit.closing.diff)
         }
-        Action::Admit | Action::Remove | Action::Mode => Seen::authority(session)?,
+        Action::Admit | Action::Remove | Action::Mode => Seen::authority(cx)?,
         // A sign-off compares the very content that it signs. The rest only add, or name the text that they act on.
         Action::SignOff(_)
         | Action::Scope(_)
@@ -88,44 +97,44 @@ fn require_seen(action: &Action, form: &mut Form, session: &Session) -> Result<(
     Ok(seen.require(Some(&mark))?)
 }
 
-fn act(action: &Action, form: &Form, session: &mut Session, caller: &Caller) -> Result<Done> {
+fn act(action: &Action, form: &Form, cx: &mut WriteContext, caller: &Caller) -> Result<Done> {
     Ok(match action {
         Action::File => {
             let mut edit = form.edit(&Scope::default())?;
             edit.fields.title = Some(form.text("title"));
-            let id = session.intake(edit, form.text("note"), None)?.id;
+            let id = work::intake(cx, edit, form.text("note"), None)?.id;
             Done { text: format!("Filed {id}."), page: Some(format!("/tasks/{id}")) }
         }
         Action::Scope(id) => {
-            let before = session.task(Some(id))?;
+            let before = tasks::find(cx, Some(id))?;
             let note = form.filled("note").unwrap_or_else(|| form.replaced(&before.scope));
-            let task = session.scope(Some(id), form.edit(&before.scope)?, note)?;
+            let task = work::scope(cx, Some(id), form.edit(&before.scope)?, note)?;
             match task.history.len() == before.history.len() {
                 true => "Nothing was changed.".to_owned().into(),
                 false => format!("Saved {}. Its state is {}.", task.id, task.state.label()).into(),
             }
         }
-        Action::Note(id) => format!("Noted on {}.", session.note(Some(id), form.text("text"))?.id).into(),
-        Action::Cancel(id) => format!("Canceled {}.", session.cancel(Some(id), form.text("reason"))?.id).into(),
-        Action::Close(id) => close(session, id, form)?,
+        Action::Note(id) => format!("Noted on {}.", work::note(cx, Some(id), form.text("text"))?.id).into(),
+        Action::Cancel(id) => format!("Canceled {}.", work::cancel(cx, Some(id), form.text("reason"))?.id).into(),
+        Action::Close(id) => close(cx, id, form)?,
         Action::Approve(id) => {
-            let request = session.approve(id, hours(form)?, form.filled("break_glass"))?.request;
+            let request = access::approve(cx, id, hours(form)?, form.filled("break_glass"))?.request;
             let tally = request.tally().map(|it| format!(" Approvals: {it}.")).unwrap_or_default();
             format!("Approved {}.{tally}", request.name()).into()
         }
         Action::Deny(id) => {
-            let had_approval = !session.request(id)?.request.approvers().is_empty();
-            let name = session.deny(id, form.text("reason"))?.request.name();
+            let had_approval = !access::request(cx, id)?.request.approvers().is_empty();
+            let name = access::deny(cx, id, form.text("reason"))?.request.name();
             format!("{} {name}.", if had_approval { "Withdrew the approval of" } else { "Denied" }).into()
         }
         &Action::Decide { ref id, accepted } => {
-            let id = session.decide(id, Ruling { accepted, grounds: form.text("reason") })?.decision.id;
+            let id = decisions::decide(cx, id, Ruling { accepted, grounds: form.text("reason") })?.decision.id;
             format!("{} {id}.", if accepted { "Accepted" } else { "Rejected" }).into()
         }
         Action::Admit => {
             let (email, key) = (form.value("email")?, form.filled("key"));
             let wanted = Wanted { email: &email, key: key.as_deref(), admin: form.is_ticked("admin") };
-            match session.admit(&wanted, true)?.changed {
+            match members::admit(cx, &wanted, true)?.changed {
                 true => format!("Admitted {email}{}.", if wanted.admin { " as an admin" } else { "" }).into(),
                 false => format!("{email} is a member already.").into(),
             }
@@ -134,12 +143,12 @@ fn act(action: &Action, form: &Form, session: &mut Session, caller: &Caller) -> 
             if !form.is_ticked("sure") {
                 return Err(Failure::of(Check::Input, "a removal cannot be undone, so tick “for good” first").into());
             }
-            let keys = session.remove_member(&form.text("key"), false, None, true)?.keys;
+            let keys = members::remove_member(cx, &form.text("key"), false, None, true)?.keys;
             format!("Removed {}. Commit the change to .zones/board.json.", text::count(keys.len(), "key")).into()
         }
-        Action::Mode => match session.set_mode(Some(form.value("mode")?), None)? {
+        Action::Mode => match policy::set_mode(cx, Some(form.value("mode")?), None)? {
             report if report.changed => {
-                let zones = text::list(session.roster().policies().flat_map(|it| &it.zones.zones).map(|it| &it.id));
+                let zones = text::list(cx.roster().policies().flat_map(|it| &it.zones.zones).map(|it| &it.id));
                 let bound = format!(
                     " The published zones are: {zones}. Tasks that run now stay unbound until they start again."
                 );
@@ -148,30 +157,31 @@ fn act(action: &Action, form: &Form, session: &mut Session, caller: &Caller) -> 
             }
             report => format!("The mode is {} already.", report.mode).into(),
         },
-        Action::Sync => sync(session, caller)?.into(),
+        Action::Sync => sync(cx, caller)?.into(),
         Action::SignOff(id) => {
-            let (task, proposed) = (session.task(Some(id))?, session.propose_sign_off(Some(id), None)?);
+            let (task, proposed) = (tasks::find(cx, Some(id))?, sign_off::propose_sign_off(cx, Some(id), None)?);
             Seen::work(&task, &proposed.content).require(form.filled("seen").as_deref())?;
-            format!("Signed off {} in {}.", text::list(&proposed.zones), session.sign_off(&proposed)?.id).into()
+            format!("Signed off {} in {}.", text::list(&proposed.zones), sign_off::sign_off(cx, &proposed)?.id).into()
         }
         Action::SendBack(id) => {
-            let id = session.send_back(id, &form.text("reason"))?.id;
+            let id = review::send_back(cx, id, &form.text("reason"))?.id;
             Done { text: format!("Sent {id} back."), page: Some(format!("/tasks/{id}")) }
         }
-        Action::Fetch(_) => session.fetch_branches().map(|()| "Fetched the branches.".to_owned())?.into(),
+        Action::Fetch(_) => sync::fetch_branches(cx).map(|()| "Fetched the branches.".to_owned())?.into(),
         Action::Redact(id) => {
-            let Redacted { id, elsewhere, .. } = session.redact(id, &form.text("redact"), true)?;
+            let Redacted { id, elsewhere, .. } = redact::redact(cx, id, &form.text("redact"), true)?;
             if !elsewhere.is_empty() {
-                session.frontend.warn(&format!("the same text is also in {}", cycle_core::text::some_of(&elsewhere)));
+                cx.frontend.warn(&format!("the same text is also in {}", cycle_core::text::some_of(&elsewhere)));
             }
             format!("The text is hidden in {id}. The signed events still hold it, so replace it if it is a secret.")
                 .into()
         }
         Action::Retract(topic) => {
-            format!("Retracted a lesson of {}.", session.retract(topic, &form.text("key"))?.topic).into()
+            format!("Retracted a lesson of {}.", playbooks::retract(cx, topic, &form.text("key"))?.topic).into()
         }
         Action::AcceptLesson(topic) => {
-            format!("Accepted a lesson of {}.", session.accept_lessons(topic, Some(&form.text("key")))?.topic).into()
+            format!("Accepted a lesson of {}.", playbooks::accept_lessons(cx, topic, Some(&form.text("key")))?.topic)
+                .into()
         }
         Action::Watch => {
             caller.board.watching.set(form.is_ticked("on"));
@@ -196,8 +206,9 @@ fn hours(form: &Form) -> Result<Option<Span>, Failure> {
     form.filled("hours").map(span).transpose()
 }
 
-fn close(session: &mut Session, id: &str, form: &Form) -> Result<Done> {
-    let closed = session.close(
+fn close(cx: &mut WriteContext, id: &str, form: &Form) -> Result<Done> {
+    let closed = work::close(
+        cx,
         Completion {
             id: Some(id.into()),
             changes: Changes::Branch,
@@ -218,8 +229,8 @@ fn close(session: &mut Session, id: &str, form: &Form) -> Result<Done> {
     Ok(Done { text: format!("Closed {id}.{staged}"), page: Some(format!("/tasks/{id}/audit")) })
 }
 
-fn sync(session: &mut Session, caller: &Caller) -> Result<String> {
-    let shared = session.sync(Peer::Remote(None))?;
+fn sync(cx: &mut WriteContext, caller: &Caller) -> Result<String> {
+    let shared = sync::sync(cx, Peer::Remote(None))?;
     shared.news.iter().for_each(|news| caller.warn(&news.message));
     shared.failure.into_result()?;
     let mut summary = match shared.peer {

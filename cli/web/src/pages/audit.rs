@@ -6,7 +6,7 @@ use cycle_core::{
     task::{Audit, Request, Task},
     text::{self, count, line},
 };
-use cycle_ops::{Result, Session};
+use cycle_ops::{Context, Result};
 use maud::{Markup, html};
 
 use super::{
@@ -16,8 +16,8 @@ use super::{
     markdown, parts,
 };
 
-pub(crate) fn page(session: &Session, task: &Task, viewer: &Viewer) -> Result<Markup> {
-    let board = session.anchor().board;
+pub(crate) fn page(cx: &Context, task: &Task, viewer: &Viewer) -> Result<Markup> {
+    let board = cx.anchor().board;
     let imported = task.imported.as_ref().filter(|imported| imported.audit.is_some());
     Ok(html! {
         (parts::task_heading(task, &Route::Audit(task.id.to_string()), viewer))

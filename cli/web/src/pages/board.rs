@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, str::FromStr};
 
 use cycle_core::{Check, Failure, Priority, State, TaskMode, task::Summary, text};
-use cycle_ops::{Order, Position, Query, Result, Session};
+use cycle_ops::{Context, Order, Position, Query, Result, board::zone_map, commands::queries};
 use maud::{Markup, html};
 
 use super::{
@@ -31,9 +31,9 @@ fn parsed<T: FromStr<Err: ToString>>(text: &str) -> Result<Option<T>, Failure> {
     (!text.is_empty()).then(|| text.parse().map_err(refused)).transpose()
 }
 
-fn query(session: &Session, filters: &Filters) -> Result<Query> {
+fn query(cx: &Context, filters: &Filters) -> Result<Query> {
     let (topic, zone, owner) = (parsed(&filters.topic)?, parsed(&filters.zone)?, parsed(&filters.owner)?);
-    let words = (!filters.q.trim().is_empty()).then(|| session.matching(&filters.q)).transpose()?;
+    let words = (!filters.q.trim().is_empty()).then(|| queries::matching(cx, &filters.q)).transpose()?;
     Ok(Query { topic, zone, owner, words, priority: parsed(&filters.priority)?, ..Query::default() })
 }
 
@@ -62,8 +62,8 @@ impl Column {
     }
 }
 
-pub(crate) fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Result<Markup> {
-    let (query, counts) = (query(session, filters)?, session.counts()?);
+pub(crate) fn page(cx: &Context, filters: &Filters, viewer: &Viewer) -> Result<Markup> {
+    let (query, counts) = (query(cx, filters)?, queries::counts(cx)?);
     let (only, number) = (parsed::<State>(&filters.state)?, parsed::<usize>(&filters.page)?.unwrap_or(1).max(1));
     let after = parsed::<Position>(&filters.after)?.filter(|_| only.is_some());
     let is_filtered = filters.conditions().next().is_some();
@@ -82,7 +82,7 @@ pub(crate) fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Res
             order: order(state),
             ..query.clone()
         };
-        let (mut tasks, total) = (session.tasks(&page)?, counts.get(&state).copied().filter(|_| !is_filtered));
+        let (mut tasks, total) = (queries::summaries(cx, &page)?, counts.get(&state).copied().filter(|_| !is_filtered));
         let more = tasks.len() > size;
         tasks.truncate(size);
         Ok(Column {
@@ -105,7 +105,7 @@ pub(crate) fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Res
         header.toolbar {
             h1 { "Board" }
             @if !viewer.exported {
-                (filter_form(session, filters)?)
+                (filter_form(cx, filters)?)
                 @if is_filtered { a.quiet href=(Filters::default().view(only, None)) { "Clear" } }
                 @if only.is_some() { a.quiet.push href=(filters.view(None, None)) { "All columns" } }
                 @else if canceled > 0 { a.quiet.push href=(filters.view(Some(State::Canceled), None)) { "Canceled" } }
@@ -130,7 +130,7 @@ pub(crate) fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Res
                 @for column in &columns {
                     section.column id={ "column-" (column.state) } aria-label=(column.state.label()) {
                         @if only.is_some() { (column.pager(filters, is_first)) }
-                        (cards(session, column, is_filtered, viewer))
+                        (cards(cx, column, is_filtered, viewer))
                         @if only.is_some() {
                             (column.pager(filters, is_first))
                         } @else if column.more {
@@ -143,10 +143,10 @@ pub(crate) fn page(session: &Session, filters: &Filters, viewer: &Viewer) -> Res
     })
 }
 
-fn filter_form(session: &Session, filters: &Filters) -> Result<Markup> {
-    let (local, (mut topics, mut owners)) = (session.local_map(), session.task_labels()?);
-    topics.extend(session.topics()?.iter().map(ToString::to_string));
-    owners.extend(session.roster().members().map(|(_, member)| member.email.as_str().to_lowercase()));
+fn filter_form(cx: &Context, filters: &Filters) -> Result<Markup> {
+    let (local, (mut topics, mut owners)) = (zone_map::local(cx), queries::task_labels(cx)?);
+    topics.extend(queries::topics(cx)?.iter().map(ToString::to_string));
+    owners.extend(cx.roster().members().map(|(_, member)| member.email.as_str().to_lowercase()));
     let select = |name: &str, label: &str, chosen: &str, mut all: Vec<String>| {
         if !chosen.is_empty() && !all.iter().any(|it| it == chosen) {
             all.push(chosen.into());
@@ -175,7 +175,7 @@ fn filter_form(session: &Session, filters: &Filters) -> Result<Markup> {
                 "zone",
                 "Zone",
                 &filters.zone,
-                session.maps(&local).zones().iter().map(|it| it.id.to_string()).collect(),
+                zone_map::maps(cx, &local).zones().iter().map(|it| it.id.to_string()).collect(),
             ))
             @if !filters.state.is_empty() { input type="hidden" name="state" value=(filters.state); }
             noscript { button { "Filter" } }
@@ -183,7 +183,7 @@ fn filter_form(session: &Session, filters: &Filters) -> Result<Markup> {
     })
 }
 
-fn cards(session: &Session, column: &Column, is_filtered: bool, viewer: &Viewer) -> Markup {
+fn cards(cx: &Context, column: &Column, is_filtered: bool, viewer: &Viewer) -> Markup {
     let advice = match column.state {
         _ if is_filtered || viewer.exported => "No tasks.",
         State::Triage => "New tasks land here. Press N to file one.",
@@ -199,12 +199,12 @@ fn cards(session: &Session, column: &Column, is_filtered: bool, viewer: &Viewer)
             span.muted { (column.count()) }
         }
         @if column.tasks.is_empty() { p.advice { (parts::message(advice)) } }
-        @else { div.cards { @for task in &column.tasks { (card(session, task, viewer)) } } }
+        @else { div.cards { @for task in &column.tasks { (card(cx, task, viewer)) } } }
     }
 }
 
-fn card(session: &Session, task: &Summary, viewer: &Viewer) -> Markup {
-    let roster = session.roster();
+fn card(cx: &Context, task: &Summary, viewer: &Viewer) -> Markup {
+    let roster = cx.roster();
     let is_held_by_guest = task.running && roster.members().all(|(_, member)| member.email.as_str() != task.owner);
     let has_guest = task.filer.is_stranger(roster) || is_held_by_guest;
     html! {

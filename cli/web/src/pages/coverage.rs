@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use cycle_core::{Check, Failure, Span, Time, text};
 use cycle_ops::{
-    Result, Session,
-    audit::{Auditing, Report, Row, audit},
+    Context, Result,
+    board::zone_map,
+    commands::audit::{AuditOptions, Report, audit},
+    history::CoverageRow,
 };
 use maud::{Markup, html};
-use serde::Deserialize;
 
-use super::{Route, Viewer, icons::Icon, parts, route::encoded};
+use super::{Period, Route, Viewer, icons::Icon, parts};
 
 /// The most rows and weeks that are shown. The CSV has all.
 const ROWS: usize = 300;
@@ -19,38 +20,22 @@ const WEEK: u64 = Span::days(7).0;
 /// The first day of 1970 was a Thursday, and weeks begin on Monday.
 const MONDAY: u64 = Span::days(4).0;
 
-/// The query of the page, as typed.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Period {
-    zone: String,
-    since: String,
-    until: String,
-}
-
 impl Period {
-    pub(super) fn query(&self) -> String {
-        let given = [("zone", &self.zone), ("since", &self.since), ("until", &self.until)];
-        let pairs =
-            given.into_iter().filter(|(_, it)| !it.is_empty()).map(|(name, it)| format!("{name}={}", encoded(it)));
-        pairs.enumerate().map(|(at, pair)| format!("{}{pair}", if at == 0 { '?' } else { '&' })).collect()
-    }
-
     /// It goes by what this clone has.
-    pub(crate) fn report(&self, session: &Session) -> Result<Report> {
+    pub(crate) fn report(&self, cx: &Context) -> Result<Report> {
         let given = |text: &String| Some(text.trim().to_owned()).filter(|it| !it.is_empty());
         let zone = given(&self.zone)
             .map(|it| it.parse())
             .transpose()
             .map_err(|why: String| Failure::of(Check::Filter, why))?;
-        let asked = Auditing { zone, since: given(&self.since), until: given(&self.until), offline: true };
-        audit(&session.dir, session.frontend, &asked)
+        let asked = AuditOptions { zone, since: given(&self.since), until: given(&self.until), offline: true };
+        audit(&cx.dir, cx.frontend, &asked)
     }
 }
 
-pub(super) fn page(session: &Session, period: &Period, viewer: &Viewer) -> Markup {
-    let local = session.local_map();
-    let zones = session.maps(&local).zones().into_iter().map(|zone| zone.id.to_string());
+pub(super) fn page(cx: &Context, period: &Period, viewer: &Viewer) -> Markup {
+    let local = zone_map::local(cx);
+    let zones = zone_map::maps(cx, &local).zones().into_iter().map(|zone| zone.id.to_string());
     let date = |name: &str, value: &str| html! { input type="date" name=(name) value=(value); };
     html! {
         (parts::heading("Audit", "Every change to a zone on the trunk, as this clone has it, and who agreed to it."))
@@ -60,7 +45,7 @@ pub(super) fn page(session: &Session, period: &Period, viewer: &Viewer) -> Marku
             (parts::field("To", "", date("until", &period.until)))
             div.row { button { "Show" } a.button href={ "/audit.csv" (period.query()) } download { (Icon::Download) "CSV" } }
         }
-        @match period.report(session) {
+        @match period.report(cx) {
             Err(error) => (parts::callout("bad", parts::refusal(&error.refusal()))),
             Ok(report) if report.changes.is_empty() => (parts::empty(Icon::Check, "No zoned change", "None reached the trunk in this period.")),
             Ok(report) => {
@@ -74,7 +59,7 @@ pub(super) fn page(session: &Session, period: &Period, viewer: &Viewer) -> Marku
     }
 }
 
-fn chart(rows: &[Row]) -> Markup {
+fn chart(rows: &[CoverageRow]) -> Markup {
     let mut weeks = BTreeMap::<u64, [usize; 2]>::new();
     for row in rows {
         weeks.entry(row.date.seconds().saturating_sub(MONDAY) / WEEK).or_default()[usize::from(row.covered)] += 1;
@@ -105,7 +90,7 @@ fn chart(rows: &[Row]) -> Markup {
     }
 }
 
-fn table(rows: &[Row], viewer: &Viewer) -> Markup {
+fn table(rows: &[CoverageRow], viewer: &Viewer) -> Markup {
     let mut rows: Vec<_> = rows.iter().rev().collect();
     rows.sort_by_key(|row| row.covered);
     html! {

@@ -7,8 +7,8 @@ use cycle_core::{
     text::{self, count},
 };
 use cycle_ops::{
-    Result, Session,
-    review::{Blobs, Version},
+    Context, Result,
+    commands::review::{self, Blobs, Version},
 };
 use maud::{Markup, html};
 use similar::{ChangeTag, TextDiff};
@@ -66,8 +66,11 @@ fn content(blobs: &Blobs, old: Option<&str>, new: Option<&str>) -> Result<Markup
 }
 
 /// One file's diff as a page of its own.
-pub(crate) fn diff_page(session: &Session, old: Option<&str>, new: Option<&str>) -> Result<Markup> {
-    Ok(layout::document("Diff", &html! { main { h1 { "Diff" } div #diff { (content(&session.blobs(), old, new)?) } } }))
+pub(crate) fn diff_page(cx: &Context, old: Option<&str>, new: Option<&str>) -> Result<Markup> {
+    Ok(layout::document(
+        "Diff",
+        &html! { main { h1 { "Diff" } div #diff { (content(&review::blobs(cx), old, new)?) } } },
+    ))
 }
 
 /// What differs between two rounds of one piece of work. A sign-off names only zoned files, so after one the rest are all new.
@@ -87,10 +90,10 @@ pub(super) fn since(earlier: &Diff, present: &Diff) -> Vec<ChangedFile> {
 }
 
 /// Zoned files first.
-pub(super) fn files(session: &Session, id: &str, title: &str, files: &[ChangedFile]) -> Result<Markup> {
+pub(super) fn files(cx: &Context, id: &str, title: &str, files: &[ChangedFile]) -> Result<Markup> {
     let mut files: Vec<_> = files.iter().collect();
     files.sort_by_key(|file| file.zones.is_empty());
-    let (blobs, mut room, mut rows) = (session.blobs(), INLINE_BYTES, Vec::new());
+    let (blobs, mut room, mut rows) = (review::blobs(cx), INLINE_BYTES, Vec::new());
     for (at, file) in files.iter().take(LISTED).enumerate() {
         let FileChange { before, after } = file.change();
         let [old, new] = [&before, &after].map(|side| side.as_ref().map(|Entry { blob, .. }| format!("{blob:.16}")));

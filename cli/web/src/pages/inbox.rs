@@ -1,7 +1,14 @@
 //! What waits for a person: requests for access, proposals, and keys.
 
 use cycle_core::{DecisionStatus, decision::Decision, text};
-use cycle_ops::{Result, Session, access::RequestReport, members::KeyRow};
+use cycle_ops::{
+    Context, Result,
+    commands::{
+        access::{self, RequestReport},
+        decisions,
+        members::{self, KeyRow},
+    },
+};
 use maud::{Markup, html};
 
 use super::{Viewer, icons::Icon, markdown, parts, request, settings};
@@ -19,24 +26,20 @@ fn group(id: &str, title: &str, cards: &[Markup]) -> Markup {
     }
 }
 
-pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
-    let card = |it: &RequestReport| request::card(session, &it.task, &it.request, &it.owners, true, viewer);
-    let pending = session.requests()?;
+pub(crate) fn page(cx: &Context, viewer: &Viewer) -> Result<Markup> {
+    let card = |it: &RequestReport| request::card(cx, &it.task, &it.request, &it.owners, true, viewer);
+    let pending = access::requests(cx)?;
     let requests: Vec<_> = pending.iter().map(card).collect();
-    let (open, ruled): (Vec<_>, Vec<_>) = session.decisions()?.into_iter().partition(is_proposed);
-    let proposals: Vec<_> = open.iter().map(|it| proposal(session, it, viewer)).collect();
-    let seen = Seen::authority(session)?;
-    let keys: Vec<_> = session
-        .members()?
-        .iter()
-        .filter(|it| it.status == "waiting")
-        .map(|it| key(session, it, &seen, viewer))
-        .collect();
-    let approvals = if viewer.exported { Vec::new() } else { session.live_approvals()? };
+    let (open, ruled): (Vec<_>, Vec<_>) = decisions::decisions(cx)?.into_iter().partition(is_proposed);
+    let proposals: Vec<_> = open.iter().map(|it| proposal(cx, it, viewer)).collect();
+    let seen = Seen::authority(cx)?;
+    let keys: Vec<_> =
+        members::members(cx)?.iter().filter(|it| it.status == "waiting").map(|it| key(cx, it, &seen, viewer)).collect();
+    let approvals = if viewer.exported { Vec::new() } else { access::live_approvals(cx)? };
     // A card that is being typed in stays, with its answer.
     let named = viewer.drafts.iter().filter_map(|action| action.strip_prefix("/requests/")?.split('/').next());
     let answered =
-        named.collect::<std::collections::BTreeSet<_>>().into_iter().filter_map(|name| session.request(name).ok());
+        named.collect::<std::collections::BTreeSet<_>>().into_iter().filter_map(|name| access::request(cx, name).ok());
     let is_elsewhere =
         |it: &RequestReport| pending.iter().chain(&approvals).any(|other| other.request.id == it.request.id);
     let answered: Vec<_> = answered.filter(|it| !is_elsewhere(it)).map(|it| card(&it)).collect();
@@ -59,13 +62,13 @@ pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
         @if !ruled.is_empty() {
             details.fold #decisions open[viewer.drafts.iter().any(|it| it.starts_with("/decisions/"))] {
                 summary { (text::count(ruled.len(), "earlier decision")) }
-                div.stack { @for it in ruled.iter().rev() { (proposal(session, it, viewer)) } }
+                div.stack { @for it in ruled.iter().rev() { (proposal(cx, it, viewer)) } }
             }
         }
     })
 }
 
-fn proposal(session: &Session, decision: &Decision, viewer: &Viewer) -> Markup {
+fn proposal(cx: &Context, decision: &Decision, viewer: &Viewer) -> Markup {
     let it = &decision.proposal;
     let [accept, reject] = ["accept", "reject"].map(|verb| format!("/decisions/{}/{verb}", decision.id));
     let form_viewer = viewer.for_form(if viewer.retries(&reject) { &reject } else { &accept });
@@ -92,14 +95,14 @@ fn proposal(session: &Session, decision: &Decision, viewer: &Viewer) -> Markup {
                     dt { "Ruled by" } dd { (parts::actor(&ruling.by)) " " (parts::time(ruling.at, viewer)) p.text { (ruling.grounds) } }
                 }
             }
-            @if viewer.person && is_proposed(decision) && settings::person(session).is_some() {
+            @if viewer.person && is_proposed(decision) && settings::person(cx).is_some() {
                 footer.answers {
                     (parts::form(viewer, &accept, html! {
                         // Enter presses the first button, and must not choose between these two.
                         button hidden disabled {}
                         (parts::seen(&Seen::decision(decision)))
                         (parts::field("Reason", "", parts::input(&form_viewer, "reason", "")))
-                        (parts::passphrase(session))
+                        (parts::passphrase(cx))
                         button.primary { "Accept" }
                         button.danger formaction=(reject) { "Reject" }
                     }))
@@ -109,26 +112,26 @@ fn proposal(session: &Session, decision: &Decision, viewer: &Viewer) -> Markup {
     }
 }
 
-fn key(session: &Session, row: &KeyRow, seen: &Seen, viewer: &Viewer) -> Markup {
+fn key(cx: &Context, row: &KeyRow, seen: &Seen, viewer: &Viewer) -> Markup {
     let is_ticked = viewer.value("key") == Some(&row.fingerprint) && viewer.value("admin").is_some();
     html! {
         article.panel.stack id=(row.fingerprint) {
             header.row { (Icon::Key) h3.text { (row.email) } (parts::badge("", format!("{} key", row.role))) }
             p { code { (row.fingerprint) } }
             p.muted { "Anyone can claim an address. Compare the fingerprint with its owner before you admit it." }
-            @if viewer.person && settings::person(session).is_some_and(|me| me.admin) {
+            @if viewer.person && settings::person(cx).is_some_and(|me| me.admin) {
                 footer.answers {
                     (parts::form(viewer, "/members", html! {
                         input type="hidden" name="email" value=(row.email);
                         input type="hidden" name="key" value=(row.fingerprint);
-                        (parts::passphrase(session))
+                        (parts::passphrase(cx))
                         button.primary { "Admit" }
                         label.check { input type="checkbox" name="admin" checked[is_ticked]; "as an admin" }
                         (parts::seen(seen))
                     }))
-                    (settings::removal(session, &row.fingerprint, "Dismiss", seen, viewer))
+                    (settings::removal(cx, &row.fingerprint, "Dismiss", seen, viewer))
                 }
-            } @else { p.muted { "An admin admits it: " (text::list(session.roster().admins())) "." } }
+            } @else { p.muted { "An admin admits it: " (text::list(cx.roster().admins())) "." } }
         }
     }
 }

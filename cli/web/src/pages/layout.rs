@@ -1,7 +1,7 @@
 //! What surrounds every page: the document, the sidebar, and the outcome of the last action.
 
 use cycle_core::{Failure, text};
-use cycle_ops::{Result, Session};
+use cycle_ops::{Context, Result, commands::queries};
 use maud::{DOCTYPE, Markup, html};
 
 use super::{Filters, Notice, Route, Viewer, icons::Icon, parts};
@@ -39,13 +39,13 @@ pub(crate) fn document(title: &str, body: &Markup) -> Markup {
     }
 }
 
-pub(crate) fn frame(session: &Session, route: &Route, viewer: &Viewer, title: &str, page: &Markup) -> Result<Markup> {
-    let waiting = session.inbox_count()?;
+pub(crate) fn frame(cx: &Context, route: &Route, viewer: &Viewer, title: &str, page: &Markup) -> Result<Markup> {
+    let waiting = queries::inbox_count(cx)?;
     let body = html! {
         a.skip href="#main" { "Skip to the content" }
-        div.app data-version={ (session.version()?) (viewer.watch.version) } data-path=(route.path())
-            data-board=(format!("{:.12}", session.anchor().board)) data-waiting=(waiting) {
-            (sidebar(session, route, viewer, waiting)?)
+        div.app data-version={ (queries::version(cx)?) (viewer.watch.version) } data-path=(route.path())
+            data-board=(format!("{:.12}", cx.anchor().board)) data-waiting=(waiting) {
+            (sidebar(cx, route, viewer, waiting)?)
             div.sheet {
                 div #offline role="alert" hidden {
                     (parts::callout("warn", html! {
@@ -56,7 +56,7 @@ pub(crate) fn frame(session: &Session, route: &Route, viewer: &Viewer, title: &s
                 (outcome(viewer))
                 div #unsent {}
                 main #main tabindex="-1" .wide[matches!(route, Route::Board(_))] {
-                    @if let Some(gap) = session.gap() {
+                    @if let Some(gap) = cx.gap() {
                         (parts::callout("warn", parts::refusal(&Failure::from(gap).into())))
                     }
                     (page)
@@ -90,8 +90,8 @@ fn outcome(viewer: &Viewer) -> Markup {
     }
 }
 
-fn sidebar(session: &Session, here: &Route, viewer: &Viewer, waiting: usize) -> Result<Markup> {
-    let repo = session.repo();
+fn sidebar(cx: &Context, here: &Route, viewer: &Viewer, waiting: usize) -> Result<Markup> {
+    let repo = cx.repo();
     let name = repo.work_tree().unwrap_or(repo.git_dir()).file_name().unwrap_or_default().to_string_lossy();
     let pages = [
         (Route::Board(Filters::default()), Icon::Board, "Board", 0),
@@ -101,10 +101,10 @@ fn sidebar(session: &Session, here: &Route, viewer: &Viewer, waiting: usize) -> 
         (Route::Playbooks, Icon::Book, "Playbooks", 0),
         (Route::Settings, Icon::Settings, "Settings", 0),
     ];
-    let unshared = session.unshared()?;
+    let unshared = queries::unshared(cx)?;
     Ok(html! {
         header #sidebar {
-            a.brand href="/" { (Icon::Logo) span { strong { (name) } small { (session.roster().mode()) " mode" } } }
+            a.brand href="/" { (Icon::Logo) span { strong { (name) } small { (cx.roster().mode()) " mode" } } }
             a.button.new href="/new" aria-keyshortcuts="n" {
                 (Icon::Plus) span { "New task" } kbd aria-hidden="true" { "N" }
             }
@@ -129,7 +129,7 @@ fn sidebar(session: &Session, here: &Route, viewer: &Viewer, waiting: usize) -> 
                         }
                     }
                 }
-                @if session.has_remote() {
+                @if cx.has_remote() {
                     (parts::form(viewer, "/watch", html! {
                         input type="hidden" name="on" value=(!viewer.watch.is_on);
                         button role="switch" aria-checked=(viewer.watch.is_on) { "Keep in sync" }

@@ -1,4 +1,4 @@
-//! The HTML of the board. Each page reads its data through a `Session`.
+//! The HTML of the board. Each page reads its data through a `Context`.
 
 mod audit;
 mod board;
@@ -22,10 +22,10 @@ mod task;
 mod wording;
 mod zones;
 
-pub(crate) use coverage::Period;
 pub(crate) use diff::diff_page;
 pub use export::export_html;
 pub(crate) use layout::{SCRIPT, STYLE};
 pub(crate) use render::{loader, problem, render};
+pub(crate) use route::Period;
 pub(crate) use route::{Filters, Notice, Route, Viewer, Watch};
 pub(crate) use scope::scope_values;

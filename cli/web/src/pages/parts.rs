@@ -7,7 +7,7 @@ use cycle_core::{
     task::Task,
     zones::{Risk, ZoneClaim},
 };
-use cycle_ops::{Session, now};
+use cycle_ops::{Context, now};
 use maud::{Markup, Render, html};
 
 use super::{
@@ -205,10 +205,10 @@ pub(crate) fn options(all: impl IntoIterator<Item = impl Display>, chosen: &str)
 }
 
 /// The field that unlocks the person key, if it is locked, and what the form says while a key waits for a touch.
-pub(crate) fn passphrase(session: &Session) -> Markup {
-    let key = session.keys.person().ok().flatten();
+pub(crate) fn passphrase(cx: &Context) -> Markup {
+    let key = cx.keys.person().ok().flatten();
     let is_locked = key.as_ref().is_some_and(|key| !key.is_unprotected());
-    let takes_a_touch = key.is_some_and(|key| session.roster().kind_of(key.id).takes_a_touch());
+    let takes_a_touch = key.is_some_and(|key| cx.roster().kind_of(key.id).takes_a_touch());
     let control = html! { input type="password" name="passphrase" autocomplete="off"; };
     html! {
         @if is_locked { (field("Passphrase", "unless ssh-agent holds your key", control)) }

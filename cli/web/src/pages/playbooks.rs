@@ -4,14 +4,14 @@ use cycle_core::{
     event::Citation,
     playbook::{Bullet, Playbook},
 };
-use cycle_ops::{Result, Session};
+use cycle_ops::{Context, Result, commands::queries};
 use maud::{Markup, html};
 
 use super::{Route, Viewer, icons::Icon, markdown, parts};
 
-pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
-    session.require_fetched()?;
-    let playbooks = session.playbooks()?;
+pub(crate) fn page(cx: &Context, viewer: &Viewer) -> Result<Markup> {
+    cx.require_fetched()?;
+    let playbooks = queries::playbooks(cx)?;
     Ok(html! {
         (parts::heading(
             "Playbooks",

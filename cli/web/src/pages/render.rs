@@ -1,31 +1,31 @@
 //! Rendering a whole page for a route.
 
 use cycle_core::{HiddenNames, Refusal};
-use cycle_ops::{Result, Session};
+use cycle_ops::{Context, Result, board::tasks};
 use maud::{Markup, PreEscaped, html};
 
 use super::{
     Route, Viewer, audit, board, coverage, icons, inbox, layout, parts, playbooks, review, scope, settings, task, zones,
 };
 
-pub(crate) fn render(session: &Session, route: &Route, viewer: &Viewer) -> Result<Markup> {
-    let of_task = |id: &str, prefix: &str, page: fn(&Session, &_, &Viewer) -> Result<Markup>| -> Result<_> {
-        let task = session.task(Some(id))?;
-        Ok((format!("{prefix}{} {}", task.id, task.scope.title), page(session, &task, viewer)?))
+pub(crate) fn render(cx: &Context, route: &Route, viewer: &Viewer) -> Result<Markup> {
+    let of_task = |id: &str, prefix: &str, page: fn(&Context, &_, &Viewer) -> Result<Markup>| -> Result<_> {
+        let task = tasks::find(cx, Some(id))?;
+        Ok((format!("{prefix}{} {}", task.id, task.scope.title), page(cx, &task, viewer)?))
     };
     let (title, body) = match route {
-        Route::Board(filters) => ("Board".into(), board::page(session, filters, viewer)?),
-        Route::New => ("New task".into(), scope::intake(session, viewer)),
+        Route::Board(filters) => ("Board".into(), board::page(cx, filters, viewer)?),
+        Route::New => ("New task".into(), scope::intake(cx, viewer)),
         Route::Task(id) => of_task(id, "", task::page)?,
         Route::Review(id) => of_task(id, "Review of ", review::page)?,
         Route::Audit(id) => of_task(id, "Audit record of ", audit::page)?,
-        Route::Inbox => ("Inbox".into(), inbox::page(session, viewer)?),
-        Route::Coverage(period) => ("Audit".into(), coverage::page(session, period, viewer)),
-        Route::Zones => ("Zones".into(), zones::page(session, viewer)?),
-        Route::Playbooks => ("Playbooks".into(), playbooks::page(session, viewer)?),
-        Route::Settings => ("Settings".into(), settings::page(session, viewer)?),
+        Route::Inbox => ("Inbox".into(), inbox::page(cx, viewer)?),
+        Route::Coverage(period) => ("Audit".into(), coverage::page(cx, period, viewer)),
+        Route::Zones => ("Zones".into(), zones::page(cx, viewer)?),
+        Route::Playbooks => ("Playbooks".into(), playbooks::page(cx, viewer)?),
+        Route::Settings => ("Settings".into(), settings::page(cx, viewer)?),
     };
-    Ok(hiding(&session.hidden_names(), layout::frame(session, route, viewer, &title, &body)?))
+    Ok(hiding(&cx.hidden_names(), layout::frame(cx, route, viewer, &title, &body)?))
 }
 
 /// With the names that hold redacted text replaced. Tags are left alone, since a branch may be called `main`.

@@ -6,7 +6,7 @@ use cycle_core::{
     text,
     zones::Email,
 };
-use cycle_ops::{Session, now};
+use cycle_ops::{Context, board::zone_map, now};
 use maud::{Markup, html};
 
 use super::{Route, Viewer, parts, settings};
@@ -14,7 +14,7 @@ use crate::seen::Seen;
 
 /// `with_task` adds the task's title, goal and non-goals, for a page that does not show them.
 pub(crate) fn card(
-    session: &Session,
+    cx: &Context,
     task: &Task,
     request: &Request,
     owners: &[Email],
@@ -33,7 +33,7 @@ pub(crate) fn card(
         article.panel.stack id=(request.name()) {
             header.row {
                 h3 { (ask.mode) " access to " (ask.zone) }
-                @if let Some(risk) = session.roster().zones(&ask.zone).map(|zone| zone.risk).max() {
+                @if let Some(risk) = cx.roster().zones(&ask.zone).map(|zone| zone.risk).max() {
                     (parts::risk(risk))
                 }
                 @if !with_task || status != RequestStatus::Pending { (parts::badge(tone, status.as_str())) }
@@ -70,17 +70,17 @@ pub(crate) fn card(
                     @if !answer.reason.is_empty() { dt { "Grounds" } dd.text { (answer.reason) } }
                 }
             }
-            @if is_live && viewer.person && !viewer.exported { (answers(session, request, owners, viewer)) }
+            @if is_live && viewer.person && !viewer.exported { (answers(cx, request, owners, viewer)) }
             @else if is_live && !with_task { (parts::person_only(viewer, "answer a request")) }
         }
     }
 }
 
 /// The forms that this person can use. The operation checks their permission again when a form is posted.
-fn answers(session: &Session, request: &Request, owners: &[Email], viewer: &Viewer) -> Markup {
-    let me = settings::person(session);
-    let local = session.local_map();
-    let is_owner = me.is_some_and(|me| session.maps(&local).may_answer(&request.ask.zone, &me.email));
+fn answers(cx: &Context, request: &Request, owners: &[Email], viewer: &Viewer) -> Markup {
+    let me = settings::person(cx);
+    let local = zone_map::local(cx);
+    let is_owner = me.is_some_and(|me| zone_map::maps(cx, &local).may_answer(&request.ask.zone, &me.email));
     if !is_owner && !me.is_some_and(|me| me.admin) {
         return html! { p.muted { "Only an owner of this zone may answer: " (text::list(owners)) "." } };
     }
@@ -102,7 +102,7 @@ fn answers(session: &Session, request: &Request, owners: &[Email], viewer: &View
                     }
                     (parts::field("Hours", "", hours))
                     (parts::seen(&Seen::request(request)))
-                    (parts::passphrase(session))
+                    (parts::passphrase(cx))
                     button.primary { "Approve" }
                 }))
             }
@@ -111,7 +111,7 @@ fn answers(session: &Session, request: &Request, owners: &[Email], viewer: &View
                     "Reason to withdraw"
                 }, "", parts::input(&viewer.for_form(&deny), "reason", "")))
                 (parts::seen(&Seen::request(request)))
-                (parts::passphrase(session))
+                (parts::passphrase(cx))
                 button.danger { @if is_pending { "Deny" } @else { "Withdraw" } }
             }))
         }

@@ -9,8 +9,11 @@ use cycle_core::{
     text::{count, line, list},
 };
 use cycle_ops::{
-    Result, Session,
-    work::{Completion, Verified},
+    Context, Result,
+    commands::{
+        sign_off,
+        work::{self, Completion, Verified},
+    },
 };
 use maud::{Markup, html};
 
@@ -29,20 +32,20 @@ const FORM_HINTS: [(Check, &str); 3] = [
     (Check::Unobserved, "A person may override this in the form below."),
 ];
 
-pub(crate) fn page(session: &Session, task: &Task, viewer: &Viewer) -> Result<Markup> {
+pub(crate) fn page(cx: &Context, task: &Task, viewer: &Viewer) -> Result<Markup> {
     let id = task.id.to_string();
     let body = if viewer.exported {
         submissions(task)
     } else if task.require_closable().is_err() {
         nothing_to_review(task, viewer)
     } else {
-        match session.verify(Completion { id: Some(id.clone()), ..Completion::default() }) {
-            Ok(verified) => dry_run(session, &verified, viewer)?,
+        match work::verify(cx, Completion { id: Some(id.clone()), ..Completion::default() }) {
+            Ok(verified) => dry_run(cx, &verified, viewer)?,
             // The work may be on a branch that this clone lacks. The submissions can still be shown.
             Err(error) => html! {
                 (verdict(Tone::Bad, "The gate cannot judge this task here", parts::refusal(&error.refusal())))
                 (submissions(task))
-                @if let Some(last) = task.submissions.last() { (content(session, task, &last.submission.diff, viewer)?) }
+                @if let Some(last) = task.submissions.last() { (content(cx, task, &last.submission.diff, viewer)?) }
                 (send_back(task, viewer))
             },
         }
@@ -114,24 +117,25 @@ fn gate_result(Verified { task, audit, refusal, .. }: &Verified) -> Markup {
 }
 
 /// The diff, what is new in it since a reviewer last looked, and a way to fetch what is missing.
-fn content(session: &Session, task: &Task, diff: &Diff, viewer: &Viewer) -> Result<Markup> {
+fn content(cx: &Context, task: &Task, diff: &Diff, viewer: &Viewer) -> Result<Markup> {
     let since = task.earlier_round(diff).map(|earlier| diff::since(earlier, diff));
     Ok(html! {
         @if viewer.person {
-            @if let Some(files) = &since { (diff::files(session, "since", "Since the last round or sign-off", files)?) }
-            (diff::files(session, "diffs", "The diff", &diff.files)?)
+            @if let Some(files) = &since { (diff::files(cx, "since", "Since the last round or sign-off", files)?) }
+            (diff::files(cx, "diffs", "The diff", &diff.files)?)
         }
         (parts::person_only(viewer, "read the diff here"))
-        @if session.has_remote() {
+        @if cx.has_remote() {
             (parts::form(viewer, &format!("/tasks/{}/fetch", task.id), html! { button { (Icon::Branch) "Fetch the branch" } }))
         }
     })
 }
 
 /// Offered only if what would be signed is what the page shows.
-fn sign_off(session: &Session, task: &Task, shown: &Diff, viewer: &Viewer) -> Markup {
+fn sign_off(cx: &Context, task: &Task, shown: &Diff, viewer: &Viewer) -> Markup {
     let is_zoned = viewer.person && shown.files.iter().any(|file| !file.zones.is_empty());
-    let Some(proposed) = is_zoned.then(|| session.propose_sign_off(Some(task.id.as_str()), None).ok()).flatten() else {
+    let Some(proposed) = is_zoned.then(|| sign_off::propose_sign_off(cx, Some(task.id.as_str()), None).ok()).flatten()
+    else {
         return Markup::default();
     };
     let seen: BTreeMap<_, _> = shown.files.iter().map(|file| (&file.path, file.change())).collect();
@@ -143,7 +147,7 @@ fn sign_off(session: &Session, task: &Task, shown: &Diff, viewer: &Viewer) -> Ma
                     h2 { "Sign off" }
                     p { "This signs the exact content above, for " (list(&proposed.zones)) ". A later change needs a new sign-off." }
                     (parts::seen(&Seen::work(task, &proposed.content)))
-                    (parts::passphrase(session))
+                    (parts::passphrase(cx))
                     button.primary { "Sign off" }
                 }))
             } @else { p { "The branch in this clone differs from what is shown here. Fetch it, or have its holder submit it again." } }
@@ -162,7 +166,7 @@ fn send_back(task: &Task, viewer: &Viewer) -> Markup {
     html! { @if task.state == State::InReview { div.panel.closing.returning { (parts::form(viewer, &action, fields)) } } }
 }
 
-fn dry_run(session: &Session, verified: &Verified, viewer: &Viewer) -> Result<Markup> {
+fn dry_run(cx: &Context, verified: &Verified, viewer: &Viewer) -> Result<Markup> {
     let Verified { task, audit, refusal, .. } = verified;
     let action = format!("/tasks/{}/close", task.id);
     let (diff, seen) = (&audit.closing.diff, parts::seen(&Seen::work(task, &audit.closing.diff)));
@@ -176,14 +180,14 @@ fn dry_run(session: &Session, verified: &Verified, viewer: &Viewer) -> Result<Ma
         (audit::access(&audit.requests))
         (findings::files(&audit.closing.diff))
         (findings::evidence(&audit.closing.evidence, audit.scope.quality_gate))
-        (content(session, task, diff, viewer)?)
-        (sign_off(session, task, diff, viewer))
-        div.panel.closing { (parts::form(viewer, &action, html! { (seen) (fields(session, refusal, viewer)) })) }
+        (content(cx, task, diff, viewer)?)
+        (sign_off(cx, task, diff, viewer))
+        div.panel.closing { (parts::form(viewer, &action, html! { (seen) (fields(cx, refusal, viewer)) })) }
         (send_back(task, viewer))
     })
 }
 
-fn fields(session: &Session, refusal: &Refusal, viewer: &Viewer) -> Markup {
+fn fields(cx: &Context, refusal: &Refusal, viewer: &Viewer) -> Markup {
     let line = |name: &str| parts::input(viewer, name, "");
     html! {
         h2 { "Close the task" }
@@ -194,7 +198,7 @@ fn fields(session: &Session, refusal: &Refusal, viewer: &Viewer) -> Markup {
         @if refusal.has(Check::Unobserved) {
             @if viewer.person {
                 (parts::field("Override", "how the unobserved files were changed", line("override")))
-                (parts::passphrase(session))
+                (parts::passphrase(cx))
             }
             (parts::person_only(viewer, "override the gate"))
         }

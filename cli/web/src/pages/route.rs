@@ -12,7 +12,7 @@ pub(crate) enum Route {
     Review(String),
     Audit(String),
     Inbox,
-    Coverage(super::Period),
+    Coverage(Period),
     Zones,
     Playbooks,
     Settings,
@@ -150,3 +150,21 @@ pub(super) fn encoded(text: &str) -> String {
 }
 
 const RESERVED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+/// The query of the page, as typed.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Period {
+    pub zone: String,
+    pub since: String,
+    pub until: String,
+}
+
+impl Period {
+    pub(super) fn query(&self) -> String {
+        let given = [("zone", &self.zone), ("since", &self.since), ("until", &self.until)];
+        let pairs =
+            given.into_iter().filter(|(_, it)| !it.is_empty()).map(|(name, it)| format!("{name}={}", encoded(it)));
+        pairs.enumerate().map(|(at, pair)| format!("{}{pair}", if at == 0 { '?' } else { '&' })).collect()
+    }
+}

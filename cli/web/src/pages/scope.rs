@@ -8,7 +8,7 @@ use cycle_core::{
     text,
     zones::{ZoneClaim, ZoneId},
 };
-use cycle_ops::Session;
+use cycle_ops::{Context, board::zone_map};
 use maud::{Markup, html};
 
 use super::{Viewer, parts};
@@ -69,9 +69,9 @@ impl Controls<'_> {
         html! { (parts::field(label, "", select)) (self.was(name, &value)) }
     }
 
-    fn zones(&self, session: &Session, claims: &[ZoneClaim]) -> Markup {
-        let local = session.local_map();
-        let known = session.maps(&local).zones();
+    fn zones(&self, cx: &Context, claims: &[ZoneClaim]) -> Markup {
+        let local = zone_map::local(cx);
+        let known = zone_map::maps(cx, &local).zones();
         let declared = claims.iter().map(|claim| &claim.id);
         let unknown = declared.filter(|id| known.iter().all(|zone| zone.id != **id)).map(|id| (id, None));
         let zones: Vec<_> = known.iter().map(|zone| (&zone.id, Some(zone.risk))).chain(unknown).collect();
@@ -105,7 +105,7 @@ impl Controls<'_> {
     }
 
     /// Everything but the title.
-    fn answers(&self, session: &Session, scope: &Scope) -> Markup {
+    fn answers(&self, cx: &Context, scope: &Scope) -> Markup {
         // No `..`: a new field must get a control here.
         let Scope {
             title: _,
@@ -123,7 +123,7 @@ impl Controls<'_> {
             (self.text("goal", "Goal", "what will be true", goal))
             (self.text("non_goals", "Non-goals", "what it leaves alone", non_goals))
             (self.text("criteria", "Acceptance criteria", "one on each line", &acceptance_criteria.join("\n")))
-            (self.zones(session, affected_zones))
+            (self.zones(cx, affected_zones))
             div.fields {
                 (self.choice("priority", "Priority", Priority::ALL, priority))
                 (self.choice("quality_gate", "Quality gate", QualityGate::ALL, quality_gate))
@@ -142,7 +142,7 @@ impl Controls<'_> {
     }
 }
 
-pub(crate) fn intake(session: &Session, viewer: &Viewer) -> Markup {
+pub(crate) fn intake(cx: &Context, viewer: &Viewer) -> Markup {
     let title =
         html! { input type="text" name="title" value=[viewer.value("title")] required autofocus autocomplete="off"; };
     let fields = html! {
@@ -150,7 +150,7 @@ pub(crate) fn intake(session: &Session, viewer: &Viewer) -> Markup {
         (parts::field("Note", "optional", parts::textarea(viewer, "note", "")))
         details.fold open[viewer.retries("/tasks")] {
             summary { "Scope it now" }
-            div.form { (Controls { viewer, conflicts: &[] }.answers(session, &Scope::default())) }
+            div.form { (Controls { viewer, conflicts: &[] }.answers(cx, &Scope::default())) }
         }
         div.row { button.primary { "File task" } a.button href="/" { "Cancel" } }
     };
@@ -166,12 +166,12 @@ pub(crate) fn intake(session: &Session, viewer: &Viewer) -> Markup {
 }
 
 /// The form that edits a scope. It is collapsed once the scope is complete.
-pub(crate) fn form(session: &Session, task: &Task, viewer: &Viewer) -> Markup {
+pub(crate) fn form(cx: &Context, task: &Task, viewer: &Viewer) -> Markup {
     let action = format!("/tasks/{}/scope", task.id);
     let controls = Controls { viewer: &viewer.for_form(&action), conflicts: &task.conflicts() };
     let fields = html! {
         (controls.line("title", "Title", "", &task.scope.title))
-        (controls.answers(session, &task.scope))
+        (controls.answers(cx, &task.scope))
         @if !task.requests.is_empty() {
             p.muted { "Changing the goal or the non-goals voids this task's requests and approvals." }
         }

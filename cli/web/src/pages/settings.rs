@@ -1,33 +1,39 @@
 //! The mode, the members, and the changes that led to them.
 
 use cycle_core::{Mode, Role, authority::MemberKey, text};
-use cycle_ops::{Result, Session, members::KeyRow};
+use cycle_ops::{
+    Context, Result,
+    commands::{
+        ledger,
+        members::{self, KeyRow},
+    },
+};
 use maud::{Markup, html};
 
 use super::{Route, Viewer, parts};
 use crate::seen::Seen;
 
 /// This machine's person key, if it is a member's.
-pub(crate) fn person<'a>(session: &'a Session) -> Option<&'a MemberKey> {
-    session.roster().person(session.keys.person().ok()??.id)
+pub(crate) fn person<'a>(cx: &'a Context) -> Option<&'a MemberKey> {
+    cx.roster().person(cx.keys.person().ok()??.id)
 }
 
 /// The form that removes a key, or all the keys of an address.
-pub(crate) fn removal(session: &Session, who: &str, verb: &str, seen: &Seen, viewer: &Viewer) -> Markup {
+pub(crate) fn removal(cx: &Context, who: &str, verb: &str, seen: &Seen, viewer: &Viewer) -> Markup {
     parts::form(
         viewer,
         "/members/remove",
         html! {
             input type="hidden" name="key" value=(who);
             (parts::seen(seen))
-            (parts::passphrase(session))
+            (parts::passphrase(cx))
             button.danger { (verb) }
             label.check { input type="checkbox" name="sure" required; "for good" }
         },
     )
 }
 
-fn manage(session: &Session, row: &KeyRow, seen: &Seen, viewer: &Viewer) -> Markup {
+fn manage(cx: &Context, row: &KeyRow, seen: &Seen, viewer: &Viewer) -> Markup {
     html! {
         details.fold id={ "manage-" (row.fingerprint) } {
             summary { "Change" }
@@ -38,20 +44,20 @@ fn manage(session: &Session, row: &KeyRow, seen: &Seen, viewer: &Viewer) -> Mark
                         input type="hidden" name="key" value=(row.fingerprint);
                         input type="hidden" name="admin" value="on";
                         (parts::seen(seen))
-                        (parts::passphrase(session))
+                        (parts::passphrase(cx))
                         button { "Make an admin" }
                     }))
                 }
-                (removal(session, row.email.as_str(), "Remove", seen, viewer))
+                (removal(cx, row.email.as_str(), "Remove", seen, viewer))
             }
         }
     }
 }
 
-pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
-    let roster = session.roster();
-    let may_set = viewer.person && !viewer.exported && person(session).is_some_and(|me| me.admin);
-    let (seen, format) = (Seen::authority(session)?, roster.format());
+pub(crate) fn page(cx: &Context, viewer: &Viewer) -> Result<Markup> {
+    let roster = cx.roster();
+    let may_set = viewer.person && !viewer.exported && person(cx).is_some_and(|me| me.admin);
+    let (seen, format) = (Seen::authority(cx)?, roster.format());
     let chosen = viewer.for_form("/mode").value("mode").and_then(|it| it.parse().ok()).unwrap_or(roster.mode());
     let groups: Vec<_> = roster.policies().flat_map(|policy| &policy.zones.groups).collect();
     let modes = html! {
@@ -78,7 +84,7 @@ pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
             h2 { "Mode" }
             @if may_set {
                 (parts::form(viewer, "/mode", html! {
-                    (modes) (parts::seen(&seen)) (parts::passphrase(session)) button.primary { "Set mode" }
+                    (modes) (parts::seen(&seen)) (parts::passphrase(cx)) button.primary { "Set mode" }
                 }))
             }
             @else { (modes) (parts::person_only(viewer, "set the mode")) }
@@ -92,7 +98,7 @@ pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
             h2 { "Members" }
             div.scroll { table {
                 thead { tr { th { "Address" } th { "Key" } th { "Fingerprint" } th { "Status" } } }
-                tbody { @for row in session.members()? { tr {
+                tbody { @for row in members::members(cx)? { tr {
                     td { span.state { (parts::avatar(row.email.as_str())) (row.email) } }
                     td { (row.role) }
                     td.id { (row.fingerprint) }
@@ -103,7 +109,7 @@ pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
                             status => (parts::badge("", if row.admin { "admin" } else { status })),
                         }
                         @if row.here && !viewer.exported { (parts::badge("good", "this machine")) }
-                        @if may_set && row.status == "member" && row.role == Role::Person { (manage(session, &row, &seen, viewer)) }
+                        @if may_set && row.status == "member" && row.role == Role::Person { (manage(cx, &row, &seen, viewer)) }
                     } }
                 } } }
             } }
@@ -123,7 +129,7 @@ pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
             h2 { "Changes of members and policy" }
             div.scroll { table {
                 thead { tr { th { "Change" } th { "Signed by" } th { "When" } } }
-                tbody { @for row in session.ledger()?.iter().rev() { tr {
+                tbody { @for row in ledger::ledger(cx)?.iter().rev() { tr {
                     td { (row.change) }
                     td { @if let Some(by) = &row.by { (by) } @else { span.id { (row.fingerprint) } } }
                     td { (parts::time(row.time, viewer)) }

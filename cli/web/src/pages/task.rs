@@ -5,7 +5,14 @@ use cycle_core::{
     task::{Conflict, Scope, Step, Task},
     text,
 };
-use cycle_ops::{Result, Session, work::Active};
+use cycle_ops::{
+    Context, Result,
+    board::{
+        grants::{self, ActiveGrant},
+        zone_map,
+    },
+    commands::work,
+};
 use maud::{Markup, html};
 
 use super::{
@@ -18,16 +25,16 @@ use crate::seen::Seen;
 /// How many of the latest rows of a history, and of the latest requests, a served page shows.
 const LATEST: usize = 200;
 
-pub(crate) fn page(session: &Session, task: &Task, viewer: &Viewer) -> Result<Markup> {
-    let grants = if viewer.exported { Vec::new() } else { session.grants(task)? };
+pub(crate) fn page(cx: &Context, task: &Task, viewer: &Viewer) -> Result<Markup> {
+    let grants = if viewer.exported { Vec::new() } else { grants::active(cx, task)? };
     let is_editable = task.state.is_open() && !viewer.exported;
     let limit = if viewer.exported { usize::MAX } else { LATEST };
     let earlier = task.history.len().saturating_sub(limit);
-    let local = if viewer.exported { Ok(None) } else { session.local_map() };
+    let local = if viewer.exported { Ok(None) } else { zone_map::local(cx) };
     // Looking for a loop walks every earlier task, which an export would do once for each task.
-    let in_loop = if viewer.exported { None } else { session.loop_of(task)? };
+    let in_loop = if viewer.exported { None } else { work::loop_of(cx, task)? };
     let note = format!("/tasks/{}/note", task.id);
-    let maps = session.maps(&local);
+    let maps = zone_map::maps(cx, &local);
     Ok(html! {
         (parts::task_heading(task, &Route::Task(task.id.to_string()), viewer))
         div.split {
@@ -35,12 +42,12 @@ pub(crate) fn page(session: &Session, task: &Task, viewer: &Viewer) -> Result<Ma
                 @for it in task.conflicts() { (conflict(&it)) }
                 @if let Some(failure) = in_loop { (parts::callout("warn", parts::refusal(&failure.into()))) }
                 (answers(task, is_editable))
-                @if is_editable { (scope::form(session, task, viewer)) }
+                @if is_editable { (scope::form(cx, task, viewer)) }
                 @if !task.requests.is_empty() {
                     section.stack.requests {
                         h2 { "Access requests" }
                         @for it in task.requests.iter().rev().take(limit) {
-                            (request::card(session, task, it, &maps.owner_list(&it.ask.zone), false, viewer))
+                            (request::card(cx, task, it, &maps.owner_list(&it.ask.zone), false, viewer))
                         }
                     }
                 }
@@ -65,7 +72,7 @@ pub(crate) fn page(session: &Session, task: &Task, viewer: &Viewer) -> Result<Ma
                 @for it in &grants { (grant(task, it)) }
                 (properties(task, viewer))
                 @if is_editable { (cancel(task, viewer)) }
-                @if viewer.person && !viewer.exported { (redact(session, task, viewer)) }
+                @if viewer.person && !viewer.exported { (redact(cx, task, viewer)) }
             }
         }
     })
@@ -137,7 +144,7 @@ fn next(task: &Task, viewer: &Viewer) -> Markup {
     }
 }
 
-fn grant(task: &Task, grant: &Active) -> Markup {
+fn grant(task: &Task, grant: &ActiveGrant) -> Markup {
     html! {
         section.panel.stack.grant {
             div.row {
@@ -203,12 +210,12 @@ fn properties(task: &Task, viewer: &Viewer) -> Markup {
     }
 }
 
-fn redact(session: &Session, task: &Task, viewer: &Viewer) -> Markup {
+fn redact(cx: &Context, task: &Task, viewer: &Viewer) -> Markup {
     let action = format!("/tasks/{}/redact", task.id);
     let text = html! { textarea name="redact" rows="3" required data-secret autocomplete="off" spellcheck="false" {} };
     let fields = html! {
         (parts::field("Text to hide", "exactly as it was written", text))
-        (parts::passphrase(session))
+        (parts::passphrase(cx))
         button.danger { "Hide it for good" }
     };
     html! {

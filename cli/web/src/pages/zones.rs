@@ -1,26 +1,33 @@
 //! The zone map, and who holds each zone open now.
 
 use cycle_core::{Mode, task::Task, zones::Zone};
-use cycle_ops::{Result, Session, work::Active};
+use cycle_ops::{
+    Context, Result,
+    board::{
+        grants::{self, ActiveGrant},
+        zone_map,
+    },
+    commands::{policy, queries},
+};
 use maud::{Markup, html};
 
 use super::{Route, Viewer, icons::Icon, parts};
 
-pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
+pub(crate) fn page(cx: &Context, viewer: &Viewer) -> Result<Markup> {
     // An export has the published map alone: `zones.yml` and the clock are this clone's.
-    let local = if viewer.exported { Ok(None) } else { session.local_map() };
-    let running = if viewer.exported { Vec::new() } else { session.running()? };
-    let report = (!viewer.exported && local.is_ok()).then(|| session.zones()).transpose()?;
-    let maps = session.maps(&local);
+    let local = if viewer.exported { Ok(None) } else { zone_map::local(cx) };
+    let running = if viewer.exported { Vec::new() } else { queries::running(cx)? };
+    let report = (!viewer.exported && local.is_ok()).then(|| policy::zones(cx)).transpose()?;
+    let maps = zone_map::maps(cx, &local);
     let zones = maps.zones();
     let mut grants = Vec::new();
     for task in &running {
-        grants.extend(session.grants(task)?.into_iter().filter(|grant| !grant.expired).map(|grant| (task, grant)));
+        grants.extend(grants::active(cx, task)?.into_iter().filter(|grant| !grant.expired).map(|grant| (task, grant)));
     }
     Ok(html! {
         (parts::heading("Zones", "The paths that an agent may change only under a grant, and who answers for them."))
         @if let Err(failure) = &local { (parts::callout("bad", parts::refusal(&failure.clone().into()))) }
-        @if session.roster().mode() == Mode::Memory && !zones.is_empty() {
+        @if cx.roster().mode() == Mode::Memory && !zones.is_empty() {
             (parts::callout(
                 "accent",
                 "This board is in memory mode, where zones do not bind a running task. An admin changes that in Settings.",
@@ -52,13 +59,13 @@ pub(crate) fn page(session: &Session, viewer: &Viewer) -> Result<Markup> {
     })
 }
 
-fn zone(zone: &Zone, grants: &[(&Task, Active)], viewer: &Viewer) -> Markup {
-    let opened = |grant: &Active| match grant.zones.iter().find(|it| it.id == zone.id) {
+fn zone(zone: &Zone, grants: &[(&Task, ActiveGrant)], viewer: &Viewer) -> Markup {
+    let opened = |grant: &ActiveGrant| match grant.zones.iter().find(|it| it.id == zone.id) {
         None => Some("not bound by zones"),
         Some(access) if access.write => Some("write"),
         Some(access) => (access.read && zone.closes_reads()).then_some("read"),
     };
-    let left = |grant: &Active| {
+    let left = |grant: &ActiveGrant| {
         let until = grant.zones.iter().find(|it| it.id == zone.id).and_then(|it| it.write_until);
         until.map_or(grant.seconds_left, |until| until.since(cycle_ops::now()))
     };

@@ -1,0 +1,85 @@
+//! What a task's running grants open.
+
+use cycle_core::{
+    Mode, Span, Time,
+    access::{Clearance, Moment, Permit, Target},
+    task::{Grant, Task},
+    zones::{Access, Risk, Zone, ZoneId},
+};
+use serde::Serialize;
+
+use super::{
+    tasks,
+    zone_map::{self, LocalMap},
+};
+use crate::{Context, Result, now};
+
+/// A running grant, as the hook would judge it now.
+#[derive(Serialize)]
+pub struct ActiveGrant {
+    pub holder: String,
+    /// Whether this machine holds it.
+    pub ours: bool,
+    /// What its branch is called now, which after `git branch -m` is not the name that was signed.
+    pub branch: String,
+    pub mode: Mode,
+    pub expires: Time,
+    pub seconds_left: Span,
+    pub expired: bool,
+    /// Empty where zones do not bind the grant.
+    pub zones: Vec<ZoneAccess>,
+}
+
+#[derive(Serialize)]
+pub struct ZoneAccess {
+    pub id: ZoneId,
+    pub risk: Risk,
+    pub owners: String,
+    pub read: bool,
+    pub write: bool,
+    /// When the grant or the approval that opens it runs out, whichever comes first.
+    pub write_until: Option<Time>,
+}
+
+/// The task's running grants.
+pub fn active(cx: &Context, task: &Task) -> Result<Vec<ActiveGrant>> {
+    if task.running().next().is_none() {
+        return Ok(Vec::new());
+    }
+    active_under(cx, task, &zone_map::local(cx))
+}
+
+/// [`active`], for a caller that has read the zone map.
+pub(crate) fn active_under(cx: &Context, task: &Task, local: &LocalMap) -> Result<Vec<ActiveGrant>> {
+    let (key, now, maps) = (cx.keys.machine_id()?, now(), zone_map::maps(cx, local));
+    let active = |grant: &Grant| {
+        let permit = Permit::new(task, grant, cx.roster());
+        let expired = permit.require_live(now).is_err();
+        let access = |zone: &Zone| {
+            let ask = |access| permit.may_touch(&maps, Target::Zone(&zone.id), access, Moment::Working(now));
+            let write = ask(Access::Write);
+            ZoneAccess {
+                id: zone.id.clone(),
+                risk: zone.risk,
+                owners: maps.owners(&zone.id),
+                read: !maps.named(&zone.id).iter().any(|zone| zone.closes_reads()) || ask(Access::Read).is_open(),
+                write: write.is_open(),
+                write_until: match write {
+                    Clearance::Open { until } => until,
+                    Clearance::NeedsApproval { .. } | Clearance::Closed(_) => None,
+                },
+            }
+        };
+        ActiveGrant {
+            holder: grant.holder.to_string(),
+            ours: Some(grant.holder.key) == key,
+            branch: tasks::present_name(cx, &grant.branch),
+            mode: permit.mode,
+            expires: permit.until,
+            seconds_left: if expired { Span(0) } else { permit.until.since(now) },
+            expired,
+            zones: maps.zones().into_iter().filter(|_| maps.binds(&permit)).map(access).collect(),
+        }
+    };
+    Ok(task.running().map(active).collect())
+}

@@ -1,0 +1,128 @@
+//! Which key signs, and as whom.
+
+use std::path::Path;
+
+use cycle_core::{
+    Check, EventId, Failure, KeyId,
+    event::{Body, Sign},
+    fold::Signatory,
+    guard::commands::{PersonAction, person_only},
+    text,
+    zones::Email,
+};
+use cycle_refs::{
+    Author,
+    keys::{Keys, PersonKey},
+};
+
+use crate::{Context, Frontend, Result, WriteContext, frontend, git::email};
+
+pub struct Signer {
+    pub key: Box<dyn Sign>,
+    pub email: Option<Email>,
+    pub agent: bool,
+}
+
+impl Signer {
+    pub fn author(&self) -> Author<'_> {
+        Author { signer: &*self.key, by: self.email.clone(), agent: self.agent }
+    }
+}
+
+/// Fails for an agent.
+pub(crate) fn require_person(frontend: &dyn Frontend, action: PersonAction) -> Result<(), Failure> {
+    if !frontend.is_agent() {
+        return Ok(());
+    }
+    let (mut failure, variables) = (person_only(action.as_str()), frontend::agent_variables().join(" "));
+    if let Some(fix) = failure.fix.as_mut().filter(|_| !variables.is_empty()) {
+        *fix += &format!(". If their IDE marks that terminal as an agent's too, they first run: unset {variables}");
+    }
+    Err(failure)
+}
+
+pub(crate) fn unlock(key: PersonKey, frontend: &dyn Frontend) -> Result<Box<dyn Sign>> {
+    let signer = key.unlock(|path| frontend.passphrase(path))?;
+    if signer.kind().takes_a_touch() {
+        frontend.prompt("Touch your security key each time that it blinks.");
+    }
+    Ok(signer)
+}
+
+/// The machine key, made if there is none: everyday work never waits for a `pair`.
+pub(crate) fn machine(cx: &Context) -> Result<Signer> {
+    Ok(with_key(cx, Box::new(cx.keys.ensure_machine()?)))
+}
+
+/// The person key, unlocked.
+pub(crate) fn person(cx: &Context, action: PersonAction) -> Result<Signer> {
+    require_person(cx.frontend, action)?;
+    let missing = || {
+        Failure::of(Check::Person, format!("only a person may {action}, and this machine has no person key"))
+            .fix("cycle pair")
+    };
+    let key = cx.keys.person()?.ok_or_else(missing)?;
+    Ok(with_key(cx, unlock(key, cx.frontend)?))
+}
+
+fn with_key(cx: &Context, key: Box<dyn Sign>) -> Signer {
+    // A member's address is on the roster, which saves a run of git.
+    let admitted = cx.roster().member(key.key()).map(|member| member.email.clone());
+    Signer { email: admitted.or_else(|| email(cx.repo())), key, agent: cx.frontend.is_agent() }
+}
+
+pub(crate) fn signatory(cx: &Context, signer: &Signer) -> Signatory {
+    Signatory::now(cx.store.authority(), signer.key.key(), signer.email.clone(), signer.agent)
+}
+
+/// Appends one event, if the fold accepts it.
+pub(crate) fn append(cx: &mut WriteContext, signer: &Signer, subject: Option<EventId>, body: Body) -> Result<EventId> {
+    cx.transact(|tx| Ok(tx.append(&signer.author(), subject, body)?))
+}
+
+/// Asks, where someone can answer. Where nobody can, only a fingerprint is as good as a yes.
+pub(crate) fn confirm(cx: &Context, yes: bool, is_pinned: bool, question: &str, command: &str) -> Result<(), Failure> {
+    match if yes { Some(true) } else { cx.frontend.confirm(question) } {
+        Some(true) => Ok(()),
+        None if is_pinned => Ok(()),
+        None => Err(Failure::of(Check::Confirm, format!("there is no terminal to ask: {question}")).fix(command)),
+        Some(false) => Err(Failure::of(Check::Declined, "nothing was changed")),
+    }
+}
+
+/// Fails unless an admin is at the keyboard. It unlocks no key.
+pub(crate) fn require_admin(cx: &Context, action: PersonAction) -> Result<()> {
+    require_person(cx.frontend, action)?;
+    if cx.keys.person()?.is_some_and(|key| cx.roster().is_admin(key.id)) {
+        return Ok(cx.require_whole()?);
+    }
+    let fix = format!("ask {} to run this command", text::list(cx.roster().admins()));
+    Err(Failure::of(Check::Admin, format!("only an admin may {action}")).fix(fix).into())
+}
+
+/// The key in `chosen`, else the one that this machine has, else a new one, with a passphrase if `ask` gets one.
+pub(crate) fn person_key(keys: &Keys, chosen: Option<&Path>, frontend: &dyn Frontend, ask: bool) -> Result<PersonKey> {
+    if let Some(path) = chosen {
+        let (old, new) = (keys.person().ok().flatten(), keys.choose_person(path)?);
+        if let Some(old) = old.filter(|old| old.id != new.id) {
+            let back = cycle_core::text::shell(&old.path.to_string_lossy());
+            frontend
+                .warn(&format!("this replaces your person key on every board; to go back: cycle pair --key {back}"));
+        }
+        return Ok(new);
+    }
+    let create = || keys.create_person(ask.then(|| frontend.new_passphrase()).flatten().as_deref());
+    Ok(keys.person()?.map_or_else(create, Ok)?)
+}
+
+pub(crate) fn require_unremoved(cx: &Context, keys: impl IntoIterator<Item = KeyId>) -> Result<(), Failure> {
+    keys.into_iter().find(|key| cx.roster().is_removed(*key)).map_or(Ok(()), |key| {
+        let message = format!("this machine's key {} was removed from the board", cx.roster().fingerprint(key));
+        Err(Failure::of(Check::Removed, message).fix("cycle pair --new-keys"))
+    })
+}
+
+/// The address of this machine's member.
+pub(crate) fn member_email<'a>(cx: &'a Context) -> Result<Option<&'a Email>> {
+    Ok(cx.keys.machine_id()?.and_then(|key| cx.roster().member(key)).map(|member| &member.email))
+}

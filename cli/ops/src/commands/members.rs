@@ -1,0 +1,238 @@
+//! Who is on the board: listing, admitting, removing and recovering keys.
+
+use std::path::Path;
+
+use cycle_core::{
+    Anchor, Check, EventId, Failure, KeyId, Role,
+    authority::{Gap, Wanted},
+    event::{Admission, Body, Enrolment, KeyKind, Removal, Sign},
+    guard::commands::PersonAction,
+    paths, text,
+    zones::Email,
+};
+use cycle_refs::{Reader, keys::Keys};
+use serde::Serialize;
+
+use super::policy;
+use crate::{
+    Context, Result, WriteContext,
+    board::{
+        hook_state,
+        signer::{self, require_person},
+        zone_map,
+    },
+    git, install, views,
+};
+
+#[derive(Serialize)]
+pub struct KeyRow {
+    pub email: Email,
+    pub fingerprint: String,
+    pub role: Role,
+    #[serde(skip_serializing_if = "KeyKind::is_plain")]
+    pub kind: KeyKind,
+    pub admin: bool,
+    /// `member`, `waiting` or `removed`.
+    pub status: &'static str,
+    /// Whether it is one of this machine's keys.
+    pub here: bool,
+}
+
+/// The keys that a command was about, as they stand now.
+#[derive(Serialize)]
+pub struct KeysChanged {
+    pub changed: bool,
+    pub keys: Vec<KeyRow>,
+}
+
+/// A removal that lets stand all that this clone has of the keys' work, but for changes of members and policy that
+/// are not `trusted` or before it.
+fn keeping_work(store: &Reader, keys: Vec<KeyId>, trusted: Option<EventId>) -> Result<Removal> {
+    let stands = keys.iter().map(|key| store.events_by(*key)).collect::<Result<Vec<_>, _>>()?.concat();
+    let removal = Removal { keys, stands };
+    Ok(match trusted {
+        Some(trusted) => store.authority().trusting_until(removal, trusted),
+        None => removal,
+    })
+}
+
+fn key_rows(cx: &Context, wanted: impl Fn(KeyId) -> bool) -> Result<Vec<KeyRow>> {
+    let (roster, joins) = (cx.roster(), cx.store.joins()?);
+    // Listing needs no key, so one that cannot be read is only not marked.
+    let here = [cx.keys.machine_id().ok().flatten(), cx.keys.person().ok().flatten().map(|key| key.id)];
+    let admitted = roster.admitted().map(|(key, member)| {
+        (key, &member.email, member.role, member.kind, if roster.is_removed(key) { "removed" } else { "member" })
+    });
+    let waiting = roster.waiting(&joins).into_iter().map(|join| {
+        let role = join.enrolment.person().map_or(Role::Machine, |_| Role::Person);
+        (join.by, &join.enrolment.email, role, join.enrolment.kind_of(join.by), "waiting")
+    });
+    let rows =
+        admitted.chain(waiting).filter(|(key, ..)| wanted(*key)).map(|(key, email, role, kind, status)| KeyRow {
+            email: email.clone(),
+            fingerprint: kind.fingerprint(key),
+            role,
+            kind,
+            admin: roster.is_admin(key),
+            status,
+            here: here.contains(&Some(key)),
+        });
+    let mut rows: Vec<_> = rows.collect();
+    rows.sort_by_key(|row| (row.status, row.email.clone(), row.role));
+    Ok(rows)
+}
+
+/// Every key that was admitted or waits to be.
+pub fn members(cx: &Context) -> Result<Vec<KeyRow>> {
+    cx.require_fetched()?;
+    key_rows(cx, |_| true)
+}
+
+fn changed_keys(cx: &Context, keys: &[KeyId]) -> Result<KeysChanged> {
+    Ok(KeysChanged { changed: true, keys: key_rows(cx, |key| keys.contains(&key))? })
+}
+
+pub fn admit(cx: &mut WriteContext, wanted: &Wanted, yes: bool) -> Result<KeysChanged> {
+    require_person(cx.frontend, PersonAction::Admit)?;
+    cx.require_fetched()?;
+    let local = zone_map::local(cx).ok().flatten();
+    let Some((key, admission)) = cx.roster().admission(wanted, &cx.store.joins()?, local.as_ref())? else {
+        let is_theirs = |key| cx.roster().member(key).is_some_and(|member| member.email == *wanted.email);
+        return Ok(KeysChanged { changed: false, keys: key_rows(cx, is_theirs)? });
+    };
+    let kind = cx.roster().member(key).map_or(admission.member.kind_of(key), |member| member.kind);
+    let (email, fingerprint) = (wanted.email, kind.fingerprint(key));
+    let question =
+        format!("Admit {email}{} with the key {fingerprint}?", if wanted.admin { " as an admin" } else { "" });
+    let command = format!("cycle members add {} --key {fingerprint}", text::shell(email.as_str()));
+    signer::confirm(cx, yes, wanted.key.is_some(), &question, &command)?;
+    let keys: Vec<_> = admission.member.keys.iter().map(|key| key.key).chain([key]).collect();
+    signer::append(
+        cx,
+        &signer::person(cx, PersonAction::Admit)?,
+        Some(cx.store.anchor().board),
+        Body::Admitted(admission),
+    )?;
+    cx.or_warn(views::refresh_block(cx), "the block in AGENTS.md was not refreshed");
+    hook_state::refresh(cx);
+    changed_keys(cx, &keys)
+}
+
+/// Enrols the machine key in `path` for a sandbox, and makes it first if there is none.
+pub fn admit_machine(cx: &mut WriteContext, email: &Email, path: &Path) -> Result<KeysChanged> {
+    let person = signer::person(cx, PersonAction::EnrolMachine)?;
+    cx.require_fetched()?;
+    let path = install::resolved(&cx.dir.join(path));
+    if cx.repo().work_tree().is_some_and(|root| path.starts_with(root)) {
+        let message = format!("{} is in the work tree, where a private key could be committed", path.display());
+        return Err(Failure::of(Check::Key, message).fix("name a path outside the repository").into());
+    }
+    let (is_new, board) = (!path.exists(), cx.store.anchor().board);
+    let machine = Keys::machine_at(&path)?;
+    signer::require_unremoved(cx, [machine.key()]).map_err(|failure| failure.fix("name a new file"))?;
+    let changed = cx.roster().member(machine.key()).is_none();
+    if changed {
+        let member = Enrolment::new(Some(board), email.clone(), &[(Role::Machine, &machine)])?;
+        let admission = Body::Admitted(Admission { member, admin: false, promotes: Vec::new() });
+        signer::append(cx, &person, Some(board), admission)
+            .inspect_err(|_| drop(is_new.then(|| std::fs::remove_file(&path))))?;
+    }
+    Ok(KeysChanged { changed, ..changed_keys(cx, &[machine.key()])? })
+}
+
+fn trusted_event(cx: &Context, until: Option<&str>) -> Result<Option<EventId>, Failure> {
+    until.map(|typed| cx.store.authority().event_named(typed)).transpose()
+}
+
+/// With `disown`, nothing that the keys signed stands as a member's.
+pub fn remove_member(
+    cx: &mut WriteContext,
+    who: &str,
+    disown: bool,
+    until: Option<&str>,
+    yes: bool,
+) -> Result<KeysChanged> {
+    require_person(cx.frontend, PersonAction::Remove)?;
+    // Removing its signer is the way past an event that cannot be read.
+    if cx.store.gap() != Some(Gap::Unreadable) {
+        cx.require_whole()?;
+    }
+    let (joins, trusted) = (cx.store.joins()?, trusted_event(cx, until)?);
+    let keys = cx.store.authority().keys_named(who, &joins, trusted)?;
+    if let Some(person) = cx.keys.person()? {
+        // Before the question and the passphrase, which would be asked in vain.
+        cx.roster().permits(person.id, &Body::Removed(Removal { keys: keys.clone(), stands: Vec::new() }))?;
+    }
+    cx.roster().keeps_an_admin(&keys)?;
+    let question = format!("Remove {} of {} for good?", text::count(keys.len(), "key"), text::line(who));
+    let cut = trusted.map(|id| format!(" --trust-until {id:.12}")).unwrap_or_default();
+    let command =
+        format!("cycle members remove {}{}{cut} --yes", text::shell(who), if disown { " --disown" } else { "" });
+    signer::confirm(cx, yes, cx.roster().key_named(who, &joins).is_some(), &question, &command)?;
+    let person = signer::person(cx, PersonAction::Remove)?;
+    let removal = cx.transact(|tx| {
+        let removal = if disown {
+            Removal { keys: keys.clone(), stands: Vec::new() }
+        } else {
+            keeping_work(tx, keys.clone(), trusted)?
+        };
+        let removal = tx.append(&person.author(), Some(tx.anchor().board), Body::Removed(removal))?;
+        // Disowning a key undoes its admissions, which may be those of every other admin.
+        tx.authority().now().keeps_an_admin(&[])?;
+        Ok(removal)
+    })?;
+    // Without a file to commit, this clone alone would uphold it.
+    if cx.store.authority().belongs_in_anchor(removal) && cx.repo().anchor_on_disk()?.is_some() {
+        uphold(cx, &[removal])?;
+    }
+    policy::after_authority_change(cx)?;
+    changed_keys(cx, &keys)
+}
+
+fn uphold(cx: &mut WriteContext, events: &[EventId]) -> Result<()> {
+    let anchor = cx.store.anchor().clone();
+    // The events of a recovery are no part of the authority until an anchor names them.
+    cx.store.set_anchor(Anchor { upheld: [&anchor.upheld, events].concat(), ..anchor.clone() })?;
+    policy::save_anchor(cx, Anchor { upheld: cx.store.authority().upheld_after(&anchor, events), ..anchor })
+}
+
+/// Signs this machine's keys in as an admin's, and `lost` ones out. No admin vouches for that: it counts wherever
+/// the anchor upholds it, so whoever merges the anchor decides.
+pub fn recover(cx: &mut WriteContext, lost: &[String], until: Option<&str>, yes: bool) -> Result<KeysChanged> {
+    require_person(cx.frontend, PersonAction::Recover)?;
+    cx.require_fetched()?;
+    let missing =
+        || Failure::of(Check::Anchor, format!("this checkout has no {}", paths::ANCHOR)).fix("switch to the trunk");
+    cx.repo().anchor_on_disk()?.ok_or_else(missing)?;
+    let (joins, trusted) = (cx.store.joins()?, trusted_event(cx, until)?);
+    let named = lost.iter().map(|who| cx.store.authority().keys_named(who, &joins, trusted));
+    let mut gone = named.collect::<Result<Vec<_>, _>>()?.concat();
+    let email = git::required_email(cx.repo())?;
+    let question = format!("Propose {email} as an admin, without any admin's signature?");
+    signer::confirm(cx, yes, true, &question, "")?;
+
+    let id = signer::person_key(&cx.keys, None, cx.frontend, !yes)?.id;
+    let (person, machine) = (signer::person(cx, PersonAction::Recover)?, signer::machine(cx)?);
+    let own = [id, machine.key.key()];
+    signer::require_unremoved(cx, own)?;
+    if let Some(who) = lost.iter().find(|who| cx.roster().key_named(who, &joins).is_some_and(|key| own.contains(&key)))
+    {
+        let message = format!("{} is this machine's own key", text::line(who));
+        return Err(Failure::of(Check::Key, message).fix("cycle pair --new-keys").into());
+    }
+    gone.retain(|key| !own.contains(key));
+    let board = cx.store.anchor().board;
+    let member = Enrolment::new(Some(board), email, &[(Role::Person, &*person.key), (Role::Machine, &*machine.key)])?;
+    let admission = Body::Admitted(Admission { member, admin: true, promotes: vec![id] });
+    let admission = (!cx.roster().is_admin(id) || !gone.is_empty()).then_some(admission);
+    let upheld: Vec<EventId> = cx.transact(|tx| {
+        let removal =
+            (!gone.is_empty()).then(|| keeping_work(tx, gone.clone(), trusted)).transpose()?.map(Body::Removed);
+        admission.into_iter().chain(removal).map(|body| Ok(tx.append_unchecked(&person.author(), body)?)).collect()
+    })?;
+    uphold(cx, &upheld)?;
+    policy::after_authority_change(cx)?;
+    // With every admin who is left, so that one whom a thief made does not go unseen.
+    let admins: Vec<_> = cx.roster().members().map(|(key, _)| key).filter(|key| cx.roster().is_admin(*key)).collect();
+    Ok(KeysChanged { changed: !upheld.is_empty(), ..changed_keys(cx, &[&own[..], &gone, &admins].concat())? })
+}

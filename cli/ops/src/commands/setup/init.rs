@@ -1,0 +1,289 @@
+//! `init`: founds a board or joins the one that exists, and adds cycle's files to the work tree.
+
+use std::path::Path;
+
+use cycle_core::{
+    Anchor, Check, Failure, Mode, Records, Refusal, Role,
+    agents::Harness,
+    event::{Body, Draft, Enrolment, Founding, Policy},
+    guard::commands::PersonAction,
+    paths,
+    setup::{
+        self, OnFailure, Piece,
+        ci::{Forge, Source},
+        markers,
+    },
+    zones::{self, Zone, ZoneMap},
+};
+use cycle_refs::{Repo, Store, keys::Keys, read_text, salt, sync::board_remote};
+use serde::Serialize;
+
+use super::pair::{self, Membership, Paired, connect};
+use crate::{
+    Error, Frontend, Result, WriteContext,
+    board::{
+        hook_state,
+        signer::{self, person_key, require_person, unlock},
+    },
+    commands::{import, policy},
+    context::write_anchored,
+    git::{self, find_repo, required_email},
+    install::{self, Edits},
+    now, views,
+};
+
+#[derive(Default)]
+pub struct InitOptions {
+    /// Ask nothing.
+    pub yes: bool,
+    pub offline: bool,
+    pub key: Option<std::path::PathBuf>,
+    pub mode: Option<Mode>,
+    pub harnesses: Option<Vec<Harness>>,
+    pub records: Option<Records>,
+    pub on_failure: Option<OnFailure>,
+    pub ci: Option<Forge>,
+    pub ci_source: Option<Source>,
+}
+
+#[derive(Serialize)]
+pub struct Initialised {
+    pub founded: bool,
+    pub mode: Mode,
+    pub zones: Vec<Zone>,
+    /// The files that this run changed.
+    pub written: Vec<String>,
+    /// The set-up commit is on the remote's trunk and not here, so files written now would only stop the pull.
+    pub behind: bool,
+    /// Another tool's records lie in `.zones/`, and are not on the board.
+    pub importable: bool,
+    pub has_remote: bool,
+    /// The remote that a push of the set-up goes to.
+    #[serde(skip)]
+    pub remote: Option<String>,
+    /// Whether `written` is all that git would add, and it ignores none of them.
+    #[serde(skip)]
+    pub is_only_change: bool,
+    /// Those of `written` that git ignores.
+    pub ignored: Vec<String>,
+    #[serde(flatten)]
+    pub paired: Paired,
+}
+
+impl InitOptions {
+    fn chooses(&self) -> bool {
+        let Self { mode, harnesses, records, on_failure, key, .. } = self;
+        mode.is_some()
+            || harnesses.is_some()
+            || records.is_some()
+            || on_failure.is_some()
+            || key.is_some()
+            || self.ci.is_some()
+    }
+
+    /// What was asked for, else what an earlier `init` chose, else the defaults.
+    fn pieces(&self, root: &Path, mode: Mode, is_set_up: bool) -> Vec<Piece> {
+        let text = |harness: &Harness| read_text(&root.join(harness.hooks_path())).ok().flatten().unwrap_or_default();
+        let installed = || Harness::ALL.iter().filter(|it| setup::installed_hook_command(**it, &text(it)).is_some());
+        let default = if is_set_up { installed().copied().collect() } else { Harness::defaults() };
+        let earlier = installed().filter_map(|harness| setup::installed_on_failure(&text(harness))).max();
+        let on_failure = self.on_failure.or(earlier).unwrap_or(mode.into());
+        let mut pieces = setup::pieces(self.harnesses.as_ref().unwrap_or(&default), on_failure);
+        pieces.extend(self.ci.into_iter().flat_map(Piece::of_forge));
+        pieces.extend(install::uses_prettier(root).then_some(Piece::PrettierIgnore));
+        pieces
+    }
+}
+
+pub fn init(dir: &Path, frontend: &dyn Frontend, options: &InitOptions) -> Result<Initialised> {
+    let repo = find_repo(dir)?;
+    let bare = || Failure::of(Check::WorkTree, "init needs a work tree, and the repository is bare").fix("cycle pair");
+    let root = repo.work_tree().ok_or_else(bare)?.to_owned();
+    let remote = install::fetch(&repo, options.offline, frontend);
+    let (existing, on_disk) = (install::board(&repo)?, repo.anchor_on_disk()?);
+    let founded = existing.is_none();
+    let key = options.key.as_ref().map(|key| dir.join(key));
+
+    let (anchor, mut edits) = match existing {
+        None => {
+            require_person(frontend, PersonAction::Found)?;
+            let (anchor, edits) = found(&repo, &root, frontend, options, key.as_deref())?;
+            drop(Store::found(repo.clone(), anchor.clone())?);
+            (anchor, Some(edits))
+        }
+        Some(anchor) => {
+            if options.chooses() {
+                require_person(frontend, PersonAction::ChangeSetup)?;
+            }
+            (anchor, None)
+        }
+    };
+    write_anchored(dir, repo.clone(), anchor, frontend, |cx| {
+        if !founded {
+            connect(cx, remote.as_deref())?;
+        }
+        let behind = !founded
+            && on_disk.is_none()
+            && repo.anchor_at("HEAD")?.is_none()
+            && install::upstream_anchor(&repo).is_some()
+            && install::removed_anchor(&repo).is_none();
+        let switch = options.mode.filter(|mode| *mode != cx.roster().mode());
+        if switch.is_some() {
+            signer::require_admin(cx, PersonAction::SetMode)?;
+        }
+        if !founded && !behind && !frontend.is_agent() {
+            let map = cx.roster().agreed_map().cloned().unwrap_or_default();
+            let mode = switch.unwrap_or(cx.roster().mode());
+            edits = Some(plan(&root, frontend, options, mode, &map, on_disk.is_some())?);
+        }
+
+        let manual = install::install_all(&repo)?;
+        let paired = pair::enrol(cx, key.as_deref(), !options.yes)?;
+        if let Some(mode) = switch {
+            policy::set_mode(cx, Some(mode), None)?;
+        }
+        let written = edits.map(|edits| write_files(cx, edits, options.records)).transpose()?.unwrap_or_default();
+        hook_state::refresh(cx);
+        let dirty = if written.is_empty() { Vec::new() } else { git::uncommitted(&repo)? };
+        let ignored = install::ignored(&repo, &written)?;
+        if !ignored.is_empty() {
+            let files = cycle_core::text::list(&ignored);
+            frontend.warn(&format!("git ignores {files}. Unless you add that with --force, other clones and work trees lack it, and may be unguarded"));
+        }
+        options.ci.iter().flat_map(|forge| install::ci_steps(&root, *forge)).for_each(|step| frontend.warn(&step));
+        Ok(Initialised {
+            ignored,
+            is_only_change: dirty.len() == written.len() && dirty.iter().all(|(path, _)| written.contains(path)),
+            remote: board_remote(&repo).ok().flatten(),
+            founded,
+            mode: cx.roster().mode(),
+            zones: cx.roster().policies().flat_map(|policy| policy.zones.zones.clone()).collect(),
+            written,
+            behind,
+            importable: paired.membership != Membership::Waiting && import::has_records_to_import(cx),
+            has_remote: !repo.remotes().is_empty(),
+            paired: Paired { manual, unshared: cx.store.unshared()?, ..paired },
+        })
+    })
+}
+
+/// Checks everything, and only then makes keys and signs the founding event.
+fn found(
+    repo: &Repo,
+    root: &Path,
+    frontend: &dyn Frontend,
+    options: &InitOptions,
+    key: Option<&Path>,
+) -> Result<(Anchor, Edits)> {
+    let email = required_email(repo)?;
+    let parsed =
+        read_text(&root.join(paths::ZONES))?.as_deref().map(zones::parse).transpose().map_err(Failure::from)?;
+    let has_zones = parsed.as_ref().is_some_and(|parsed| !parsed.map.zones.is_empty());
+    let mode = options.mode.unwrap_or(if has_zones { Mode::Governance } else { Mode::Memory });
+    let map = match parsed {
+        Some(parsed) => {
+            parsed.warnings.iter().for_each(|warning| frontend.warn(&format!("{}, {warning}", paths::ZONES)));
+            parsed.map
+        }
+        None if mode == Mode::Governance => install::propose(repo, root, &email, frontend)?,
+        None => ZoneMap::default(),
+    };
+    let edits = plan(root, frontend, options, mode, &map, false)?;
+    let question = format!("Found a board in {mode} mode, with {email} as its admin?");
+    if !options.yes && frontend.confirm(&question) == Some(false) {
+        return Err(Failure::of(Check::Declined, "nothing was changed").into());
+    }
+
+    let keys = Keys::locate();
+    let machine = keys.ensure_machine()?;
+    let person = unlock(person_key(&keys, key, frontend, !options.yes)?, frontend)?;
+    let policy = Policy::new(mode, map);
+    let policy = Policy { format: policy.format.max(person.kind().format()), ..policy };
+    let founder = Enrolment::new(None, email.clone(), &[(Role::Person, &*person), (Role::Machine, &machine)])?;
+    let draft = Draft {
+        board: None,
+        time: now(),
+        subject: None,
+        after: Vec::new(),
+        authority: Vec::new(),
+        seen: Vec::new(),
+        salt: salt()?,
+        by: Some(email),
+        agent: false,
+        body: Body::Founded(Box::new(Founding { founder, policy })),
+    };
+    Ok((install::anchor_of(repo, draft.sign(&*person)?)?, edits))
+}
+
+/// Every change but the text of the anchor and of the block, which need the board. It names all the files that cannot
+/// be edited at once.
+fn plan(
+    root: &Path,
+    frontend: &dyn Frontend,
+    options: &InitOptions,
+    mode: Mode,
+    map: &ZoneMap,
+    has_anchor: bool,
+) -> Result<Edits> {
+    let (mut edits, mut refusal) = (Edits::new(root), Refusal::default());
+    let mut check = |result: Result<()>| refusal.absorb(result.map_err(Error::refusal));
+    check(edits.text(paths::ANCHOR, |text| Ok(text.unwrap_or_default().into())));
+    check(edits.text(paths::ZONES, |text| Ok(text.map_or_else(|| zones::template(map), str::to_owned))));
+    let is_ours = |edits: &Edits, path: &str| {
+        let is_inside = edits.is_inside(path);
+        if !is_inside {
+            frontend.warn(&format!("{path} leads outside the work tree, so it was left as it is"));
+        }
+        is_inside
+    };
+    let mut has_block = false;
+    // First, so that a CLAUDE.md which is the same file is seen to hold the block.
+    if is_ours(&edits, paths::AGENTS) {
+        check(edits.bytes(paths::AGENTS, |text| {
+            let text = text.unwrap_or_default();
+            has_block = markers::block(text) != Ok(None);
+            if !has_block && (str::from_utf8(text).is_err() || text.contains(&0)) {
+                let message = format!("cannot edit {}: it is not UTF-8, which agents expect", paths::AGENTS);
+                return Err(Failure::of(Check::SetupFile, message).fix("save it as UTF-8"));
+            }
+            let with_block = markers::with_block(text, "")?;
+            Ok(if has_block { text.into() } else { with_block })
+        }));
+    }
+    for piece in options.pieces(root, mode, has_anchor && has_block) {
+        if is_ours(&edits, piece.path()) {
+            check(edits.text(piece.path(), |text| piece.install(text)));
+        }
+    }
+    if let Some((forge, source)) = options.ci.zip(options.ci_source.as_ref()) {
+        check(edits.text(forge.path(), |text| Ok(source.applied_to(text.unwrap_or_default()))));
+    }
+    Ok(refusal.into_result().map(|()| edits)?)
+}
+
+fn write_files(cx: &mut WriteContext, mut edits: Edits, records: Option<Records>) -> Result<Vec<String>> {
+    let current = cx.store.anchor();
+    let anchor = Anchor { records: records.or(current.records), ..current.clone() };
+    let is_same = |text: &&str| Anchor::parse(text).is_ok_and(|old| old.as_ref() == Some(&anchor));
+    edits.text(paths::ANCHOR, |text| Ok(text.filter(is_same).map_or_else(|| anchor.to_text(), str::to_owned)))?;
+    if edits.is_inside(paths::AGENTS) && cx.store.gap().is_none() {
+        let block = views::block_text(cx)?;
+        edits.bytes(paths::AGENTS, |old| {
+            let old = old.unwrap_or_default();
+            let new = markers::with_block(old, &block)?;
+            Ok(if markers::say_the_same(old, &new) { old.into() } else { new })
+        })?;
+    }
+    cx.store.set_anchor(anchor)?;
+    if install::uses_prettier(cx.work_tree()?) {
+        for path in [paths::AGENTS, Piece::ClaudeImport.path()]
+            .into_iter()
+            .filter(|path| edits.is_inside(path))
+            .collect::<Vec<_>>()
+        {
+            edits.bytes(path, |text| Ok(markers::spaced(text.unwrap_or_default())))?;
+        }
+    }
+    edits.note_empty_files(cx.repo())?;
+    edits.write()
+}

@@ -1,0 +1,73 @@
+//! How a request is printed.
+
+use cycle_core::{RequestStatus, text};
+use cycle_ops::commands::access::RequestReport;
+
+use crate::{Reply, reply::GOOD};
+
+/// A request after something `happened` to it. `is_shared` says that the remote has that.
+pub(super) fn report(asked: &RequestReport, happened: &str, is_shared: bool) -> Reply {
+    let (mut reply, request) = (Reply::new(asked.json()), &asked.request);
+    reply.tagged(GOOD, happened, headline(asked)).request(asked);
+    reply.field("until", request.expires().map(|time| time.minute()).unwrap_or_default());
+    let (owners, name) = (text::list(&asked.awaited), request.name());
+    if asked.has_remote && !is_shared {
+        reply.next(match happened {
+            "Asked" => format!("cycle wait {name}, which shares it; or cycle sync, and go on with other work"),
+            _ => "cycle sync: the answer takes effect where it arrives".into(),
+        });
+    }
+    if request.decision() == RequestStatus::Pending {
+        reply.next(format_args!("ask {owners} to run: cycle approve {name} --sync"));
+    }
+    reply
+}
+
+/// `cycle show REQ-…`
+pub(crate) fn show(asked: &RequestReport) -> Reply {
+    let (mut reply, request) = (Reply::new(asked.json()), &asked.request);
+    let status = request.status(Some(cycle_ops::now()));
+    reply.heading(headline(asked)).field("status", status).request(asked).field("owners", text::list(&asked.owners));
+    for (label, answers) in [("approved", &request.approvals), ("denied", &request.denials)] {
+        for answer in answers {
+            let why = answer.break_glass.iter().chain([&answer.reason]).filter(|why| !why.is_empty());
+            let why: String = why.flat_map(|why| [": ", why]).collect();
+            reply.field(label, format_args!("by {}, {}{why}", answer.by, answer.at.minute()));
+        }
+    }
+    reply.field("until", request.expires().map(|time| time.minute()).unwrap_or_default());
+    if status == RequestStatus::Pending && asked.task.state.is_open() {
+        reply.next(format_args!("{} runs: cycle approve {} --sync", text::list(&asked.awaited), request.name()));
+    }
+    reply
+}
+
+pub(super) fn headline(RequestReport { task, request, .. }: &RequestReport) -> String {
+    let (ask, title) = (&request.ask, text::clipped(&task.scope.title, 100));
+    format!("{}: {} {} for {} · {title}", request.name(), ask.mode, ask.zone, task.id)
+}
+
+impl Reply {
+    /// Everything that an approval is bound to.
+    pub(super) fn request(&mut self, RequestReport { task, request, .. }: &RequestReport) -> &mut Self {
+        self.field("by", format_args!("{} on {}", request.by, text::line(&request.ask.branch)))
+            .field("goal", &task.scope.goal)
+            .field("non-goals", &task.scope.non_goals)
+            .field("reason", &request.ask.reason)
+            .field("otherwise", &request.ask.alternative)
+            .field("approvals", request.tally().unwrap_or_default())
+    }
+}
+
+pub(super) fn list(requests: &[RequestReport]) -> Reply {
+    let mut reply = Reply::new(requests.iter().map(RequestReport::json).collect::<Vec<_>>());
+    for asked in requests {
+        reply.heading(headline(asked)).request(asked).field("owners", text::list(&asked.owners)).blank();
+    }
+    match requests {
+        [] => reply.line("No request waits here. `cycle sync` fetches new ones."),
+        [one] => reply.next(format_args!("cycle approve {0} --sync, or cycle deny {0} --sync", one.request.name())),
+        _ => reply.next("cycle approve --sync, which asks about each of yours"),
+    };
+    reply
+}

@@ -1,0 +1,153 @@
+//! The terminal, as every command gets it: the global flags, prompts, warnings and progress.
+
+use std::{
+    cell::RefCell,
+    io::{IsTerminal, Write, stdin},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use cycle_core::HiddenNames;
+use cycle_ops::{Context, Frontend, Meter, Progress, Result, WriteContext, in_agent_shell, read_at_most};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::reply::{Reply, WARNING};
+
+pub(crate) struct Terminal {
+    /// `-C`, or the current folder.
+    pub dir: PathBuf,
+    pub json: bool,
+    allow_secret: bool,
+    /// Builds the whole command line, for the man pages and the completions.
+    pub command_line: fn() -> clap::Command,
+    /// The passphrase that was typed, so that one command asks for it once.
+    chosen: OnceLock<String>,
+    /// The names to replace in all that is printed.
+    pub hidden: RefCell<HiddenNames>,
+}
+
+impl Terminal {
+    pub(crate) fn new(dir: PathBuf, json: bool, allow_secret: bool, command_line: fn() -> clap::Command) -> Self {
+        Self { dir, json, allow_secret, command_line, chosen: OnceLock::new(), hidden: RefCell::default() }
+    }
+
+    pub(crate) fn open(&self) -> Result<Box<Context<'_>>> {
+        cycle_ops::open(&self.dir, self)
+    }
+
+    pub(crate) fn write<T>(&self, operation: impl FnOnce(&mut WriteContext) -> Result<T>) -> Result<T> {
+        cycle_ops::write(&self.dir, self, operation)
+    }
+
+    /// The text of a file that the user named. `-` is standard input.
+    pub(crate) fn read(&self, file: &Path, limit: usize) -> Result<String> {
+        let text = if file == Path::new("-") {
+            read_at_most(stdin(), 0, limit)
+        } else {
+            std::fs::File::open(self.dir.join(file)).and_then(|file| read_at_most(file, 0, limit))
+        };
+        text.map_err(cycle_ops::Error::io(file))
+    }
+
+    pub(crate) fn can_ask(&self) -> bool {
+        stdin().is_terminal() && std::io::stderr().is_terminal() && !self.is_agent()
+    }
+
+    /// A line from the person at the terminal; `None` if nobody can be asked, or at the end of the input.
+    pub(crate) fn ask(&self, question: &str) -> Option<String> {
+        self.can_ask().then(|| {
+            _ = write!(std::io::stderr(), "{} ", cycle_core::text::terminal(&self.hidden.borrow().hide(question)));
+            Some(stdin().lines().next()?.ok()?.trim().to_owned())
+        })?
+    }
+
+    /// Prints a reply at once, for a command that goes on.
+    pub(crate) fn show(&self, reply: &Reply) -> std::io::Result<()> {
+        let reply = reply.clone().hiding(&self.hidden.borrow());
+        match reply.json.as_ref().filter(|_| self.json) {
+            Some(document) => writeln!(std::io::stdout(), "{document}"),
+            None if self.json => anstream::stderr().write_all(reply.text.as_bytes()),
+            None => anstream::stdout().write_all(reply.text.as_bytes()),
+        }
+    }
+
+    fn secret(&self, prompt: &str) -> Option<String> {
+        self.can_ask().then(|| rpassword::prompt_password(prompt).ok()).flatten()
+    }
+}
+
+impl Frontend for Terminal {
+    fn is_agent(&self) -> bool {
+        in_agent_shell()
+    }
+
+    fn hide(&self, names: HiddenNames) {
+        self.hidden.replace(names);
+    }
+
+    fn warn(&self, message: &str) {
+        let message = self.hidden.borrow().hide(message);
+        _ = anstream::stderr().write_all(Reply::default().tagged(WARNING, "warning:", message).text.as_bytes());
+    }
+
+    fn allows_secret(&self) -> bool {
+        self.allow_secret
+    }
+
+    fn passphrase(&self, key: &Path) -> Option<String> {
+        let ask =
+            || self.secret(&format!("Passphrase of {}: ", key.display())).map(|it| self.chosen.get_or_init(|| it));
+        self.chosen.get().or_else(ask).cloned()
+    }
+
+    fn new_passphrase(&self) -> Option<String> {
+        loop {
+            let first =
+                self.secret("Passphrase for your person key, which keeps agents from using it (empty for none): ")?;
+            if first.is_empty() || self.secret("The same again: ")? == first {
+                return (!first.is_empty()).then(|| self.chosen.get_or_init(|| first).clone());
+            }
+            self.warn("the two differ");
+        }
+    }
+
+    fn prompt(&self, message: &str) {
+        _ = writeln!(std::io::stderr(), "{}", cycle_core::text::terminal(&self.hidden.borrow().hide(message)));
+    }
+
+    fn confirm(&self, question: &str) -> Option<bool> {
+        self.can_ask()
+            .then(|| self.ask(&format!("{question} [y/N]")).is_some_and(|answer| answer.starts_with(['y', 'Y'])))
+    }
+
+    fn progress(&self, what: &str, total: usize) -> Progress {
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::new(total as u64)
+            .with_style(style)
+            .with_message(what.to_owned())
+            .with_finish(ProgressFinish::AndClear);
+        Progress::new(Bar(bar))
+    }
+}
+
+struct Bar(ProgressBar);
+
+impl Meter for Bar {
+    fn show(&self, what: &str, done: usize, total: usize) {
+        if self.0.is_finished() {
+            self.0.reset();
+        }
+        self.0.set_message(what.to_owned());
+        self.0.set_length(total as u64);
+        self.0.set_position(done as u64);
+    }
+
+    fn advance(&self, steps: usize) {
+        self.0.inc(steps as u64);
+    }
+
+    fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+}
