@@ -6,7 +6,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use chrono::{DateTime, NaiveDate, SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Microseconds since 1970, written as RFC 3339 in UTC.
@@ -68,52 +68,14 @@ impl fmt::Display for Time {
     }
 }
 
+/// Any RFC 3339 time. An event may hold only the spelling that `Display` gives, which its verification checks.
 impl FromStr for Time {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        parse(text.as_bytes()).map_err(|error| format!("not an RFC 3339 time in UTC: {error}"))
+        let time = DateTime::parse_from_rfc3339(text).map_err(|error| format!("not an RFC 3339 time: {error}"))?;
+        let micros = u64::try_from(time.timestamp_micros()).map_err(|_| "a time before 1970")?;
+        Ok(Self(micros.min(LAST)))
     }
-}
-
-const BAD_FORMAT: &str = "timestamp format is invalid";
-const BAD_DIGIT: &str = "bad character where digit is expected";
-const OUT_OF_RANGE: &str = "numeric component is out of range";
-
-/// Every version must agree on which events are readable, so this accepts the spellings that the release does.
-/// chrono does the calendar, but its RFC 3339 parser accepts a different set: `+01:00`, a lower-case `t` and the
-/// year 1969, for example.
-fn parse(text: &[u8]) -> Result<Time, &'static str> {
-    let (head, tail) = text.split_first_chunk::<19>().ok_or(BAD_FORMAT)?;
-    let separators = [head[4], head[7], head[10], head[13], head[16]];
-    if separators != *b"--T::" || !(tail.ends_with(b"Z") || text.ends_with(b"+00:00")) || tail.is_empty() {
-        return Err(BAD_FORMAT);
-    }
-    let (year, month, day) = (number(&head[..4])?, number(&head[5..7])?, number(&head[8..10])?);
-    let (hour, minute, second) = (number(&head[11..13])?, number(&head[14..16])?, number(&head[17..])?);
-    // A leap second reads as the second before it.
-    let second = if second == 60 { 59 } else { second };
-    let date = NaiveDate::from_ymd_opt(year.cast_signed(), month, day);
-    let time = date.and_then(|date| date.and_hms_opt(hour, minute, second));
-    let micros = time.and_then(|time| u64::try_from(time.and_utc().timestamp_micros()).ok()).ok_or(OUT_OF_RANGE)?;
-    Ok(Time((micros + u64::from(fraction(tail)?)).min(LAST)))
-}
-
-/// The microseconds in the text after the seconds, which ends in `Z` or `+00:00`. Format 1 also reads a few malformed
-/// endings of up to six bytes as UTC, such as `ZZ` and `.5+0100Z`.
-fn fraction(tail: &[u8]) -> Result<u32, &'static str> {
-    let Some(rest) = tail.strip_prefix(b".") else {
-        let is_utc = tail == b"+00:00" || (tail.starts_with(b"Z") && tail.len() <= 6);
-        return if is_utc { Ok(0) } else { Err(BAD_FORMAT) };
-    };
-    let (digits, zone) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    if !matches!(zone, [b'Z'] | [b'+', _, _, _, _, _]) {
-        return Err(BAD_DIGIT);
-    }
-    number(digits.iter().chain(b"000000").take(6))
-}
-
-fn number<'a>(digits: impl IntoIterator<Item = &'a u8>) -> Result<u32, &'static str> {
-    digits.into_iter().try_fold(0, |sum, digit| Ok(sum * 10 + char::from(*digit).to_digit(10).ok_or(BAD_DIGIT)?))
 }
 
 impl Serialize for Time {
@@ -170,38 +132,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_spellings_of_format_1_stay() {
+    fn any_rfc_3339_time_is_read_and_one_spelling_is_written() {
         for (written, stored) in [
             ("1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z"),
             ("2028-02-29T09:30:05.5+00:00", "2028-02-29T09:30:05.500000Z"),
             ("2026-11-12T09:30:05.1234569999Z", "2026-11-12T09:30:05.123456Z"),
-            ("2026-11-12T09:30:60.Z", "2026-11-12T09:30:59.000000Z"),
-            ("2026-11-12T09:30:05ZZ", "2026-11-12T09:30:05.000000Z"),
+            ("2026-11-12 09:30:05+01:00", "2026-11-12T08:30:05.000000Z"),
+            ("2016-12-31T23:59:60.000000Z", "2017-01-01T00:00:00.000000Z"),
             ("9999-12-31T23:59:59.9Z", "9999-12-31T23:59:59.000000Z"),
         ] {
             assert_eq!(written.parse::<Time>().unwrap().to_string(), stored);
         }
-        for refused in [
-            "1969-12-31T23:59:59.9Z",
-            "2026-02-29T09:30:05Z",
-            "2026-11-12t09:30:05Z",
-            "2026-11-12 09:30:05Z",
-            "2026-11-12T09:30:05z",
-            "2026-11-12T09:30:05",
-            "2026-11-12T09:30:05+01:00",
-            "2026-11-12T09:30:05-00:00",
-        ] {
+        for refused in ["1969-12-31T23:59:59.9Z", "2026-02-29T09:30:05Z", "2026-11-12T09:30:05", "2026-11-12"] {
             assert!(refused.parse::<Time>().is_err(), "{refused}");
         }
         let time: Time = "2026-01-02T03:04:59Z".parse().unwrap();
         assert_eq!([time.date(), time.minute()], ["2026-01-02", "2026-01-02 03:04 UTC"]);
     }
 
-    /// Version 0.1.0 reads and writes times with humantime.
+    /// Format 1 was written with humantime. A time is valid in an event if writing it again gives the same text.
     #[test]
-    fn times_are_read_and_written_as_the_first_release_does() {
+    fn the_times_that_an_event_may_hold_are_those_of_format_1() {
         let mut random = fastrand::Rng::with_seed(1);
-        let endings = ["Z", "+00:00", "ZZ", ".Z", ".5+00:00", ".123456789012Z", ".5+0100Z", "Z+00:00", "Z1234Z", ""];
+        let endings = [".000000Z", ".123456Z", ".123456+00:00", "Z", ".5+0100Z"];
         for _ in 0..20_000 {
             let time = Time(random.u64(..=LAST));
             let stored = humantime::format_rfc3339_micros(UNIX_EPOCH + Duration::from_micros(time.0)).to_string();
@@ -218,8 +171,8 @@ mod tests {
                 }
             }
             let text = String::from_iter(text);
-            let expected = humantime::parse_rfc3339(&text).map(Time::from).map_err(|error| error.to_string());
-            assert_eq!(parse(text.as_bytes()).map_err(String::from), expected, "{text}");
+            let valid = |time: Option<Time>| time.filter(|time| time.to_string() == text);
+            assert_eq!(valid(text.parse().ok()), valid(humantime::parse_rfc3339(&text).ok().map(Time::from)), "{text}");
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The closed vocabularies. Each is read in any case, with `-`, `_` or a space between words.
 
+use strum::{IntoStaticStr, VariantArray};
+
 pub(crate) fn letters(text: &str) -> impl Iterator<Item = u8> + '_ {
     text.bytes().filter(|byte| !matches!(byte, b' ' | b'-' | b'_')).map(|byte| byte.to_ascii_lowercase())
 }
@@ -29,72 +31,177 @@ macro_rules! stored_as_text {
 
 pub(crate) use stored_as_text;
 
-macro_rules! words {
-    ($($(#[$meta:meta])* $name:ident $what:literal { $($(#[$vmeta:meta])* $variant:ident = $text:literal $(| $alias:literal)*,)+ })*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $(#[$meta])*
-        pub enum $name { $($(#[$vmeta])* $variant),+ }
-
+/// Shows, stores and reads an enum by the names that strum derives for it. `what` goes into the error for any other
+/// text, and further spellings may follow.
+macro_rules! named {
+    ($name:ident, $what:literal $(, $alias:literal => $variant:ident)*) => {
         impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
             pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $text),+ }
+                self.into()
             }
         }
 
         impl std::str::FromStr for $name {
             type Err = String;
             fn from_str(text: &str) -> Result<Self, String> {
-                $(if [$text $(, $alias)*].iter().any(|word| crate::words::letters(word).eq(crate::words::letters(text))) {
-                    return Ok(Self::$variant);
-                })+
-                Err(format!("{text:.80?} is not {}: use one of {}", $what, crate::text::list(Self::ALL)))
+                let mut names = Self::ALL.iter().map(|it| (it.as_str(), *it)).chain([$(($alias, Self::$variant)),*]);
+                let found = names.find(|(name, _)| crate::words::letters(name).eq(crate::words::letters(text)));
+                let unknown = || format!("{text:.80?} is not {}: use one of {}", $what, crate::text::list(Self::ALL));
+                found.map(|(_, it)| it).ok_or_else(unknown)
             }
         }
 
         crate::words::stored_as_text!($name);
-    )*};
+    };
 }
 
-pub(crate) use words;
+pub(crate) use named;
 
-words! {
-    #[derive(Default)]
-    State "a state" {
-        #[default] Triage = "triage", Todo = "todo", InProgress = "in_progress", InReview = "in_review",
-        Done = "done", Canceled = "canceled" | "cancelled",
-    }
-    /// Ordered most urgent first.
-    #[derive(Default)]
-    Priority "a priority" { Urgent = "urgent", High = "high", Medium = "medium", Low = "low", #[default] None = "none", }
-    #[derive(Default)]
-    QualityGate "a quality gate" {
-        #[default] None = "none", VisualReview = "visual review", ApiContractCheck = "API contract check",
-        RegressionSuite = "regression suite", QaSignOff = "QA sign-off",
-    }
-    #[derive(Default)]
-    TaskMode "a task mode" { #[default] Standard = "standard", Spike = "spike", }
-    /// Ordered by strictness.
-    Mode "a mode" { Memory = "memory", Governance = "governance", }
-    Role "a key's role" { Person = "person", Machine = "machine", }
-    /// Whether task and audit records are written into the work tree.
-    #[derive(Default)]
-    Records "a place for records" { #[default] Repo = "repo", Board = "board", }
-    /// Where the file list of a close came from.
-    Source "a source of changes" {
-        WorkTree = "work_tree", Submission = "submission", History = "history", Reported = "reported",
-    }
-    FileStatus "a file's status" { Added = "A", Modified = "M", Deleted = "D", }
-    DecisionStatus "a decision's status" { Proposed = "proposed", Accepted = "accepted", Rejected = "rejected", }
-    RequestStatus "a request's status" {
-        Pending = "pending", Approved = "approved", Denied = "denied", Lapsed = "lapsed", Void = "void",
-    }
-    /// The five refs under `refs/cycle/`. Which one carries an event means nothing to the fold.
-    EventRef "an event ref" {
-        Authority = "authority", Tasks = "tasks", Audit = "audit", Decisions = "decisions", Playbooks = "playbooks",
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    #[default]
+    Triage,
+    Todo,
+    InProgress,
+    InReview,
+    Done,
+    Canceled,
 }
+
+named!(State, "a state", "cancelled" => Canceled);
+
+/// Ordered most urgent first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Priority {
+    Urgent,
+    High,
+    Medium,
+    Low,
+    #[default]
+    None,
+}
+
+named!(Priority, "a priority");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum QualityGate {
+    #[default]
+    None,
+    #[strum(serialize = "visual review")]
+    VisualReview,
+    #[strum(serialize = "API contract check")]
+    ApiContractCheck,
+    #[strum(serialize = "regression suite")]
+    RegressionSuite,
+    #[strum(serialize = "QA sign-off")]
+    QaSignOff,
+}
+
+named!(QualityGate, "a quality gate");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskMode {
+    #[default]
+    Standard,
+    Spike,
+}
+
+named!(TaskMode, "a task mode");
+
+/// Ordered by strictness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Mode {
+    Memory,
+    Governance,
+}
+
+named!(Mode, "a mode");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Person,
+    Machine,
+}
+
+named!(Role, "a key's role");
+
+/// Whether task and audit records are written into the work tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Records {
+    #[default]
+    Repo,
+    Board,
+}
+
+named!(Records, "a place for records");
+
+/// Where the file list of a close came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Source {
+    WorkTree,
+    Submission,
+    History,
+    Reported,
+}
+
+named!(Source, "a source of changes");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+pub enum FileStatus {
+    #[strum(serialize = "A")]
+    Added,
+    #[strum(serialize = "M")]
+    Modified,
+    #[strum(serialize = "D")]
+    Deleted,
+}
+
+named!(FileStatus, "a file's status");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum DecisionStatus {
+    Proposed,
+    Accepted,
+    Rejected,
+}
+
+named!(DecisionStatus, "a decision's status");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum RequestStatus {
+    Pending,
+    Approved,
+    Denied,
+    Lapsed,
+    Void,
+}
+
+named!(RequestStatus, "a request's status");
+
+/// The five refs under `refs/cycle/`. Which one carries an event means nothing to the fold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum EventRef {
+    Authority,
+    Tasks,
+    Audit,
+    Decisions,
+    Playbooks,
+}
+
+named!(EventRef, "an event ref");
 
 impl FileStatus {
     pub fn is_deleted(self) -> bool {

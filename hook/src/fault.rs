@@ -4,15 +4,11 @@ use std::path::{Path, PathBuf};
 
 use cycle_core::{
     paths,
-    zones::{self, Access, Case, Zone, ZoneMap},
+    zones::{self, Case, Zone, ZoneMap},
 };
 use cycle_refs::{RealPath, Repo, keys::Keys, read_text, slashed};
 
-use crate::{
-    call::{Action, Call},
-    shell::{self, Finding},
-    target::Target,
-};
+use crate::resolved_path::ResolvedPath;
 
 /// The nearest folder around `path` that has a board or a zone map.
 pub(crate) fn root_of(path: &Path) -> Option<PathBuf> {
@@ -43,31 +39,8 @@ pub(crate) fn may_be_closed(path: &Path) -> bool {
             false => pattern.matches(&inside, Case::Insensitive),
         })
     };
-    Target::all(path).unwrap_or_default().iter().any(|target| {
+    ResolvedPath::all(path).unwrap_or_default().iter().any(|target| {
         let names = || target.aliases.iter().map(|alias| alias.path.as_path());
         Keys::locate().includes(&target.real, names()) || names().chain([&*target.real]).any(is_zoned)
     })
-}
-
-/// Whether a fault must stop the call. Reading what is open is allowed, so that the agent can find out what is wrong.
-pub(crate) fn stops(call: &Call) -> bool {
-    let searches = |from: &Path, roots: &[PathBuf]| match roots {
-        [] => may_be_closed(from),
-        roots => roots.iter().any(|root| may_be_closed(&from.join(root))),
-    };
-    let reads_closed = |finding: &Finding| match finding {
-        Finding::Use(used) => may_be_closed(&used.path),
-        Finding::Search { dir, search, .. } => searches(dir, &search.roots),
-        _ => false,
-    };
-    match &call.action {
-        Action::Files(touches) => {
-            touches.iter().any(|touch| touch.access == Access::Write || may_be_closed(&call.cwd.join(&touch.path)))
-        }
-        Action::Shell(command) => !shell::scan(&call.cwd, command)
-            .is_ok_and(|analysis| analysis.is_harmless() && !analysis.findings.iter().any(reads_closed)),
-        Action::Search(search) => searches(&call.cwd, &search.roots),
-        Action::LooseEdit(_) | Action::Opaque(_) => true,
-        Action::Other => false,
-    }
 }

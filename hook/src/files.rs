@@ -16,14 +16,14 @@ use cycle_refs::keys::Keys;
 
 use crate::{
     call::{Call, Touch},
-    contain::{self, Shown},
+    contain::{self, command_facts::CommandFacts, disk},
     dependencies::Dependencies,
     ignored::is_ignored,
+    resolved_path::{ResolvedPath, from_git_bash},
     state::{
         self, Seal, Snapshot,
         journal::{self, Entry, Kind},
     },
-    target::{Target, from_git_bash},
     tree::Tree,
 };
 
@@ -52,7 +52,7 @@ pub(crate) struct Judge {
     sites: Vec<Site>,
     pub trace: Vec<String>,
     /// For containment, if the call is a command.
-    pub shown: Shown,
+    pub shown: CommandFacts,
 }
 
 impl Denied {
@@ -69,7 +69,7 @@ impl Judge {
             keys: Keys::locate(),
             sites: Vec::new(),
             trace: Vec::new(),
-            shown: Shown::default(),
+            shown: CommandFacts::default(),
         }
     }
 
@@ -87,7 +87,7 @@ impl Judge {
         let translated = touch.path.to_str().filter(|_| cfg!(windows)).and_then(from_git_bash);
         let (path, access) = (cwd.join(translated.as_ref().map_or(&*touch.path, Path::new)), touch.access);
         // What cannot be resolved cannot be opened either, and the tool's own error says it better.
-        for target in Target::all(&path).unwrap_or_default() {
+        for target in ResolvedPath::all(&path).unwrap_or_default() {
             if self.is_key(&target) {
                 return self.reserved(Reserved::Key, &target.real, access);
             }
@@ -101,7 +101,7 @@ impl Judge {
 
     /// For a call that takes a symlink itself, as `rm` does, and not the file that it leads to.
     pub(crate) fn touch_name(&mut self, path: &Path, access: Access) -> Result<(), Denied> {
-        let Some(target) = Target::of_name(path) else { return Ok(()) };
+        let Some(target) = ResolvedPath::of_name(path) else { return Ok(()) };
         if self.is_key(&target) {
             return self.reserved(Reserved::Key, &target.real, access);
         }
@@ -110,7 +110,7 @@ impl Judge {
 
     /// `path` from the root of its work tree, and the zones there.
     pub(crate) fn maps_at(&mut self, path: &Path) -> Option<(String, Maps<'_>)> {
-        let real = Target::all(path).ok()?.into_iter().next()?.real;
+        let real = ResolvedPath::all(path).ok()?.into_iter().next()?.real;
         let tree = Tree::around(&real).ok()??;
         let (root, path) = (tree.repo.work_tree()?.to_owned(), tree.relative(&real)?);
         let at = self.site(tree, &root);
@@ -137,7 +137,7 @@ impl Judge {
         })
     }
 
-    fn is_key(&self, target: &Target) -> bool {
+    fn is_key(&self, target: &ResolvedPath) -> bool {
         self.keys.includes(&target.real, target.aliases.iter().map(|alias| alias.path.as_path()))
     }
 
@@ -163,7 +163,7 @@ impl Judge {
         if path == Seal::path(&tree.repo) {
             return self.reserved(Reserved::Key, path, access);
         }
-        if contain::is_copy(&tree.repo, path) {
+        if disk::is_copy(&tree.repo, path) {
             return self.reserved(Reserved::Copy, path, access);
         }
         if path.starts_with(tree.repo.common_dir()) {

@@ -9,17 +9,18 @@ mod call;
 mod contain;
 mod dependencies;
 mod fault;
+mod fault_gate;
 mod files;
 mod ignored;
 mod isolate;
 mod marker;
 mod mask;
 mod refresh;
+mod resolved_path;
 mod response;
 mod search;
 mod shell;
 mod state;
-mod target;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod tree;
@@ -97,8 +98,8 @@ pub fn run(harness: Harness, input: impl Read + Send + 'static, explain: bool, c
             }
             Some(Received { call: Ok(call), .. }) if call.phase == Phase::Before => {
                 let call = call.clone();
-                let passes =
-                    isolate::run(limits::FAULT_TIME, isolate::STACK_BYTES, move || fault::stops(&call)) == Ok(false);
+                let passes = isolate::run(limits::FAULT_TIME, isolate::STACK_BYTES, move || fault_gate::stops(&call))
+                    == Ok(false);
                 if passes { Response::default() } else { Response::fault(why) }
             }
             Some(Received { event, .. }) => unreadable(&arrived, event.phase, &why),

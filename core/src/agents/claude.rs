@@ -11,9 +11,9 @@ use super::{
         Agent, Entries, EntryFormat, FailClosed, JsonEntry, NoAction, Payloads, Report, Responses, TIMEOUT_SECONDS,
         Tool,
     },
+    arguments,
     call::{Action, Event, Host, Phase},
     fields::Fields,
-    powershell,
     results::Results,
     tools,
 };
@@ -90,9 +90,9 @@ pub(super) fn action(name: &str, input: &Fields, host: &Host) -> Result<Action, 
         "Bash" => tools::shell(input, "command"),
         // It may watch a WebSocket instead.
         "Monitor" => Ok(input.text(&["command"]).map_or(Action::Other, Action::Shell)),
-        "PowerShell" => powershell::action(input),
+        "PowerShell" => tools::powershell(input),
         // It uploads files, and can download into a folder.
-        "Artifact" => Ok(Action::Opaque(tools::touches(input.texts(&["file_path", "file_paths"]), Access::Read))),
+        "Artifact" => Ok(Action::Opaque(arguments::touches(input.texts(&["file_path", "file_paths"]), Access::Read))),
         "Grep" => Ok(tools::grep(input, host)),
         "Glob" | "LS" | "Agent" | "Task" | "Skill" | "ToolSearch" | "WebFetch" | "WebSearch" | "AskUserQuestion"
         | "TodoWrite" | "TaskCreate" | "TaskUpdate" | "TaskGet" | "TaskList" | "EnterPlanMode" | "ExitPlanMode"

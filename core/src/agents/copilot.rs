@@ -10,10 +10,10 @@ use super::{
         Agent, Entries, EntryFormat, FailClosed, JsonEntry, NoAction, Payloads, Report, Responses, TIMEOUT_SECONDS,
         Tool,
     },
+    arguments,
     call::{Action, Event, Host, Phase, Search},
     claude,
     fields::Fields,
-    powershell,
     results::Results,
     tools,
 };
@@ -87,7 +87,7 @@ fn tool(payload: &Fields, host: &Host) -> Tool {
         "create" | "edit" | "str_replace_editor" | "apply_patch" => tools::write(&input),
         "view" => Ok(tools::read(&input)),
         "bash" => tools::shell(&input, "command"),
-        "powershell" => powershell::action(&input),
+        "powershell" => tools::powershell(&input),
         "read_bash" | "write_bash" | "stop_bash" | "list_bash" => Ok(Action::Opaque(Vec::new())),
         "grep" | "rg" => Ok(tools::grep(&input, host)),
         "glob" | "task" | "ask_user" | "update_todo" | "web_fetch" | "web_search" => Ok(Action::Other),
@@ -105,7 +105,7 @@ fn tool(payload: &Fields, host: &Host) -> Tool {
 fn in_vs_code(name: &str, input: &Fields, host: &Host) -> Result<Action, NoAction> {
     let written = |paths: Vec<String>| match paths.is_empty() {
         true => Err(tools::NO_FILE),
-        false => Ok(Action::Files(tools::touches(paths, Access::Write))),
+        false => Ok(Action::Files(arguments::touches(paths, Access::Write))),
     };
     match name {
         "create_file" | "replace_string_in_file" | "insert_edit_into_file" | "edit_notebook_file" => {

@@ -4,6 +4,7 @@
 //! These modules translate and decide nothing. They ask the caller's [`Host`] about the disk and the environment.
 
 mod agent;
+mod arguments;
 mod call;
 mod fields;
 mod payload;

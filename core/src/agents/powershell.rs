@@ -3,8 +3,6 @@
 
 use std::{iter::Peekable, str::Chars};
 
-use super::{agent::NoAction, call::Action, fields::Fields, tools};
-
 /// Stands for a statement that is not translated. The shell's rules know nothing about a program of this name.
 const UNKNOWN: &str = "pwsh";
 
@@ -60,10 +58,6 @@ struct Statement {
     words: Vec<String>,
     /// The files that its output is redirected to.
     outputs: Vec<String>,
-}
-
-pub(super) fn action(input: &Fields) -> Result<Action, NoAction> {
-    input.get("command").map(|command: String| Action::Shell(translate(&command))).ok_or(tools::NO_COMMAND)
 }
 
 pub(super) fn translate(command: &str) -> String {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::{
     agent::NoAction,
-    call::{Action, Host, Search, Touch},
+    arguments::{PATCH, PATH, patch_paths, touches},
+    call::{Action, Host, Search},
     fields::Fields,
     powershell, unknown,
 };
@@ -13,11 +14,8 @@ use crate::zones::Access;
 pub(super) const NO_FILE: NoAction = NoAction::Malformed("the payload of an edit names no file");
 pub(super) const NO_COMMAND: NoAction = NoAction::Malformed("the payload of a shell call holds no command");
 
-pub(super) const PATH: [&str; 6] = ["file_path", "filePath", "notebook_path", "path", "target_file", "target_notebook"];
 /// Where a shell tool may name the folder that its command runs in.
 pub(super) const FOLDER: [&str; 4] = ["workdir", "working_directory", "directory", "cwd"];
-pub(super) const PATCH: [&str; 4] = ["command", "input", "patch", "patchText"];
-const PATCH_HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
 /// The extensions of ripgrep's most used file types. Any other type is taken to narrow nothing.
 const TYPES: [(&str, &str); 12] = [
@@ -40,10 +38,6 @@ pub fn ripgrep_extensions(kind: &str) -> Option<&'static str> {
     TYPES.iter().find(|(name, _)| *name == kind).map(|(_, extensions)| *extensions)
 }
 
-pub(super) fn touches(paths: Vec<String>, access: Access) -> Vec<Touch> {
-    paths.into_iter().map(|path| Touch { path: path.into(), access }).collect()
-}
-
 pub(super) fn read(input: &Fields) -> Action {
     Action::Files(touches(input.texts(&PATH), Access::Read))
 }
@@ -61,13 +55,6 @@ pub(super) fn write(input: &Fields) -> Result<Action, NoAction> {
     }
 }
 
-/// Each path that the patch adds, changes, deletes or moves to. Codex takes a header with space around it.
-pub(super) fn patch_paths(patch: &str) -> Vec<String> {
-    let path =
-        |line: &str| PATCH_HEADERS.iter().find_map(|header| Some(line.trim().strip_prefix(header)?.trim().to_owned()));
-    patch.lines().filter_map(path).filter(|path| !path.is_empty()).collect()
-}
-
 pub(super) fn shell(input: &Fields, key: &str) -> Result<Action, NoAction> {
     input.get(key).map(Action::Shell).ok_or(NO_COMMAND)
 }
@@ -76,6 +63,10 @@ pub(super) fn shell(input: &Fields, key: &str) -> Result<Action, NoAction> {
 /// payload says when it is not. The few statements that are translated mean the same to `cmd` and to bash.
 pub(super) fn system_shell(input: &Fields, key: &str, host: &Host) -> Result<Action, NoAction> {
     shell(input, key).map(|action| as_run_on(host, action))
+}
+
+pub(super) fn powershell(input: &Fields) -> Result<Action, NoAction> {
+    input.get("command").map(|command: String| Action::Shell(powershell::translate(&command))).ok_or(NO_COMMAND)
 }
 
 pub(super) fn as_run_on(host: &Host, action: Action) -> Action {
@@ -127,16 +118,4 @@ pub(super) fn unlisted(name: &str, prefix: &str, divider: &str, input: &Fields) 
 
 pub(super) fn unknown(name: &str) -> NoAction {
     if name.is_empty() { NoAction::Malformed("the payload names no tool") } else { NoAction::UnknownTool(name.into()) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn headers_count_and_content_does_not() {
-        let patch = "*** Begin Patch\r\n \t*** Add File:  a b.md \r\n+*** Add File: quoted\n*** Update File: old\n\
-            *** Move to: new\n@@\n-*** Delete File: quoted\n*** Delete File: é\n*** Add File:\n*** End Patch";
-        assert_eq!(patch_paths(patch), ["a b.md", "old", "new", "é"]);
-    }
 }

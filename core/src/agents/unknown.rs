@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{call::Action, fields::Fields, tools};
+use super::{arguments, call::Action, fields::Fields};
 use crate::zones::Access;
 
 const COMMAND: [&str; 4] = ["command", "cmd", "command_line", "commandLine"];
@@ -38,12 +38,12 @@ fn guess(name: &str, input: &Fields, counts: fn(&str) -> bool) -> Action {
         return Action::Opaque(Vec::new());
     }
     let writes = CONTENT.iter().any(|key| input.has(key)) || has_writing_verb(name);
-    let mut paths = if writes { input.texts(&tools::PATH) } else { Vec::new() };
-    paths.extend(input.texts(&tools::PATCH).iter().flat_map(|text| tools::patch_paths(text)));
+    let mut paths = if writes { input.texts(&arguments::PATH) } else { Vec::new() };
+    paths.extend(input.texts(&arguments::PATCH).iter().flat_map(|text| arguments::patch_paths(text)));
     paths.retain(|path| counts(path));
     match command(input) {
         Some(command) if paths.is_empty() => Action::Shell(command),
-        _ => Action::Opaque(tools::touches(paths, Access::Write)),
+        _ => Action::Opaque(arguments::touches(paths, Access::Write)),
     }
 }
 

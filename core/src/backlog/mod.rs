@@ -1,9 +1,11 @@
 //! Reading tasks from cycle's own JSON, or from what another tracker or a spreadsheet exports.
 
+mod columns;
 mod rows;
 
 use std::collections::{BTreeSet, HashMap};
 
+use columns::{DESCRIPTION, ID, LINK, STATE, TITLE, key};
 use rows::bad;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -13,13 +15,6 @@ use crate::{
     task::{Fields, Scope},
 };
 
-/// What other tools call each thing. The first that a row has is used.
-const TITLE: [&str; 3] = ["title", "summary", "name"];
-const DESCRIPTION: [&str; 5] = ["description", "body", "details", "note", "notes"];
-const LINK: [&str; 4] = ["html_url", "url", "link", "external_ref"];
-const ID: [&str; 5] = ["issue_key", "id", "task_id", "number", "key"];
-/// An item is finished if any of these says so.
-const STATE: [&str; 4] = ["state", "status", "status_category", "resolution"];
 const FINISHED: [&str; 15] = [
     "fixed",
     "rejected",
@@ -63,19 +58,6 @@ pub struct Backlog {
     pub items: Vec<Item>,
     /// The keys and columns that were not used.
     pub unused: BTreeSet<String>,
-}
-
-/// A name in lower case, with `_` between its words.
-fn key(name: &str) -> String {
-    name.to_lowercase()
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("_")
-}
-
-fn is_known(name: &str) -> bool {
-    [&TITLE[..], &DESCRIPTION, &LINK, &ID, &STATE, &["priority", "labels"]].iter().any(|names| names.contains(&name))
 }
 
 pub fn located(place: &str, refusal: Refusal) -> impl Iterator<Item = Failure> {

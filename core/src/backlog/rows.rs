@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{TITLE, is_known, key};
+use super::columns::{TITLE, is_known, key};
 use crate::{Check, Failure, limits, text};
 
 /// A row's place in words, such as "line 3", and its cells.

@@ -4,14 +4,25 @@ use std::{borrow::Cow, fmt};
 
 use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
-use super::task::is_default;
-use crate::{Digest, FileStatus, Source, words::words, zones::ZoneId};
+use super::strict::is_default;
+use crate::{Digest, FileStatus, Source, words::named, zones::ZoneId};
 
-words! {
-    /// What a path holds, as a git tree spells it.
-    FileMode "a file's mode" { File = "100644", Executable = "100755", Symlink = "120000", Submodule = "160000", }
+/// What a path holds, as a git tree spells it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+pub enum FileMode {
+    #[strum(serialize = "100644")]
+    File,
+    #[strum(serialize = "100755")]
+    Executable,
+    #[strum(serialize = "120000")]
+    Symlink,
+    #[strum(serialize = "160000")]
+    Submodule,
 }
+
+named!(FileMode, "a file's mode");
 
 impl FileMode {
     pub fn is_regular(self) -> bool {

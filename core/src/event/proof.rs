@@ -8,19 +8,27 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 use ssh_encoding::{Decode, Encode, Reader};
 use ssh_key::{Algorithm, EcdsaCurve, HashAlg, PublicKey, SshSig, public::KeyData};
+use strum::{IntoStaticStr, VariantArray};
 
-use crate::{KeyId, Signature, limits, words::words};
+use crate::{KeyId, Signature, limits, words::named};
 
 /// What `ssh-keygen -Y verify -n` takes.
 const NAMESPACE: &str = "cycle";
 /// The flag by which a security key says that it was touched.
 const USER_PRESENT: u8 = 1;
 
-words! {
-    /// Named as by `ssh-keygen -t`.
-    #[derive(Default)]
-    KeyKind "a kind of key" { #[default] Ed25519 = "ed25519", Ecdsa = "ecdsa", Ed25519Sk = "ed25519-sk", EcdsaSk = "ecdsa-sk", }
+/// Named as by `ssh-keygen -t`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum KeyKind {
+    #[default]
+    Ed25519,
+    Ecdsa,
+    Ed25519Sk,
+    EcdsaSk,
 }
+
+named!(KeyKind, "a kind of key");
 
 impl KeyKind {
     /// The kind and the id of an OpenSSH public key, if cycle takes that kind.

@@ -1,11 +1,10 @@
 //! An event as it is stored: signing it, writing it as a commit message, and verifying what comes back.
 
-use ed25519_dalek::{Signer as _, SigningKey};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Body, Envelope, Event, KeyKind, Proof, strict};
-use crate::{Check, Digest, EventId, Failure, KeyId, Salt, Signature, Time, limits, text, zones::Email};
+use super::{Body, Envelope, Event, KeyKind, Proof, Sign, strict};
+use crate::{Check, Digest, EventId, Failure, Salt, Time, limits, text, zones::Email};
 
 const DOMAIN: &[u8] = b"cycle-event-v1\0";
 const LABELS: [&str; 4] = ["Cycle-Envelope: ", "Cycle-Signature: ", "Cycle-Salt: ", "Cycle-Body: "];
@@ -41,41 +40,6 @@ pub enum Invalid {
     Body,
     #[error("it enrols a key that did not countersign")]
     Consent,
-}
-
-/// A key that can sign: one in memory, or one that an ssh-agent holds.
-pub trait Sign {
-    fn key(&self) -> KeyId;
-    /// A plain Ed25519 signature. A key of another kind has none to give.
-    fn sign(&self, message: &[u8]) -> Result<Signature, Failure>;
-
-    fn kind(&self) -> KeyKind {
-        KeyKind::Ed25519
-    }
-
-    fn prove(&self, message: &[u8]) -> Result<Proof, Failure> {
-        self.sign(message).map(Proof::Ed25519)
-    }
-}
-
-/// An Ed25519 key in memory.
-#[derive(Clone)]
-pub struct SecretKey(SigningKey);
-
-impl SecretKey {
-    pub fn from_seed(seed: &[u8; 32]) -> Self {
-        Self(SigningKey::from_bytes(seed))
-    }
-}
-
-impl Sign for SecretKey {
-    fn key(&self) -> KeyId {
-        KeyId(self.0.verifying_key().to_bytes())
-    }
-
-    fn sign(&self, message: &[u8]) -> Result<Signature, Failure> {
-        Ok(Signature(self.0.sign(message).to_bytes()))
-    }
 }
 
 /// What every body is wrapped in.

@@ -20,6 +20,11 @@ pub(super) fn spells(json: &str, read: &impl Serialize) -> bool {
         || matches!((serde_json::from_str(json), serde_json::from_str(&ours)), (Ok(given), Ok(ours)) if agree(&given, &ours))
 }
 
+/// For leaving out a key that holds its default.
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// A key that only one side has is unknown, or holds its default.
 fn agree(given: &Value, ours: &Value) -> bool {
     match (given, ours) {

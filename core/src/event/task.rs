@@ -2,16 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::diff::Diff;
+use super::{diff::Diff, strict::is_default};
 use crate::{
     Digest, EventId, Mode, Name, Span, State, Time, Topic,
     scope::Fields,
     zones::{Access, Email, ZoneClaim, ZoneId},
 };
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Filing {

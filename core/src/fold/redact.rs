@@ -47,7 +47,7 @@ impl Hidden {
         };
         let pointed = accepted.iter().filter_map(|it| if let Body::Redacted(it) = &it.body { text(it) } else { None });
         let texts: Vec<_> = pointed.collect();
-        let names = accepted.iter().flat_map(|event| event.body.texts(TextKind::NAME));
+        let names = accepted.iter().flat_map(|event| event.body.texts(TextKind::Name));
         Self { names: names.map(|(_, name)| (name.clone(), hide_in_name(&name, &texts))).collect(), texts }
     }
 
@@ -62,15 +62,16 @@ impl Hidden {
 
     pub(super) fn body(&self, body: &Body) -> Body {
         let topic = |name: &str| name.parse().map_or_else(|_| name.into(), |topic| self.topic(&topic).to_string());
-        body.with_texts(TextKind::PROSE, |text| self.prose(text))
-            .with_texts(TextKind::CITATION, |path| hide_in_name(path, &self.texts))
-            .with_texts(TextKind::TOPIC, topic)
+        body.clone()
+            .with_texts(TextKind::Prose, |text| self.prose(text))
+            .with_texts(TextKind::Citation, |path| hide_in_name(path, &self.texts))
+            .with_texts(TextKind::Topic, topic)
     }
 }
 
 fn names_in(body: &Body) -> impl Iterator<Item = (String, String)> {
-    let topics = body.texts(TextKind::TOPIC).into_iter().filter(|(_, topic)| topic != Topic::general().as_str());
-    topics.chain(body.texts(TextKind::NAME))
+    let topics = body.texts(TextKind::Topic).into_iter().filter(|(_, topic)| topic != Topic::general().as_str());
+    topics.chain(body.texts(TextKind::Name))
 }
 
 fn exactly(within: &str, text: &str) -> impl Iterator<Item = Range<usize>> {

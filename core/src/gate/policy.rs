@@ -15,10 +15,12 @@ use crate::{
 impl Policy {
     /// Every way in which `newer` may protect less than this policy.
     pub fn loosenings(&self, newer: &Self) -> Vec<String> {
-        let mode = (self.mode == Mode::Governance && newer.mode == Mode::Memory)
+        // No `..`, so that a new key has to be compared here. Those left out are worked out, and nobody sets them.
+        let Self { mode, max_ttl, zones, format: _, requires: _, memory_grants: _ } = newer;
+        let mode = (self.mode == Mode::Governance && *mode == Mode::Memory)
             .then(|| "the mode is memory, so no zone is enforced".to_owned());
-        let ttl = (newer.max_ttl > self.max_ttl).then(|| format!("a grant may last {}", newer.max_ttl));
-        mode.into_iter().chain(ttl).chain(self.zones.loosenings(&newer.zones)).collect()
+        let ttl = (*max_ttl > self.max_ttl).then(|| format!("a grant may last {max_ttl}"));
+        mode.into_iter().chain(ttl).chain(self.zones.loosenings(zones)).collect()
     }
 }
 

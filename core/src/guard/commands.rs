@@ -1,6 +1,8 @@
 //! The commands that no agent runs: a person's, and those that move the event refs behind cycle's back.
 
-use crate::{Check, Failure, words::words};
+use strum::{IntoStaticStr, VariantArray};
+
+use crate::{Check, Failure, words::named};
 
 /// `action` ends the sentence "only a person may".
 pub fn person_only(action: &str) -> Failure {
@@ -8,35 +10,60 @@ pub fn person_only(action: &str) -> Failure {
     Failure::of(Check::Person, message).fix("ask a person to run this command in a terminal of their own")
 }
 
-words! {
-    /// All that only a person may do. The hook and the operations both go by this list.
-    PersonAction "an action" {
-        Approve = "approve a request",
-        SignOff = "sign off a change",
-        Deny = "deny a request",
-        SetMode = "set the mode",
-        UpgradeFormat = "upgrade the board's format",
-        Admit = "admit a member",
-        EnrolMachine = "enrol a machine key",
-        Remove = "remove a member",
-        Recover = "recover a board",
-        PublishZones = "publish zones",
-        Exempt = "leave files unprotected",
-        Loosen = "loosen the zone map",
-        AcceptLesson = "accept a lesson for every task",
-        ImportLessons = "import a playbook that every task is handed",
-        WithdrawLesson = "take back what a person gave every task",
-        Redact = "redact text",
-        Rule = "rule on a proposal",
-        Override = "override the closing gate",
-        Restore = "restore a change to a closed zone",
-        Found = "found a board",
-        ChangeSetup = "change how cycle is set up",
-        ChooseKeys = "choose this machine's keys or its board",
-        Join = "ask to join",
-        Uninstall = "uninstall cycle",
-    }
+/// All that only a person may do. The hook and the operations both go by this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+pub enum PersonAction {
+    #[strum(serialize = "approve a request")]
+    Approve,
+    #[strum(serialize = "sign off a change")]
+    SignOff,
+    #[strum(serialize = "deny a request")]
+    Deny,
+    #[strum(serialize = "set the mode")]
+    SetMode,
+    #[strum(serialize = "upgrade the board's format")]
+    UpgradeFormat,
+    #[strum(serialize = "admit a member")]
+    Admit,
+    #[strum(serialize = "enrol a machine key")]
+    EnrolMachine,
+    #[strum(serialize = "remove a member")]
+    Remove,
+    #[strum(serialize = "recover a board")]
+    Recover,
+    #[strum(serialize = "publish zones")]
+    PublishZones,
+    #[strum(serialize = "leave files unprotected")]
+    Exempt,
+    #[strum(serialize = "loosen the zone map")]
+    Loosen,
+    #[strum(serialize = "accept a lesson for every task")]
+    AcceptLesson,
+    #[strum(serialize = "import a playbook that every task is handed")]
+    ImportLessons,
+    #[strum(serialize = "take back what a person gave every task")]
+    WithdrawLesson,
+    #[strum(serialize = "redact text")]
+    Redact,
+    #[strum(serialize = "rule on a proposal")]
+    Rule,
+    #[strum(serialize = "override the closing gate")]
+    Override,
+    #[strum(serialize = "restore a change to a closed zone")]
+    Restore,
+    #[strum(serialize = "found a board")]
+    Found,
+    #[strum(serialize = "change how cycle is set up")]
+    ChangeSetup,
+    #[strum(serialize = "choose this machine's keys or its board")]
+    ChooseKeys,
+    #[strum(serialize = "ask to join")]
+    Join,
+    #[strum(serialize = "uninstall cycle")]
+    Uninstall,
 }
+
+named!(PersonAction, "an action");
 
 impl PersonAction {
     /// The action that a `cycle` command line plainly is. `words` are its subcommands and operands, in order. Where it

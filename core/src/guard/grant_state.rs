@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fault;
 use crate::{
     Check, Failure, KeyId, Name, State, Time,
     access::Permit,
@@ -40,6 +39,11 @@ pub enum GrantState {
         why: String,
         fix: String,
     },
+}
+
+/// Denies a call because the hook could not do its work, and not because of a rule.
+pub fn fault(why: &str, fix: &str) -> Failure {
+    Failure::of(Check::Fault, format!("this is a fault in cycle's hook, not a rule: {why}")).fix(fix)
 }
 
 impl GrantState {

@@ -8,7 +8,7 @@ mod reserved;
 #[cfg(test)]
 mod tests;
 
-pub use grant_state::GrantState;
+pub use grant_state::{GrantState, fault};
 pub use reserved::Reserved;
 
 use crate::{
@@ -36,11 +36,6 @@ pub struct Judgement {
     pub verdict: Result<(), Failure>,
     /// The reasons, in the order that they were found.
     pub trace: Vec<String>,
-}
-
-/// A denial that is no judgement of the call: the hook could not do its work.
-pub fn fault(why: &str, fix: &str) -> Failure {
-    Failure::of(Check::Fault, format!("this is a fault in cycle's hook, not a rule: {why}")).fix(fix)
 }
 
 impl Guard<'_> {

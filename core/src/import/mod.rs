@@ -16,20 +16,28 @@ use document::Document;
 pub use source::unreadable;
 use source::{Source, stem};
 
+use strum::{IntoStaticStr, VariantArray};
+
 use crate::{
     Check, EventId, Failure, Name, Refusal,
     event::{Body, ImportedDecision, ImportedTask},
     fold::Subject,
     limits, text, views,
+    words::named,
     zones::ZoneId,
 };
 
-crate::words::words! {
-    /// The folders of `.zones/` that hold records.
-    Folder "a folder of records" {
-        Tasks = "tasks", Audit = "audit", Playbooks = "playbooks", Decisions = "decisions",
-    }
+/// The folders of `.zones/` that hold records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Folder {
+    Tasks,
+    Audit,
+    Playbooks,
+    Decisions,
 }
+
+named!(Folder, "a folder of records");
 
 pub struct File {
     folder: Folder,

@@ -1,31 +1,19 @@
 //! Playbooks: cited lessons by topic. One is the bullets fed to it and the lessons of closed tasks.
 
+mod bullet;
 mod fed;
 
 use std::collections::{BTreeSet, HashSet};
 
+pub use bullet::{Bullet, check};
 pub use fed::{FedLessons, Reviewed};
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, Check, EventId, Failure, KeyId, Time, Topic,
+    Actor, Check, Failure, KeyId, Time, Topic,
     authority::Roster,
-    event::{Citation, Claim, LessonRef, ReviewAction},
-    refusal::require,
-    scope::fits,
+    event::{Citation, LessonRef, ReviewAction},
     zones::Email,
 };
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bullet {
-    pub event: EventId,
-    pub by: Actor,
-    pub at: Time,
-    pub topic: Topic,
-    pub text: String,
-    pub cites: Vec<Citation>,
-    pub position: u32,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Retracted {
@@ -49,23 +37,6 @@ pub struct Playbook {
     pub accepted: BTreeSet<LessonRef>,
     /// An agent's request that it be always on, while that is open.
     pub proposed_always: Option<Reviewed>,
-}
-
-impl Bullet {
-    pub fn reference(&self) -> LessonRef {
-        LessonRef { event: self.event, position: self.position }
-    }
-
-    pub fn author(&self) -> String {
-        self.by.person_or_agent()
-    }
-}
-
-/// What the fold asks of a claim. Whether its citations exist, only a work tree can say.
-pub fn check(claim: &Claim) -> Result<(), Failure> {
-    require(!claim.text.trim().is_empty(), Check::Claim, "the claim is empty")?;
-    fits("claim", &claim.text)?;
-    require(!claim.cites.is_empty(), Check::Citation, "a claim cites a path or a task")
 }
 
 impl Playbook {

@@ -1,15 +1,22 @@
 //! The shell command that an agent runs as its hook.
 
+use strum::{IntoStaticStr, VariantArray};
+
 use crate::{
     Mode,
     agents::{Entries, FailClosed, Harness},
-    words::words,
+    words::named,
 };
 
-words! {
-    /// Whether a tool call runs when the hook cannot: `cycle` is missing, crashes or hangs. Ordered by strictness.
-    OnFailure "a choice for a failed hook" { Open = "open", Closed = "closed", }
+/// Whether a tool call runs when the hook cannot: `cycle` is missing, crashes or hangs. Ordered by strictness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum OnFailure {
+    Open,
+    Closed,
 }
+
+named!(OnFailure, "a choice for a failed hook");
 
 impl From<Mode> for OnFailure {
     fn from(mode: Mode) -> Self {

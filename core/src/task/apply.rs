@@ -48,9 +48,20 @@ const STARTED: &str = "Gate passed";
 const SUBMITTED: &str = "Submitted for review";
 const CLOSED: &str = "Closed with an audit record";
 
-/// Whether this note is one that stands in where the author gave none.
-pub(super) fn is_stock(note: &str) -> bool {
-    [FILED, STARTED, SUBMITTED, CLOSED].contains(&note)
+/// What the author of an event wrote about it, as opposed to the words that the history has for the event itself.
+fn own_words(body: &Body) -> Option<&str> {
+    let words = match body {
+        Body::Filed(it) => &it.note,
+        Body::Scoped(it) => &it.note,
+        Body::Noted(it) => &it.text,
+        Body::Started(it) => &it.note,
+        Body::Renewed(it) => &it.note,
+        Body::Paused(it) | Body::Canceled(it) => &it.note,
+        Body::Submitted(it) => &it.note,
+        Body::Closed(it) => &it.note,
+        _ => return None,
+    };
+    (!words.trim().is_empty()).then_some(words)
 }
 
 fn or(note: &str, stock: &str) -> String {
@@ -114,6 +125,7 @@ impl Task {
                         by: None,
                         state: step.state,
                         note,
+                        reason: None,
                     });
                 }
                 task.imported = Some((**imported).clone());
@@ -354,6 +366,7 @@ impl Task {
             by,
             state: self.state,
             note,
+            reason: own_words(&event.body).map(String::from),
         });
     }
 

@@ -1,10 +1,11 @@
 //! An audit record: a close, with the task as its author saw it. Nothing that happens later changes one.
 
-use super::{Request, Scope, Task, covers};
+use super::grant::{Answer, Request};
 use crate::{
     Actor, EventId, Time,
-    event::Closing,
-    zones::{Access, ZoneClaim, ZoneId},
+    event::{Ask, Closing},
+    scope::Scope,
+    zones::{ZoneClaim, ZoneId},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,33 +28,24 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// The record that `closing` would make of `task`.
-    pub fn new(task: &Task, event: EventId, by: Actor, closed: Time, closing: &Closing) -> Self {
-        let grant = closing.grant.and_then(|id| task.grant(id));
-        let declared = grant.map_or(&task.scope.affected_zones, |grant| &grant.zones).clone();
-        let amended = grant.map(|grant| task.amendments(grant)).unwrap_or_default();
-        let touched = closing.diff.zones();
-        let is_open = |zone: &ZoneId| covers(&declared, zone, Access::Write) || covers(&amended, zone, Access::Write);
-        Self {
-            event,
-            by,
-            opened: task.created,
-            closed,
-            scope: task.scope.clone(),
-            owner: grant.map_or_else(|| task.owner(), |grant| grant.holder.to_string()),
-            branch: grant.map(|grant| grant.branch.as_str()).or(task.branch()).map(str::to_owned),
-            declaration_matches: touched.iter().all(is_open),
-            declared,
-            amended,
-            touched,
-            requests: task.requests.clone(),
-            closing: closing.clone(),
-        }
-    }
-
     /// Puts the free text that it took from the task through `change`.
     pub(super) fn rewrite(&mut self, closing: &Closing, change: &dyn Fn(&str) -> String) {
-        // No `..`, so that a new field has to be placed here.
+        // No `..` anywhere, so that a new field has to be placed here.
+        let Self {
+            scope,
+            requests,
+            closing: own_closing,
+            event: _,
+            by: _,
+            opened: _,
+            closed: _,
+            owner: _,
+            branch: _,
+            declared: _,
+            amended: _,
+            touched: _,
+            declaration_matches: _,
+        } = self;
         let Scope {
             title,
             goal,
@@ -65,20 +57,41 @@ impl Audit {
             quality_gate: _,
             mode: _,
             after: _,
-        } = &mut self.scope;
-        let requests = self.requests.iter_mut().flat_map(|Request { ask, approvals, denials, .. }| {
+        } = scope;
+        let requests = requests.iter_mut().flat_map(|request| {
+            let Request {
+                ask,
+                approvals,
+                denials,
+                id: _,
+                by: _,
+                at: _,
+                outdated: _,
+                revoked: _,
+                needed: _,
+                intent: _,
+                content: _,
+            } = request;
+            let Ask { reason, alternative, zone: _, mode: _, branch: _ } = ask;
             let answers =
-                approvals.iter_mut().chain(denials).flat_map(|it| it.break_glass.iter_mut().chain([&mut it.reason]));
-            answers.chain([&mut ask.reason, &mut ask.alternative])
+                approvals.iter_mut().chain(denials).flat_map(|answer| {
+                    let Answer {
+                        break_glass,
+                        reason,
+                        id: _,
+                        by: _,
+                        at: _,
+                        ttl: _,
+                        revoked: _,
+                        overrules: _,
+                        is_vetted: _,
+                    } = answer;
+                    break_glass.iter_mut().chain([reason])
+                });
+            answers.chain([reason, alternative])
         });
         [title, goal, non_goals].into_iter().chain(acceptance_criteria).chain(requests).for_each(|it| *it = change(it));
-        self.closing = closing.clone();
-    }
-
-    /// The written zones that were declared only when the task was started again.
-    pub fn declared_late(&self, task: &Task) -> Vec<ZoneId> {
-        let late = self.closing.grant.and_then(|id| task.grant(id)).map(|grant| task.declared_late(grant));
-        late.unwrap_or_default().into_iter().filter(|zone| self.touched.contains(zone)).collect()
+        *own_closing = closing.clone();
     }
 
     /// `agent`, or the person who closed it.

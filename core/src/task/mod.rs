@@ -2,6 +2,7 @@
 
 mod apply;
 mod audit;
+mod closing;
 mod grant;
 mod progress;
 mod rules;
@@ -87,6 +88,7 @@ pub struct Step {
     /// The state after it.
     pub state: State,
     pub note: String,
+    reason: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Step, Task, apply::is_stock};
+use super::{Step, Task};
 use crate::{KeyId, State, event::Diff};
 
 /// What somebody else did to a holder's work.
@@ -28,7 +28,7 @@ impl Task {
 
     /// The notes that people and agents left, the latest first.
     pub fn notes(&self) -> impl Iterator<Item = &Step> {
-        let is_note = |step: &&Step| matches!(step.kind, "task.noted" | "task.paused") && !is_stock(&step.note);
+        let is_note = |step: &&Step| matches!(step.kind, "task.noted" | "task.paused");
         self.history.iter().rev().filter(is_note)
     }
 
@@ -67,9 +67,13 @@ impl Task {
 }
 
 impl Step {
+    /// Whether the note is the fixed one that a step gets if its author wrote none, such as `Gate passed`.
+    pub(super) fn has_default_note(&self) -> bool {
+        self.reason.is_none() && matches!(self.kind, "task.filed" | "task.started" | "task.submitted" | "task.closed")
+    }
+
     /// Why it was done, if its author said.
     pub fn reason(&self) -> Option<&str> {
-        let note = ["Canceled: ", "Paused: "].iter().find_map(|it| self.note.strip_prefix(it)).unwrap_or(&self.note);
-        (!is_stock(note)).then_some(note)
+        self.reason.as_deref()
     }
 }

@@ -89,7 +89,7 @@ impl Task {
         parts.extend(acceptance_criteria.iter().map(String::as_str));
         parts.extend(topics.iter().map(Topic::as_str));
         parts.extend(affected_zones.iter().map(|claim| claim.id.as_str()));
-        parts.extend(self.history.iter().map(|step| step.note.as_str()).filter(|note| !super::apply::is_stock(note)));
+        parts.extend(self.history.iter().filter(|step| !step.has_default_note()).map(|step| step.note.as_str()));
         parts.extend(self.requests.iter().map(|request| request.ask.alternative.as_str()));
         for closing in self.audits.iter().map(|audit| &audit.closing) {
             parts.extend(closing.exceptions.iter().map(|exception| exception.text.as_str()));

@@ -1,14 +1,21 @@
 //! Fitting the sections of a context into a budget of bytes.
 
-use super::context::LeftOut;
+use serde::Serialize;
+
 use crate::text;
+
+#[derive(Debug, Serialize)]
+pub struct LeftOut {
+    pub what: &'static str,
+    pub count: usize,
+}
 
 /// What is kept first. Within a tier the sections take turns, so a long playbook cannot crowd out the others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tier {
     Task,
     Zones,
-    Course,
+    Progress,
     Memory,
 }
 

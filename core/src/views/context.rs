@@ -4,6 +4,7 @@
 
 use serde::Serialize;
 
+pub use super::budget::LeftOut;
 use super::budget::{Draft, Tier};
 use crate::{
     Mode, Name, RequestStatus, Span, State,
@@ -88,12 +89,6 @@ pub struct Briefing {
     pub left_out: Vec<LeftOut>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct LeftOut {
-    pub what: &'static str,
-    pub count: usize,
-}
-
 /// [`briefing_in`], where nothing else is known.
 pub fn briefing(facts: &Facts, budget: usize) -> Briefing {
     briefing_in(facts, &Situation::default(), budget)
@@ -113,7 +108,7 @@ pub fn briefing_in(facts: &Facts, situation: &Situation, budget: usize) -> Brief
     facts.active.iter().for_each(|active| draft.zones(active));
     facts.active.iter().for_each(|active| draft.course(active.task, &situation.files));
     draft.section("Waiting for your person (tell them; only they can answer)");
-    draft.add("waiting item", Tier::Course, situation.waiting.iter().map(|it| inline(it)));
+    draft.add("waiting item", Tier::Progress, situation.waiting.iter().map(|it| inline(it)));
     facts.playbooks.iter().for_each(|playbook| draft.playbook(playbook));
     for (heading, what, related) in [
         ("Running tasks", "running task", &situation.running),
@@ -233,13 +228,13 @@ impl Draft {
         self.section("Requests");
         let holder = task.latest_grant().map(|grant| grant.holder.key);
         let own = task.requests.iter().rev().filter(|it| holder.map_or(!it.by.guest, |holder| it.by.key == holder));
-        self.add("request", Tier::Course, own.take(NOTES).map(request));
+        self.add("request", Tier::Progress, own.take(NOTES).map(request));
         self.section("Latest notes");
-        self.add("note", Tier::Course, task.notes().take(NOTES).map(|step| said(step, &step.note)));
+        self.add("note", Tier::Progress, task.notes().take(NOTES).map(|step| said(step, &step.note)));
         self.section(format_args!("Changed so far: {}", text::count(files.len(), "file")));
         self.add(
             "changed file",
-            Tier::Course,
+            Tier::Progress,
             files.iter().take(FILES).map(|path| code(&text::clipped(path, TITLE_CHARS))),
         );
     }

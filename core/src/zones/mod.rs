@@ -9,7 +9,9 @@ mod pattern;
 mod propose;
 mod quorum;
 mod recognize;
+mod reorder;
 mod review;
+mod shortfall;
 mod template;
 #[cfg(test)]
 mod tests;

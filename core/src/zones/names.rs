@@ -3,22 +3,46 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::{
     text::clipped,
-    words::{stored_as_text, words},
+    words::{named, stored_as_text},
 };
 
-words! {
-    /// Ordered least first. A high-risk zone opens only with its owner's approval.
-    Risk "a risk" { Low = "low", Medium = "medium", High = "high", }
-    /// Whether a zone may be read without a grant. Writing always takes one.
-    #[derive(Default)]
-    ReadPolicy "a default policy" { #[default] Deny = "deny", ReadOnly = "read-only", Open = "open", }
-    /// Ordered least first: writing includes reading.
-    #[derive(Default)]
-    Access "a kind of access" { Read = "read", #[default] Write = "write", }
+/// Ordered least first. A high-risk zone opens only with its owner's approval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Risk {
+    Low,
+    Medium,
+    High,
 }
+
+named!(Risk, "a risk");
+
+/// Whether a zone may be read without a grant. Writing always takes one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum ReadPolicy {
+    #[default]
+    Deny,
+    ReadOnly,
+    Open,
+}
+
+named!(ReadPolicy, "a default policy");
+
+/// Ordered least first: writing includes reading.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Access {
+    Read,
+    #[default]
+    Write,
+}
+
+named!(Access, "a kind of access");
 
 /// The name of a zone, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,11 +69,18 @@ impl Email {
 impl FromStr for ZoneId {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse_as("a zone id", text)
+    }
+}
+
+impl ZoneId {
+    /// `what` goes into the error: a group's name has the same form.
+    pub(super) fn parse_as(what: &str, text: &str) -> Result<Self, String> {
         let id = text.trim().to_ascii_lowercase();
         let plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
         if !plain || !(1..=64).contains(&id.len()) {
             return Err(format!(
-                "{:?} is not a zone id: use 1 to 64 letters, digits, dashes and underscores",
+                "{:?} is not {what}: use 1 to 64 letters, digits, dashes and underscores",
                 clipped(text, 80)
             ));
         }

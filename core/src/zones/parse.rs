@@ -321,7 +321,7 @@ impl Parser<'_> {
 }
 
 fn group_name(text: &str) -> Result<ZoneId, String> {
-    text.trim().trim_start_matches('@').parse().map_err(|why: String| why.replace("a zone id", "a group's name"))
+    ZoneId::parse_as("a group's name", text.trim().trim_start_matches('@'))
 }
 
 /// The items of the list under `key`, without any bare `-`.

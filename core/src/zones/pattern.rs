@@ -1,9 +1,10 @@
 //! Path patterns. globset defines their syntax and matches the unusual ones. Patterns made of text, `*`, `**` and one
 //! plain `{a,b}` are matched here, and a property test checks that both give the same answers.
 //!
-//! The reason is the hook, which is a new process on every tool call and takes about 2.4 ms in all. Under callgrind,
-//! parsing 12 typical patterns and matching one path takes 58,000 instructions this way. With globset it takes
-//! 1,350,000 as one set, or 940,000 if only the patterns whose leading folders match are compiled: 0.6 to 0.8 ms more.
+//! The reason is the hook, which is a new process on every tool call and takes about 2 ms in all. A proposed map has 12
+//! patterns that begin with `**/`, which no prefix rules out. A process that parses those and 3 more, and matches one
+//! path, spends 0.03 ms on it this way. With globset behind the prefix filter it spends 0.55 to 0.9 ms, as one set or
+//! pattern by pattern, most of it on compiling.
 
 use std::{borrow::Cow, str::FromStr, sync::OnceLock};
 

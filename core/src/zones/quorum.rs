@@ -2,16 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::{Email, Risk, Zone, ZoneId, ZoneMap};
-use crate::{Check, Failure, authority::Roster, event::KeyKind, text, words::words};
+use strum::{IntoStaticStr, VariantArray};
 
-words! {
-    /// What a map may use from format 2, by its key in `zones.yml`.
-    Feature "a feature" {
-        Groups = "groups", Approvals = "approvals", SelfApproval = "self_approval", SignOff = "sign_off",
-        HardwareKey = "hardware_key",
-    }
+use super::{Risk, Zone, ZoneId, ZoneMap};
+use crate::{Check, Failure, event::KeyKind, words::named};
+
+/// What a map may use from format 2, by its key in `zones.yml`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Feature {
+    Groups,
+    Approvals,
+    SelfApproval,
+    SignOff,
+    HardwareKey,
 }
+
+named!(Feature, "a feature");
 
 /// The strictest rules among several definitions of one zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,11 +64,26 @@ impl Zone {
 
     /// The features that it uses, with their values.
     fn settings(&self) -> impl Iterator<Item = (Feature, String)> {
+        // No `..`: a new key needs a feature, or older builds would ignore it. Those left out are in format 1.
+        let Self {
+            approvals,
+            self_approval,
+            sign_off,
+            hardware_key,
+            id: _,
+            name: _,
+            risk: _,
+            owners: _,
+            description: _,
+            paths: _,
+            default_policy: _,
+            secrets: _,
+        } = *self;
         [
-            (self.approvals.get() > 1).then(|| (Feature::Approvals, self.approvals.to_string())),
-            (!self.self_approval).then(|| (Feature::SelfApproval, false.to_string())),
-            self.sign_off.then(|| (Feature::SignOff, true.to_string())),
-            self.hardware_key.then(|| (Feature::HardwareKey, true.to_string())),
+            (approvals.get() > 1).then(|| (Feature::Approvals, approvals.to_string())),
+            (!self_approval).then(|| (Feature::SelfApproval, false.to_string())),
+            sign_off.then(|| (Feature::SignOff, true.to_string())),
+            hardware_key.then(|| (Feature::HardwareKey, true.to_string())),
         ]
         .into_iter()
         .flatten()
@@ -71,32 +93,12 @@ impl Zone {
     pub fn rules(&self) -> Vec<String> {
         self.settings().map(|(feature, value)| format!("{feature}: {value}")).collect()
     }
-
-    /// Why today's members could not approve it, if they could not.
-    pub fn shortfall(&self, roster: &Roster) -> Option<String> {
-        let able = roster.members().filter(|(key, member)| {
-            roster.person(*key).is_some() && (member.kind.takes_a_touch() || !self.hardware_key)
-        });
-        let able: BTreeSet<&Email> = able.map(|(_, member)| &member.email).filter(|it| self.is_owned_by(it)).collect();
-        let (needed, key) =
-            (self.approvals.get() as usize, if self.hardware_key { " with a security key" } else { "" });
-        let why = match able.len() {
-            0 => format!("no owner is a member{key} yet, so none can approve"),
-            count if count < needed => {
-                format!("it needs {needed} approvals, and has {} among the members{key}", text::count(count, "owner"))
-            }
-            count if count == needed && !self.self_approval => {
-                "too few other owners are members to approve an owner's own work".into()
-            }
-            _ => return None,
-        };
-        Some(format!("zone {}: {why}", self.id))
-    }
 }
 
 impl ZoneMap {
     pub fn features(&self) -> BTreeSet<Feature> {
-        let rules = self.zones.iter().flat_map(Zone::settings).map(|(feature, _)| feature);
-        rules.chain((!self.groups.is_empty()).then_some(Feature::Groups)).collect()
+        let Self { zones, groups, config: _, generated: _, unprotected: _ } = self;
+        let rules = zones.iter().flat_map(Zone::settings).map(|(feature, _)| feature);
+        rules.chain((!groups.is_empty()).then_some(Feature::Groups)).collect()
     }
 }

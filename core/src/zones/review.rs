@@ -1,6 +1,8 @@
 //! Checks a map against the previous one, and against the files of the tree.
+//!
+//! The comparisons take each struct apart without `..`, so a new key does not compile until it is compared here.
 
-use super::{Case, Pattern, Zone, ZoneMap};
+use super::{Case, Config, Pattern, Zone, ZoneMap};
 use crate::text;
 
 impl ZoneMap {
@@ -10,27 +12,29 @@ impl ZoneMap {
         if self == newer {
             return Vec::new();
         }
+        // A zone's `owners` has the people of its groups, so a change of a group shows there.
+        let Self { config, generated, unprotected, zones, groups: _ } = newer;
         let mut found = Vec::new();
         for (position, old) in self.zones.iter().enumerate() {
-            let Some(now) = newer.zones.iter().position(|zone| zone.id == old.id) else {
+            let Some(now) = zones.iter().position(|zone| zone.id == old.id) else {
                 found.push(format!("zone {} is removed", old.id));
                 continue;
             };
-            found.extend(weakenings(old, &newer.zones[now]));
-            let takes = |rival: &&Zone| !newer.zones[now].secrets && takes_paths(rival, old, &self.zones[..position]);
-            let taker = newer.zones[..now].iter().find(takes);
+            found.extend(weakenings(old, &zones[now]));
+            let takes = |rival: &&Zone| !zones[now].secrets && takes_paths(rival, old, &self.zones[..position]);
+            let taker = zones[..now].iter().find(takes);
             found
                 .extend(taker.map(|rival| format!("zone {} comes before {} and may take its paths", rival.id, old.id)));
         }
-        let exempted = newer.exemptions().filter(|pattern| !is_covered(pattern, self.exemptions()));
+        let exempted = generated.iter().chain(unprotected).filter(|pattern| !is_covered(pattern, self.exemptions()));
         found.extend(exempted.map(|pattern| format!("{pattern} is no longer asked about at the close")));
 
-        let (old, new) = (&self.config, &newer.config);
+        let Config { spike_env, spike_cleanup, spike_verify, extra_commands } = config;
         let settings = [
-            ("spike_env", old.spike_env != new.spike_env),
-            ("spike_cleanup", old.spike_cleanup != new.spike_cleanup),
-            ("spike_verify", old.spike_verify != new.spike_verify),
-            ("extra_commands", old.extra_commands != new.extra_commands),
+            ("spike_env", self.config.spike_env != *spike_env),
+            ("spike_cleanup", self.config.spike_cleanup != *spike_cleanup),
+            ("spike_verify", self.config.spike_verify != *spike_verify),
+            ("extra_commands", self.config.extra_commands != *extra_commands),
         ];
         found.extend(settings.iter().filter(|(_, changed)| *changed).map(|(key, _)| format!("{key} is changed")));
         found
@@ -74,26 +78,39 @@ fn is_covered<'a>(pattern: &Pattern, by: impl IntoIterator<Item = &'a Pattern>) 
 
 /// The rules that `old` has and `new` lacks, whatever their owners and paths.
 pub(super) fn weaker_rules(old: &Zone, new: &Zone) -> Vec<String> {
+    let Zone {
+        risk,
+        secrets,
+        approvals,
+        self_approval,
+        sign_off,
+        hardware_key,
+        // Compared through `closes_reads`.
+        default_policy: _,
+        // Compared by `weakenings`.
+        owners: _,
+        paths: _,
+        // These are no rules.
+        id: _,
+        name: _,
+        description: _,
+    } = *new;
     let mut found = Vec::new();
-    if new.risk < old.risk {
-        found.push(format!("drops from {} to {} risk", old.risk, new.risk));
+    if risk < old.risk {
+        found.push(format!("drops from {} to {risk} risk", old.risk));
     }
     if old.closes_reads() && !new.closes_reads() {
         found.push("opens to reading".into());
-    } else if old.secrets && !new.secrets {
+    } else if old.secrets && !secrets {
         found.push("is no longer marked as secrets".into());
     }
-    if new.approvals < old.approvals {
-        found.push(format!(
-            "drops from {} to {}",
-            old.approvals,
-            text::count(new.approvals.get() as usize, "approval")
-        ));
+    if approvals < old.approvals {
+        found.push(format!("drops from {} to {}", old.approvals, text::count(approvals.get() as usize, "approval")));
     }
     let rules = [
-        (new.self_approval && !old.self_approval, "allows self-approval"),
-        (old.sign_off && !new.sign_off, "no longer needs a sign-off"),
-        (old.hardware_key && !new.hardware_key, "no longer needs a hardware key"),
+        (self_approval && !old.self_approval, "allows self-approval"),
+        (old.sign_off && !sign_off, "no longer needs a sign-off"),
+        (old.hardware_key && !hardware_key, "no longer needs a hardware key"),
     ];
     found.extend(rules.iter().filter(|(is_dropped, _)| *is_dropped).map(|(_, change)| (*change).into()));
     found

@@ -141,21 +141,36 @@ fn explain(text: &str, error: &serde_yaml::Error, reached: usize) -> MapError {
         return MapError { line: Some(at + 1), message: "a merge conflict is not resolved".into() };
     }
     let line = error.location().map_or_else(|| line_at(text, reached), |location| location.line());
-    let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-    let message = crate::text::clipped(&error.to_string(), 200);
-    let hint = match () {
-        _ if source.contains('*') && (message.contains("alias") || message.contains("anchor")) => {
-            "; put quotes around a pattern that starts with `*`"
-        }
-        _ if source.trim_start_matches(' ').starts_with('\t') => "; indent with spaces, not tabs",
-        _ if source.contains([':', '-', '[']) && source.contains(" @") => "; an owner is an email, not an `@handle`",
-        _ if message.contains("could not find expected ':'") => "; a key needs a colon and then a plain space",
-        _ if message.contains("mapping values are not allowed") => {
-            "; check the indentation, and put quotes around text that holds a colon"
-        }
-        _ => "",
-    };
-    MapError { line: Some(line), message: format!("{message}{hint}") }
+    // The scanner notices a key without its colon only at the next key.
+    let mut lines: Vec<_> = text.lines().take(line).collect();
+    let source = lines.pop().unwrap_or_default();
+    let previous = lines.into_iter().rfind(|line| !without_comment(line).is_empty()).unwrap_or_default();
+    let hint = likely_mistake(source).or_else(|| likely_mistake(previous));
+    let hint = hint.unwrap_or("check the indentation, the brackets and the quotes");
+    MapError { line: Some(line), message: format!("{}; {hint}", crate::text::clipped(&error.to_string(), 200)) }
+}
+
+fn without_comment(line: &str) -> &str {
+    let line = line.trim();
+    if line.starts_with('#') { "" } else { line.split(" #").next().unwrap_or_default() }
+}
+
+/// Advice for a line at which the YAML is broken. serde_yaml's errors have no kinds, so this goes by the line itself.
+fn likely_mistake(line: &str) -> Option<&'static str> {
+    let code = without_comment(line);
+    let unquoted = code.split(['"', '\'']).step_by(2).collect::<String>();
+    let begins_a_value =
+        |mark: char| ["- ", ": ", ", ", "["].iter().any(|it| unquoted.contains(&format!("{it}{mark}")));
+    let colons = format!("{unquoted} ").matches(": ").count();
+    Some(match () {
+        _ if begins_a_value('*') => "put quotes around a pattern that starts with `*`",
+        _ if line.trim_start_matches(' ').starts_with('\t') => "indent with spaces, not tabs",
+        _ if begins_a_value('@') => "an owner is an email, not an `@handle`",
+        _ if code.contains(['{', '}', '[', ']']) || code.starts_with("---") => return None,
+        _ if colons == 0 && code.starts_with(char::is_alphabetic) => "a key needs a colon and then a plain space",
+        _ if colons > 1 => "put quotes around text that holds a colon",
+        _ => return None,
+    })
 }
 
 struct Reader<'a> {

@@ -18,9 +18,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    cipher::Cipher,
+    cipher::{Cipher, ENCRYPTED},
     disk::{self, Stat},
-    kept::ENCRYPTED,
     objects::{Objects, blob_id, hash_kind},
     scan::Scan,
 };

@@ -15,9 +15,11 @@ use chacha20poly1305::{
 };
 use cycle_refs::{Error, Repo, Result, keys::Keys};
 
-use super::{disk, kept};
+use super::disk;
 use crate::state::random_key;
 
+/// The extension of a copy.
+pub(super) const ENCRYPTED: &str = "enc";
 const KEY_FILE: &str = "copies";
 const NONCE_BYTES: usize = 19;
 const CHUNK_BYTES: usize = 1 << 20;
@@ -27,7 +29,7 @@ pub(super) struct Cipher(Key);
 
 /// Lists where the keys of this clone's copies are: an agent may run its hooks with another `HOME` than its user has.
 fn key_list(repo: &Repo) -> PathBuf {
-    kept::folder(repo).join("keys")
+    disk::kept_folder(repo).join("keys")
 }
 
 fn listed_keys(repo: &Repo) -> Vec<PathBuf> {
@@ -45,7 +47,7 @@ impl Cipher {
         let key = random_key::read_or_create(&file).map_err(Error::io(&file))?;
         if !listed_keys(repo).contains(&file) {
             let add = || {
-                disk::create_private_folder(&kept::folder(repo))?;
+                disk::create_private_folder(&disk::kept_folder(repo))?;
                 let mut list = fs::File::options().append(true).create(true).open(key_list(repo))?;
                 list.write_all(format!("{}\n", file.display()).as_bytes())
             };

@@ -27,6 +27,16 @@ pub(crate) fn guard_folder(repo: &Repo) -> PathBuf {
     repo.git_dir().join(GUARD_FOLDER)
 }
 
+/// Where reverts are kept.
+pub(super) fn kept_folder(repo: &Repo) -> PathBuf {
+    repo.common_dir().join(GUARD_FOLDER).join("kept")
+}
+
+/// Whether `path` is among the copies, or the fingerprints of secrets.
+pub(crate) fn is_copy(repo: &Repo, path: &Path) -> bool {
+    path.strip_prefix(repo.common_dir()).is_ok_and(|it| it.iter().any(|name| name == GUARD_FOLDER))
+}
+
 /// Whether one of those files is old enough to be removed if nothing names it.
 pub(super) fn is_settled(file: &Path) -> bool {
     file.metadata().is_ok_and(|found| changed(&found) + SPARED < SystemTime::now())

@@ -14,7 +14,7 @@ use cycle_refs::{Error, Repo, Result, keys::Keys};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    cipher::Cipher,
+    cipher::{Cipher, ENCRYPTED},
     disk::{self, Stat},
     own_changes::note_own_write,
 };
@@ -25,8 +25,6 @@ use crate::{
 
 /// A sealed line for each file, written before the file is touched.
 pub(super) const LIST: &str = "files.jsonl";
-/// The extension of a copy.
-pub(super) const ENCRYPTED: &str = "enc";
 
 /// A file's mode and bytes.
 pub(super) type Content = (u32, Vec<u8>);
@@ -49,10 +47,6 @@ pub struct Undone {
     pub(super) at: Time,
     #[serde(default)]
     pub(super) work_tree: Option<PathBuf>,
-}
-
-pub(super) fn folder(repo: &Repo) -> PathBuf {
-    repo.common_dir().join(disk::GUARD_FOLDER).join("kept")
 }
 
 fn copy_in(folder: &Path, name: usize) -> PathBuf {
@@ -79,7 +73,7 @@ pub(super) struct Keeper<'a> {
 
 impl<'a> Keeper<'a> {
     pub(crate) fn new(repo: &Repo, root: &'a Path) -> Result<Self> {
-        let (all, seal, cipher) = (folder(repo), Seal::read_or_create(repo)?, Cipher::of(repo)?);
+        let (all, seal, cipher) = (disk::kept_folder(repo), Seal::read_or_create(repo)?, Cipher::of(repo)?);
         let mut number = numbered(&all).map(|(number, _)| number).max().unwrap_or(0);
         let mut make = || loop {
             number = number.wrapping_add(1);
@@ -163,7 +157,7 @@ pub fn reverts(repo: &Repo) -> Vec<Revert> {
         let first = files.first().filter(|first| !first.work_tree.as_ref().is_some_and(is_anothers))?;
         Some(Revert { number, at: first.at, files })
     };
-    numbered(&folder(repo)).collect::<BTreeMap<_, _>>().into_iter().filter_map(read).collect()
+    numbered(&disk::kept_folder(repo)).collect::<BTreeMap<_, _>>().into_iter().filter_map(read).collect()
 }
 
 impl Revert {
@@ -181,7 +175,7 @@ impl Revert {
 
     /// The mode and the bytes that are kept of each file. `None` for one that the command deleted.
     pub fn contents(&self, repo: &Repo) -> Result<Vec<Option<Content>>> {
-        let from = folder(repo).join(self.number.to_string());
+        let from = disk::kept_folder(repo).join(self.number.to_string());
         let read = |(name, mode): (usize, u32)| {
             let copy = copy_in(&from, name);
             Cipher::read(repo, &copy).map(|bytes| (mode, bytes)).map_err(Error::io(&copy))

@@ -5,6 +5,7 @@ mod activity;
 mod baseline;
 mod changed;
 mod cipher;
+pub(crate) mod command_facts;
 pub(crate) mod disk;
 pub(crate) mod git;
 pub(crate) mod index;
@@ -32,13 +33,14 @@ use std::{
 };
 
 use baseline::Baseline;
+use command_facts::CommandFacts;
 use cycle_core::{
     Time,
     access::Permit,
     guard::{self, GrantState, origin::GitUse},
     limits, text,
 };
-use cycle_refs::{Repo, Result, keys::Keys};
+use cycle_refs::{Result, keys::Keys};
 pub(crate) use index::conflicts;
 use kept::Keeper;
 use marks::Marks;
@@ -59,23 +61,6 @@ use crate::{
 /// How long the hook goes on putting files back, which leaves time to save its state and answer.
 const REVERTING: Duration = Duration::from_secs(5);
 
-/// What the text of a command shows.
-#[derive(Clone, Default)]
-pub(crate) struct Shown {
-    pub git: GitUse,
-    /// The folders that parts of it run in.
-    pub folders: Vec<PathBuf>,
-    /// How the path of each work tree that it removes ends.
-    pub removed: Vec<PathBuf>,
-    /// Whether it applies a stash.
-    pub unstashes: bool,
-}
-
-/// Whether `path` is among the copies, or the fingerprints of secrets.
-pub(crate) fn is_copy(repo: &Repo, path: &Path) -> bool {
-    path.strip_prefix(repo.common_dir()).is_ok_and(|it| it.iter().any(|name| name == disk::GUARD_FOLDER))
-}
-
 fn is_contained(call: &Call) -> bool {
     matches!(call.action, Action::Shell(_) | Action::Opaque(_))
 }
@@ -85,7 +70,7 @@ fn around(path: &Path) -> Option<Tree> {
 }
 
 /// For a call that is about to run. A failure stops nothing, since the way to repair it is a command too.
-pub(crate) fn before(call: &Call, shown: &Shown) -> Response {
+pub(crate) fn before(call: &Call, shown: &CommandFacts) -> Response {
     if !is_contained(call) {
         return Response::default();
     }

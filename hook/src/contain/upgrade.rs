@@ -12,9 +12,9 @@ use cycle_refs::{Error, Repo, Result};
 
 use super::{
     baseline,
-    cipher::Cipher,
+    cipher::{Cipher, ENCRYPTED},
     disk,
-    kept::{self, ENCRYPTED, LIST, Undone},
+    kept::{self, LIST, Undone},
 };
 use crate::state::{Seal, journal::work_trees};
 
@@ -37,7 +37,7 @@ pub fn encrypt_plain_copies(repo: &Repo, deadline: Option<Instant>) -> Result<()
             _ = fs::remove_dir(own);
         }
     }
-    kept::numbered(&kept::folder(repo)).try_for_each(|(_, folder)| upgrade.encrypt(&folder, &folder))?;
+    kept::numbered(&disk::kept_folder(repo)).try_for_each(|(_, folder)| upgrade.encrypt(&folder, &folder))?;
     let linked = fs::read_dir(repo.common_dir().join("worktrees")).into_iter().flatten().flatten().map(|it| it.path());
     for git_dir in linked.chain([repo.common_dir().to_owned()]) {
         let copies = git_dir.join(disk::GUARD_FOLDER).join(baseline::COPIES);
@@ -81,12 +81,12 @@ impl Upgrade<'_> {
     fn adopt(&self, root: &Path, number: u32, folder: &Path) -> Result<()> {
         let list = fs::read(folder.join(LIST)).unwrap_or_default();
         let is_at = |number: u32, list: &[u8]| {
-            fs::read(kept::folder(self.repo).join(number.to_string()).join(LIST)).is_ok_and(|known| known == list)
+            fs::read(disk::kept_folder(self.repo).join(number.to_string()).join(LIST)).is_ok_and(|known| known == list)
         };
         let list = if is_at(number, &list) { list } else { self.with_work_tree(root, &list) };
         let mut number = number;
         loop {
-            let to = kept::folder(self.repo).join(number.to_string());
+            let to = disk::kept_folder(self.repo).join(number.to_string());
             if !to.exists() {
                 disk::write_private(&to.join(LIST), &*list).map_err(Error::io(&to))?;
             }

@@ -6,7 +6,6 @@ use cycle_core::{limits, zones::Pattern};
 use cycle_refs::{Repo, Result};
 use serde::{Deserialize, Serialize};
 
-use super::known::Source;
 use crate::{
     contain::{
         git::{self, git},
@@ -15,21 +14,34 @@ use crate::{
     isolate,
 };
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct History {
+/// `Source` is what the caller keeps of each version.
+#[derive(Serialize, Deserialize)]
+pub(super) struct History<Source> {
     /// The newest commits, as of the last look, a line each.
     commits: String,
     /// By blob and path.
     versions: BTreeMap<(String, String), Source>,
 }
 
-impl History {
+impl<Source> Default for History<Source> {
+    fn default() -> Self {
+        Self { commits: String::new(), versions: BTreeMap::new() }
+    }
+}
+
+impl<Source> History<Source> {
     pub(super) fn sources(self) -> impl Iterator<Item = Source> {
         self.versions.into_values()
     }
 
     /// Adds the versions in new commits, and what HEAD and the index have at `paths`. It says whether anything is new.
-    pub(super) fn refresh(&mut self, repo: &Repo, patterns: Vec<Pattern>, paths: Vec<String>) -> bool {
+    pub(super) fn refresh(
+        &mut self,
+        repo: &Repo,
+        patterns: Vec<Pattern>,
+        paths: Vec<String>,
+        read: impl Fn(String, &[u8]) -> Source,
+    ) -> bool {
         let exclusions =
             ["refs/cycle/*", "refs/cycle-remotes/*", "*/cycle-events/*"].map(|it| format!("--exclude={it}"));
         let newest = git(repo, &["rev-list", &format!("--max-count={}", limits::SECRET_COMMITS)]).args(exclusions);
@@ -48,7 +60,7 @@ impl History {
             if !self.versions.contains_key(&key)
                 && let Some(content) = objects.as_ref().and_then(|objects| objects.blob(&key.0))
             {
-                self.versions.insert(key.clone(), Source::new(key.1, false, &content));
+                self.versions.insert(key.clone(), read(key.1, &content));
             }
         }
         self.commits = newest;

@@ -40,7 +40,7 @@ struct Known {
     present: HashMap<String, (Option<u64>, Source)>,
     /// What files held before they changed, and until when. A log may still have a secret that was just rotated.
     earlier: Vec<(SystemTime, Source)>,
-    history: History,
+    history: History<Source>,
 }
 
 impl Source {
@@ -111,7 +111,8 @@ pub(super) fn sources(site: &Site, with_history: bool) -> Vec<Source> {
         remember(&mut known.earlier, source, now);
     }
     if let Some(repo) = site.repo.as_ref().filter(|_| !patterns.is_empty() && (with_history || !new_paths.is_empty())) {
-        is_changed |= known.history.refresh(repo, patterns, new_paths);
+        is_changed |=
+            known.history.refresh(repo, patterns, new_paths, |path, content| Source::new(path, false, content));
     }
     if is_changed {
         cache::write(site, CACHE, &known);

@@ -4,8 +4,7 @@ use std::{fmt, path::PathBuf};
 
 use cycle_core::{agents::Search, text, zones::Access};
 
-use super::staging::Staging;
-use crate::contain::Shown;
+use crate::contain::command_facts::CommandFacts;
 
 #[derive(Default)]
 pub(crate) struct Analysis {
@@ -14,7 +13,7 @@ pub(crate) struct Analysis {
     pub may_write: bool,
     /// It has an everyday git command that is not read-only. Those leave `may_write` alone.
     pub changes_git: bool,
-    pub shown: Shown,
+    pub shown: CommandFacts,
 }
 
 pub(crate) enum Finding {
@@ -46,6 +45,24 @@ pub(crate) struct Use {
     pub path: PathBuf,
     pub access: Access,
     pub extent: Extent,
+}
+
+pub(crate) struct Staging {
+    /// `None` if it is not certain.
+    pub dir: Option<PathBuf>,
+    pub pathspecs: Vec<String>,
+    pub takes: Takes,
+    /// Whether it commits what is staged already.
+    pub commits: bool,
+}
+
+/// Which files of the work tree it takes. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Takes {
+    Nothing,
+    Tracked,
+    Untracked,
+    Ignored,
 }
 
 /// Which files a program reads or writes when it is given a path.

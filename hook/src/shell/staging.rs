@@ -1,13 +1,13 @@
 //! Keeps a closed secret out of an agent's commit. Git says which files a `git add` or a `git commit` would take.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cycle_core::{Check, Failure, text, zones::Access};
 use cycle_refs::keys::Keys;
 
 use super::{
     args::Args,
-    findings::Finding,
+    findings::{Finding, Staging, Takes},
     state::{Shell, UNKNOWN},
 };
 use crate::{
@@ -21,24 +21,6 @@ use crate::{
 const COMMIT_VALUES: &str = "-m -F -C -c -t -S? -u? --message --file --reuse-message --reedit-message --template \
                              --author --date --fixup --squash --cleanup --trailer --pathspec-from-file";
 const WHOLE_TREE: &str = ":/";
-
-pub(crate) struct Staging {
-    /// `None` if it is not certain.
-    dir: Option<PathBuf>,
-    pathspecs: Vec<String>,
-    takes: Takes,
-    /// Whether it commits what is staged already.
-    commits: bool,
-}
-
-/// Which files of the work tree it takes. Each includes those before it.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Takes {
-    Nothing,
-    Tracked,
-    Untracked,
-    Ignored,
-}
 
 impl Shell {
     pub(super) fn note_staging(&mut self, command: &str, rest: &[&str]) {

@@ -51,7 +51,7 @@ impl Shell {
 
     /// Where `word` points, if that is certain.
     pub(crate) fn path(&self, word: &str) -> Option<PathBuf> {
-        let word = if cfg!(windows) { &*crate::target::from_git_bash(word)? } else { word };
+        let word = if cfg!(windows) { &*crate::resolved_path::from_git_bash(word)? } else { word };
         let from = if Path::new(word).is_absolute() { Path::new("/") } else { self.cwd.as_deref()? };
         let fits = from.as_os_str().len() + word.len() <= limits::HOOK_PATH_BYTES;
         (fits && !word.contains(UNKNOWN)).then(|| from.join(word))

@@ -2,16 +2,24 @@
 
 use std::str::FromStr;
 
+use strum::{IntoStaticStr, VariantArray};
+
 use super::piece::same_lines;
-use crate::words::words;
+use crate::words::named;
 
 /// What an earlier release wrote for GitHub.
 pub(super) const EARLIER: &str = include_str!("github-with-variables.yml");
 const KEYS: [&str; 2] = ["CYCLE_SOURCE:", "CYCLE_PIN:"];
 
-words! {
-    Forge "a forge" { Github = "github", Gitlab = "gitlab", Gitea = "gitea", }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Forge {
+    Github,
+    Gitlab,
+    Gitea,
 }
+
+named!(Forge, "a forge");
 
 impl Forge {
     pub const fn path(self) -> &'static str {

@@ -13,7 +13,7 @@ use cycle_refs::RealPath;
 const LINKS: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Target {
+pub(crate) struct ResolvedPath {
     /// The file that is read or written. No part of it is a symlink.
     pub real: PathBuf,
     /// The names that lead to it. A zone that covers one of them covers the file, as when `.env` is a link.
@@ -47,7 +47,7 @@ fn as_stored(path: &Path) -> PathBuf {
     path.components().map(without_stream).collect::<PathBuf>().real_as_far_as_it_exists()
 }
 
-impl Target {
+impl ResolvedPath {
     /// Each file that `path` can mean. After a symlink, `..` means one folder to the kernel and another to a harness
     /// that tidies the path first.
     pub(crate) fn all(path: &Path) -> io::Result<Vec<Self>> {
