@@ -68,12 +68,12 @@ impl<'a> RecentWork<'a> {
         Self { roster, maps, closes: 0, churn, latest, approved, denied }
     }
 
-    /// Only members' closes fill it, so no flood of a guest's tasks pushes a denial out.
+    /// Only members' closes count toward the limit, so a guest cannot push a denial out by filing many tasks.
     pub fn is_full(&self) -> bool {
         self.closes >= CLOSES
     }
 
-    /// Takes in a task, unless the record is full. Give them the latest to be filed first.
+    /// Adds a task, unless there are enough. Add the most recently filed first.
     pub fn add(&mut self, task: &Task) {
         if self.is_full() {
             return;

@@ -40,7 +40,7 @@ impl Decision {
                 [&proposal.consequence, &proposal.suggestion]
                     .into_iter()
                     .try_for_each(|text| fits("proposal", text))?;
-                // A finding is raised only once, so whoever raises it first has the last word on its evidence.
+                // A finding is raised only once, so the first proposal's evidence is the one that stays.
                 if proposal.finding.is_some() {
                     signed.require_member("raise a finding")?;
                 }

@@ -93,7 +93,7 @@ static CROCKFORD: LazyLock<Option<Encoding>> = LazyLock::new(|| {
 });
 
 impl EventId {
-    /// The subject of a thing that clones must agree on without having met, such as the playbook of a topic.
+    /// A subject that every clone derives from a name, with no need to sync first. A topic's playbook has one.
     pub(crate) fn named(kind: &str, name: &str) -> Self {
         Self(Digest::of(format!("{kind}:{name}").as_bytes()).0)
     }

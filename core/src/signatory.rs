@@ -68,16 +68,19 @@ pub(crate) fn of<'a>(authority: &Authority, graph: &Graph<'a>) -> Vec<Signed<'a>
     let event = |position: usize| graph.nodes[position].event;
     let rosters: Vec<_> =
         graph.nodes.iter().map(|node| authority.at(&node.event.envelope.authority).unwrap_or_default()).collect();
-    let is_solid = |at: usize| rosters[at].member(event(at).envelope.author).is_some() && !authority.disowns(event(at));
+    let is_solid = |at: usize| {
+        rosters[at].member(event(at).envelope.author).is_some() && !authority.is_voided_by_removal(event(at))
+    };
 
-    // A removed key's event stands if one that the removal names, or a member who had not heard of it, builds on it.
+    // A removed key's event still counts if it is an ancestor of an event that the removal lists, or of one by a member
+    // who had not seen the removal.
     let mut built_on: BTreeMap<KeyId, Vec<bool>> = BTreeMap::new();
     let mut signed = Vec::with_capacity(rosters.len());
     for (position, roster) in rosters.iter().enumerate() {
         let (event, key) = (event(position), event(position).envelope.author);
         let vouches = |at: usize| is_solid(at) && !rosters[at].is_removed(key);
-        let stands =
-            !authority.disowns(event) || built_on.entry(key).or_insert_with(|| graph.covered(vouches))[position];
+        let stands = !authority.is_voided_by_removal(event)
+            || built_on.entry(key).or_insert_with(|| graph.covered(vouches))[position];
         signed.push(Signed {
             event,
             signatory: Signatory::new(roster.clone(), key, stands, event.by.clone(), event.agent),

@@ -68,7 +68,7 @@ fn read_object(fields: &mut Fields, input: impl Read, limit: u64) -> Result<(), 
     const BOM: &str = "\u{feff}";
     let mut input = input.take(limit);
     let mut start = [0; BOM.len()];
-    // Each PowerShell that a payload passes through may add a mark.
+    // Each PowerShell that a payload passes through may add a byte order mark.
     loop {
         input.read_exact(&mut start).map_err(|error| format!("no payload came on standard input: {error}"))?;
         if start != BOM.as_bytes() {

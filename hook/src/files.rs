@@ -86,7 +86,7 @@ impl Judge {
     pub(crate) fn touch(&mut self, cwd: &Path, touch: &Touch) -> Result<(), Denied> {
         let translated = touch.path.to_str().filter(|_| cfg!(windows)).and_then(from_git_bash);
         let (path, access) = (cwd.join(translated.as_ref().map_or(&*touch.path, Path::new)), touch.access);
-        // What cannot be resolved cannot be opened either, and the tool's own error says it better.
+        // A path that does not resolve cannot be opened, so let the tool fail with its own error.
         for target in ResolvedPath::all(&path).unwrap_or_default() {
             if self.is_key(&target) {
                 return self.reserved(Reserved::Key, &target.real, access);
@@ -147,7 +147,8 @@ impl Judge {
         reserved.allows(access).map_err(|failure| Denied::new(access, &path, failure))
     }
 
-    /// Judges `path` in the repository around `within`. A name that only leads to the file needs no task.
+    /// Judges `path` in the repository around `within`. A symlink that only leads to the file is checked against the
+    /// zones, but needs no task.
     fn place(&mut self, within: &Path, path: &Path, access: Access, is_real: bool) -> Result<(), Denied> {
         let tree = match Tree::around(within) {
             Ok(Some(tree)) => tree,

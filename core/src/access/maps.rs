@@ -49,7 +49,8 @@ impl<'a> Maps<'a> {
         zones
     }
 
-    /// Whether the path is in this zone only as a secret: every map has an earlier zone for it.
+    /// Whether the path is in this zone only because secrets zones apply wherever they match. In every map, an earlier
+    /// zone matches it first.
     pub(crate) fn is_later_zone_of(&self, id: &ZoneId, path: &str) -> bool {
         self.zones_of(path).iter().any(|zone| zone.id == *id)
             && self.all().filter_map(|map| map.zone_of(path, self.case)).all(|first| first.id != *id)
@@ -115,7 +116,8 @@ impl<'a> Maps<'a> {
         text::list(self.owner_list(id))
     }
 
-    /// Whether the close has no need to ask about an unzoned path. That is a loosening, so it takes publishing.
+    /// Whether an unzoned path is listed as generated or unprotected, so that the close does not ask about it. Adding
+    /// to those lists loosens the map, so it counts only once it is published.
     pub fn is_exempt(&self, path: &str) -> bool {
         let is_listed = |map: &&ZoneMap| map.is_exempt(path, self.case);
         !self.published.is_empty() && self.published.iter().all(is_listed) && self.zones_of(path).is_empty()

@@ -6,5 +6,5 @@ mod permit;
 
 pub use clearance::{Basis, Clearance, Target};
 pub use maps::Maps;
-pub(crate) use permit::spikes_never;
+pub(crate) use permit::is_closed_to_spikes;
 pub use permit::{Consent, Moment, OpenRequest, Permit};

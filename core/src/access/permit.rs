@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Whether no approval opens this to a spike, which never writes the schema.
-pub(crate) fn spikes_never(zone: &ZoneId, access: Access) -> bool {
+pub(crate) fn is_closed_to_spikes(zone: &ZoneId, access: Access) -> bool {
     zone.as_str() == "schema" && access == Access::Write
 }
 
@@ -25,7 +25,7 @@ pub enum Moment {
     Reviewing(Time),
 }
 
-/// A grant with everything that bears on it resolved, but for the clock and the maps.
+/// A grant with its approvals and requests. The caller supplies the time and the zone maps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Permit {
     pub task: Name,
@@ -168,7 +168,7 @@ impl Permit {
 
     /// Whether not even an approval opens this.
     pub(crate) fn is_forbidden(&self, zone: &ZoneId, access: Access) -> bool {
-        self.spike && spikes_never(zone, access)
+        self.spike && is_closed_to_spikes(zone, access)
     }
 
     /// The request that already asks for as much as `claim`.

@@ -31,7 +31,7 @@ pub(super) struct Judged {
     pub roster: Roster,
     pub stands: BTreeMap<KeyId, HashSet<EventId>>,
     /// The events that were taken as accepted, and that would be rejected otherwise.
-    unfounded: Vec<usize>,
+    accepted_only_as_given: Vec<usize>,
 }
 
 pub(super) fn replay<'a>(positions: BTreeSet<usize>, step: impl Fn(usize) -> (&'a Event, &'a Verdict)) -> Roster {
@@ -53,9 +53,9 @@ pub(super) fn judge(anchor: &Anchor, graph: &Graph) -> Judged {
     let (anchored, mut undone) = (given.len(), HashSet::new());
     loop {
         let judged = pass(graph, &given, &undone);
-        // Seniority only settles removals that did not know of each other. One that was signed later has the last word.
+        // Seniority decides only between concurrent removals. If one signer had seen the other removal, theirs wins.
         let is_overruled = |position: &usize| {
-            judged.unfounded.contains(position)
+            judged.accepted_only_as_given.contains(position)
                 && given.last().is_some_and(|last| graph.ancestors(&graph.nodes[*last].parents).contains(position))
         };
         let overruled: Vec<_> = given[anchored..].iter().copied().filter(is_overruled).collect();
@@ -95,7 +95,7 @@ fn pass(graph: &Graph, given: &[usize], undone: &HashSet<usize>) -> Judged {
     let before_named = graph.covered(is_named);
 
     let mut verdicts: Vec<Verdict> = Vec::with_capacity(graph.nodes.len());
-    let (mut roster, mut unfounded) = (Roster::default(), Vec::new());
+    let (mut roster, mut accepted_only_as_given) = (Roster::default(), Vec::new());
     // The newest events seen so far. An author who had exactly these had `roster`, which saves a replay.
     let mut frontier = BTreeSet::new();
     for (position, node) in graph.nodes.iter().enumerate() {
@@ -111,7 +111,7 @@ fn pass(graph: &Graph, given: &[usize], undone: &HashSet<usize>) -> Judged {
             require(is_kept && !undone.contains(&position), Check::Removed, message)
         });
         let verdict = if given.contains(&position) {
-            unfounded.extend(founded.is_err().then_some(position));
+            accepted_only_as_given.extend(founded.is_err().then_some(position));
             Verdict::Accepted { replaces: known.policy_ids() }
         } else if let Err(failure) = founded {
             match matches!(event.body, Body::Unreadable(_)) && known.is_admin(author) && is_kept {
@@ -131,5 +131,5 @@ fn pass(graph: &Graph, given: &[usize], undone: &HashSet<usize>) -> Judged {
         frontier.insert(position);
         verdicts.push(verdict);
     }
-    Judged { verdicts, roster, stands, unfounded }
+    Judged { verdicts, roster, stands, accepted_only_as_given }
 }

@@ -38,7 +38,7 @@ fn is_named(key: KeyId, typed: &str) -> bool {
 impl Roster {
     /// The newest unanswered request of each key for each address. `joins` come oldest first.
     pub fn waiting<'a>(&self, joins: &'a [Join]) -> Vec<&'a Join> {
-        // A consent is public, so anyone can copy a person's into a request that also holds a key of their own.
+        // A key's consent is public, so an attacker could copy it into a join request beside a key of their own.
         let is_own = |join: &&Join| join.enrolment.person().is_none_or(|person| person == join.by);
         let is_open = |join: &&Join| self.member(join.by).is_none() && !self.is_removed(join.by);
         let mut seen = std::collections::HashSet::new();
@@ -103,7 +103,8 @@ impl Roster {
                 .fix("have them run `cycle pair` in a terminal of their own"));
         }
         match self.needs_fingerprint(wanted, claims.len(), local).filter(|_| key.is_none()) {
-            // The fix leaves the fingerprint out: one copied from the board would prove nothing.
+            // The hint does not give the fingerprint. The admin must get it from the key's owner, since anyone can
+            // write one to the board.
             Some(why) => Err(Failure::of(Check::Key, format!("{email} {why}, so --key must name the key")).fix(format!(
                 "ask them for the fingerprint that `cycle pair` prints, then: cycle members add {} --key FINGERPRINT{}",
                 text::shell(email.as_str()),

@@ -82,9 +82,9 @@ pub struct Authority {
     past: Mutex<HashMap<Vec<EventId>, Arc<Roster>>>,
 }
 
-/// The events whose author some chain of admissions from the founder could make a person. The rest, however many
-/// strangers push, cost nothing more than this pass.
-fn plausible<'a>(anchor: &Anchor, events: &[&'a Event]) -> Vec<&'a Event> {
+/// The events whose author could be a person key, through some chain of admissions from the founder. All others are
+/// dropped here, so a flood of strangers' events costs only this one pass.
+fn by_possible_members<'a>(anchor: &Anchor, events: &[&'a Event]) -> Vec<&'a Event> {
     let mut by_author: HashMap<KeyId, Vec<&Event>> = HashMap::new();
     let mut found = Vec::new();
     for event in events {
@@ -111,7 +111,7 @@ impl Authority {
         let board = anchor.board;
         let events: Vec<_> =
             events.into_iter().filter(|event| event.subject() == board && event.board() == board).collect();
-        let graph = Graph::new(plausible(anchor, &events), |_| true);
+        let graph = Graph::new(by_possible_members(anchor, &events), |_| true);
         let judged = judge::judge(anchor, &graph);
         let positions: HashMap<_, _> = graph.nodes.iter().enumerate().map(|(at, node)| (node.event.id, at)).collect();
 
@@ -242,7 +242,7 @@ impl Authority {
     }
 
     /// Whether the event's author was removed, and the removal does not keep this event.
-    pub(crate) fn disowns(&self, event: &Event) -> bool {
+    pub(crate) fn is_voided_by_removal(&self, event: &Event) -> bool {
         self.stands.get(&event.envelope.author).is_some_and(|stands| !stands.contains(&event.id))
     }
 }

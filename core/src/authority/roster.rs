@@ -170,7 +170,8 @@ impl Roster {
             Body::Admitted(admission) => {
                 let own = admission.member.email == person.email && !admission.admin && admission.promotes.is_empty();
                 require(person.admin || own, Check::Admin, "only an admin may admit someone else, or make an admin")?;
-                // Software can pose as a security key, so a key that an agent could use must not vouch for one.
+                // Software can pose as a security key. So a plain member may admit one only with a key that takes a
+                // touch, which an agent cannot use.
                 let has_touch = admission.member.keys.iter().any(|key| key.consent.kind().takes_a_touch());
                 let may = person.admin || person.kind.takes_a_touch() || !has_touch;
                 require(may, Check::Admin, "only an admin, or another security key, may admit a security key")

@@ -1,4 +1,5 @@
-//! What the anchor upholds. A removal goes there so that the removed key cannot answer it from a clone that has not synced.
+//! The anchor's `upheld` list: authority events that apply before all others. Listing a removal there keeps the removed
+//! key from undoing it from a clone that has not synced.
 
 use super::Authority;
 use crate::{
@@ -15,8 +16,9 @@ impl Authority {
         self.event(id).is_some_and(|event| matches!(event.body, Body::Removed(_)))
     }
 
-    /// Whether the event is an admin's removal of a person key. Only a person key could answer a removal, and only an
-    /// admin's word should go before that of the other admins.
+    /// Whether the event should be listed in the anchor's `upheld`: it is an admin's removal of a person key. Such a
+    /// key could otherwise remove the admin in turn, from a clone that has not synced. A machine key cannot, and a
+    /// removal by a plain member must not take precedence over admins.
     pub fn belongs_in_anchor(&self, id: EventId) -> bool {
         let Some(Event { body: Body::Removed(removal), envelope, .. }) = self.event(id) else { return false };
         let is_person = |roster: &super::Roster| {

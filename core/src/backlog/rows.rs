@@ -34,13 +34,13 @@ fn is_lines(input: &str) -> bool {
 /// The items of an array, or of a page from GitHub's search.
 fn page(json: &str) -> Option<Vec<&RawValue>> {
     #[derive(Deserialize)]
-    struct Found<'a> {
+    struct Wrapped<'a> {
         #[serde(rename = "total_count")]
         _total: u64,
         #[serde(borrow)]
         items: Vec<&'a RawValue>,
     }
-    serde_json::from_str(json).or_else(|_| serde_json::from_str(json).map(|found: Found| found.items)).ok()
+    serde_json::from_str(json).or_else(|_| serde_json::from_str(json).map(|found: Wrapped| found.items)).ok()
 }
 
 fn lines(input: &str) -> Vec<Row> {

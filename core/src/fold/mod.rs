@@ -88,7 +88,7 @@ struct Fold<'a> {
     stale: Vec<bool>,
     /// Whether the event, or one before it, was accepted.
     has_begun: Vec<bool>,
-    /// Whether too much comes before the event for a guest to have signed it.
+    /// Whether the event has more ancestors than a guest's event may have.
     is_long: Vec<bool>,
     state: Option<Subject>,
     /// The newest accepted events so far. An author who had exactly these had `state`, which saves a replay.

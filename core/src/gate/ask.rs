@@ -21,7 +21,8 @@ pub fn judge<'t>(task: &'t Task, ask: &Ask, author: &Signatory, maps: &Maps) -> 
             .push(Failure::of(Check::Goal, "an approval is for a goal and non-goals, and the task lacks one").fix(fix));
     }
     let own = task.running().rfind(|grant| grant.holder.key == key);
-    if own.map_or(task.scope.mode == TaskMode::Spike, |grant| grant.spike) && access::spikes_never(&ask.zone, ask.mode)
+    if own.map_or(task.scope.mode == TaskMode::Spike, |grant| grant.spike)
+        && access::is_closed_to_spikes(&ask.zone, ask.mode)
     {
         let fix = "cycle intake 'the schema change, as a task of its own'";
         refusal.push(Failure::of(Check::Spike, "a spike never opens the zone schema for writing").fix(fix));
@@ -55,7 +56,7 @@ pub fn judge_denial(task: &Task, denial: &Denial, author: &Signatory, maps: &Map
     task.admits(author, &Body::Denied(denial.clone()))?;
     let Some(request) = task.request(denial.request) else { return Ok(()) };
     let (zone, by) = (&request.ask.zone, &author.actor);
-    // A request for a zone that no longer exists must not stay in the inbox for ever.
+    // A request for a zone that no longer exists can still be denied, or it would stay in the inbox for ever.
     let may = maps.named(zone).is_empty()
         || by.email.as_ref().is_some_and(|email| maps.may_answer(zone, email))
         || (author.roster.is_admin(by.key) && request.has_broken_glass());

@@ -63,7 +63,7 @@ fn files(paths: &[impl AsRef<str>]) -> String {
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
     pub own: OwnWork,
-    /// The paths that another task's close has named. The board was asked about them then.
+    /// The paths in another task's close. That close already asked whether they need a zone.
     pub asked_before: HashSet<String>,
     /// Paths that the hook saw written and the diff lacks, each with the branch that has a commit of them.
     pub elsewhere: Vec<(String, String)>,
@@ -147,7 +147,7 @@ impl Gate<'_> {
     fn zones(&mut self) {
         let Close { task, maps, diff, now, author, grant, .. } = self.close;
         let submitted = task.submissions.last().filter(|_| task.state == State::InReview);
-        // An approval that has run out since the merge held when the work was done.
+        // An approval that expired after the merge still counts, because it was valid when the work was done.
         let at = submitted.filter(|_| diff.source == Source::History).map_or(*now, |submitted| submitted.at);
         let binds = self.permit.as_ref().map_or(self.governed, |permit| maps.binds(permit));
         let mut written: BTreeMap<ZoneId, Vec<&str>> =
@@ -270,7 +270,7 @@ impl Gate<'_> {
         let unzoned =
             paths(&diff.files, |file| file.zones.is_empty() && !is_guarded(&file.path) && !maps.is_exempt(&file.path));
         let unzoned: Vec<_> = unzoned.into_iter().filter(|path| !self.around.asked_before.contains(*path)).collect();
-        // With no zones at all there is nothing to sort files into.
+        // A board with no zones does not ask about unzoned files.
         let Some(first) = unzoned.first().filter(|_| !maps.zones().is_empty()) else { return };
         let glob =
             text::shell(&first.rsplit_once('/').map_or_else(|| (*first).into(), |(folder, _)| format!("{folder}/**")));

@@ -64,7 +64,7 @@ pub fn judge(
 
 /// A failure for each other task that `holder` runs on a branch with these names, of which the first is its present one.
 pub fn rivals(task: &Task, holder: KeyId, names: &[String], on_branch: &[Task]) -> Vec<Failure> {
-    // Others' clones have a trunk of the same name, so only the holder's own grants share this branch.
+    // Every clone has a trunk of this name, so only the holder's own grants count as being on this branch.
     let is_here = |grant: &Grant| names.contains(&grant.branch) && grant.holder.key == holder;
     let branch = text::line(names.first().map_or("", String::as_str));
     let failure = |other: &Task| {
@@ -120,7 +120,7 @@ pub fn may_build_on(previous: &Task, roster: &Roster) -> bool {
     previous.state == State::Done && roster.mode() == Mode::Memory && people.len() == 1
 }
 
-/// A spike cannot be started or renewed past its box.
+/// A spike cannot be started or renewed after its time box has ended.
 pub fn require_in_box(task: &Task, now: Time) -> Result<(), Failure> {
     match task.spike_deadline().filter(|deadline| task.scope.mode == TaskMode::Spike && now >= *deadline) {
         Some(deadline) => {

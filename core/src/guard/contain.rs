@@ -50,7 +50,7 @@ impl Guard<'_> {
     }
 
     /// Whether a change that a command made to `path` may stay. Outside the zones it needs no task.
-    pub fn lets_stand(&self, path: &str) -> Result<(), Failure> {
+    pub fn allows_change(&self, path: &str) -> Result<(), Failure> {
         match Reserved::of(path) {
             None | Some(Reserved::Anchor) => self.decide(path, Access::Write, || true).verdict,
             // Git and cycle write these all the time.
@@ -58,7 +58,8 @@ impl Guard<'_> {
         }
     }
 
-    /// Whether a call that was refused passes after all, if `path` is in conflict. It takes a task, to be on the record of.
+    /// Whether a refused write is allowed because `path` has a merge conflict. A task must be running, so that the edit
+    /// is recorded.
     pub fn may_resolve(&self, path: &str, access: Access) -> bool {
         let is_zoned = !self.maps.zones_of(path).is_empty();
         access == Access::Write && is_zoned && Reserved::of(path).is_none() && self.permit().is_ok()
@@ -88,7 +89,7 @@ pub struct Turn {
 }
 
 impl Turn {
-    /// Whether a person has had the floor since `earlier`. An interrupted turn ends with no event.
+    /// Whether a person has sent a prompt since `earlier`. No event marks the end of a turn that was interrupted.
     pub fn follows(&self, earlier: &Self) -> bool {
         self.session == earlier.session && self.prompt.zip(earlier.prompt).is_some_and(|(now, then)| now != then)
     }
@@ -104,8 +105,9 @@ pub fn presumed_end(start: Time, now: Time) -> Time {
     now.min(start.plus(limits::CALL_REACH))
 }
 
-/// Whether such a call answers for a change made at `changed`. In doubt the change is a person's: the close still sees it.
-pub fn answers_for(start: Time, changed: Time, now: Time) -> bool {
+/// Whether a change made at `changed` is blamed on such a call. In doubt it counts as a person's and stays, and the
+/// close still judges it.
+pub fn is_blamed_for(start: Time, changed: Time, now: Time) -> bool {
     (start..=presumed_end(start, now)).contains(&changed) && now < start.plus(limits::CALL_SWEEP)
 }
 
@@ -118,7 +120,7 @@ mod tests {
         let at = |seconds| Time::default().plus(Span(seconds));
         let cases = [(105, 110, true), (99, 110, false), (300, 310, false), (105, 5000, false), (120, 110, false)];
         for (changed, now, answers) in cases {
-            assert_eq!(answers_for(at(100), at(changed), at(now)), answers, "changed at {changed}, found at {now}");
+            assert_eq!(is_blamed_for(at(100), at(changed), at(now)), answers, "changed at {changed}, found at {now}");
         }
     }
 

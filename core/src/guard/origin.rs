@@ -248,8 +248,9 @@ impl<'a> Trace<'a> {
             .any(|other| 2 * lines(&other).intersection(&own).count() >= own.len())
     }
 
-    /// Whether git only took a file that had no edits from one commit to another, which leaves it no choice.
-    fn is_plain(&self) -> bool {
+    /// Whether git only moved between commits while the file had no local edits. The file must then match the new
+    /// commit.
+    fn is_plain_checkout(&self) -> bool {
         let Facts { stashed, sides, merged, .. } = self.facts;
         let is_merged =
             (self.git.wrote_index && !stashed.is_empty()) || merged.as_ref().is_some_and(|it| *it != self.current);
@@ -278,7 +279,7 @@ impl<'a> Trace<'a> {
         }
         match self.target() {
             // Only one of git's own hooks, or a person, can have written it.
-            Some(_) if shown.is_all && shown.rewrites && self.is_plain() => Origin::Unsure,
+            Some(_) if shown.is_all && shown.rewrites && self.is_plain_checkout() => Origin::Unsure,
             _ if shown.is_all && shown.rewrites => Origin::Git,
             Some(file) if file == *new => Origin::Git,
             Some(file) => Origin::Command { staged: self.staged_target(&file), file },
@@ -293,7 +294,7 @@ impl<'a> Trace<'a> {
         {
             return true;
         }
-        if self.is_plain() {
+        if self.is_plain_checkout() {
             return *new == self.current;
         }
         let is_active = self.git.has_merged || shown.rewrites || self.has(Move::Reset) || self.has(Move::Checkout);
@@ -301,7 +302,8 @@ impl<'a> Trace<'a> {
             Some(_) if !is_active => self.given.contains(new),
             Some(_) => self.explains(new),
             None if facts.old.is_none() => true,
-            // No commit has a file that git never knew, and that does not let a command remove it.
+            // An untracked file is in no commit either, so "absent from every commit" does not show that git deleted
+            // it.
             None => {
                 let is_known = facts.head.is_some()
                     || facts.staged_before.is_some()
@@ -333,29 +335,32 @@ impl<'a> Trace<'a> {
         if self.facts.was_sparse {
             return Some(old.clone());
         }
-        // Git removes a file that it was given and then told to forget. And a reset may leave any earlier version.
+        // Two cases have no single right result. `git add` and then `git reset --hard` deletes a new file, and a reset
+        // may leave the file as it was in any commit that HEAD passed through.
         let has_passed_others = self.was_reset && self.facts.moves.iter().any(|(_, it)| *it != self.current);
-        let was_given = self.facts.was_stored && old != head && self.git.wrote_index;
-        if (new.is_none() && was_given) || (has_passed_others && !shown.discards) {
+        let was_added = self.facts.was_stored && old != head && self.git.wrote_index;
+        if (new.is_none() && was_added) || (has_passed_others && !shown.discards) {
             return None;
         }
         if let Some(merged) = self.merge_result() {
             return Some(merged.clone());
         }
-        let is_untold = |edit: &Edit| edit.tip != self.current && (self.git.is_merging || edit.base == self.current);
-        if (self.git.has_merged && !stashed.is_empty()) || sides.iter().any(is_untold) {
+        let has_unknown_result =
+            |edit: &Edit| edit.tip != self.current && (self.git.is_merging || edit.base == self.current);
+        if (self.git.has_merged && !stashed.is_empty()) || sides.iter().any(has_unknown_result) {
             return None;
         }
-        let is_put_away = self.facts.newly_stashed.contains(old) && old.is_some();
-        if is_put_away && self.git.has_merged {
+        let was_stashed = self.facts.newly_stashed.contains(old) && old.is_some();
+        if was_stashed && self.git.has_merged {
             return None;
         }
         let is_tracked = head.is_some() || self.facts.staged_before.is_some();
-        if self.current == *old || is_put_away || (shown.discards && is_tracked) || (self.is_clean() && !self.was_reset)
+        if self.current == *old || was_stashed || (shown.discards && is_tracked) || (self.is_clean() && !self.was_reset)
         {
             return Some(self.current.clone());
         }
-        // An edit that was there before stays through anything but a reset, and the reflog calls `git stash` one.
+        // Git keeps an uncommitted edit through every move of HEAD except a reset. The reflog records `git stash` as a
+        // reset.
         let has_stayed =
             || !self.has(Move::Reset) || shown.rewrites || (old.is_some() && is_carried(old, head, new, self.read));
         (self.current == *head && has_stayed()).then(|| old.clone())
@@ -364,7 +369,9 @@ impl<'a> Trace<'a> {
     fn staged_target(&self, file: &Version) -> Version {
         let Facts { staged, staged_before, head, old, .. } = self.facts;
         match () {
-            () if staged == staged_before || (self.given.contains(staged) && !self.is_plain()) => staged.clone(),
+            () if staged == staged_before || (self.given.contains(staged) && !self.is_plain_checkout()) => {
+                staged.clone()
+            }
             () if self.git.is_merging && self.merge_result().is_some() => file.clone(),
             () if file == old && self.current == *head => staged_before.clone(),
             () => self.current.clone(),

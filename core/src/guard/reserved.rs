@@ -10,9 +10,9 @@ pub enum Reserved {
     Anchor,
     View,
     Git,
-    /// Not to be read either.
+    /// A private key. Reading it is denied too.
     Key,
-    /// Nor this: it may be of a file that is closed to reading.
+    /// One of containment's copies. Reading it is denied too, since the original may be closed to reading.
     Copy,
 }
 

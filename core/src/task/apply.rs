@@ -136,7 +136,7 @@ impl Task {
         Some(task)
     }
 
-    /// Reads off this, the task at the event's `after`, what applying the event will need.
+    /// Collects what applying the event will need. `self` is the task as the event's author saw it.
     pub(crate) fn seen_by(&self, signed: &Signed) -> Seen {
         let mut seen = Seen::default();
         match &signed.event.body {
@@ -183,7 +183,7 @@ impl Task {
             reason,
             revoked: false,
             overrules: seen.ids.clone(),
-            is_vetted: signed.roster.zones(&request.ask.zone).next().is_some()
+            is_signer_checked: signed.roster.zones(&request.ask.zone).next().is_some()
                 || signed.roster.is_admin(signed.actor.key) && request.has_broken_glass(),
         };
         let note = match &signed.event.body {

@@ -73,21 +73,20 @@ impl Audit {
                 content: _,
             } = request;
             let Ask { reason, alternative, zone: _, mode: _, branch: _ } = ask;
-            let answers =
-                approvals.iter_mut().chain(denials).flat_map(|answer| {
-                    let Answer {
-                        break_glass,
-                        reason,
-                        id: _,
-                        by: _,
-                        at: _,
-                        ttl: _,
-                        revoked: _,
-                        overrules: _,
-                        is_vetted: _,
-                    } = answer;
-                    break_glass.iter_mut().chain([reason])
-                });
+            let answers = approvals.iter_mut().chain(denials).flat_map(|answer| {
+                let Answer {
+                    break_glass,
+                    reason,
+                    id: _,
+                    by: _,
+                    at: _,
+                    ttl: _,
+                    revoked: _,
+                    overrules: _,
+                    is_signer_checked: _,
+                } = answer;
+                break_glass.iter_mut().chain([reason])
+            });
             answers.chain([reason, alternative])
         });
         [title, goal, non_goals].into_iter().chain(acceptance_criteria).chain(requests).for_each(|it| *it = change(it));

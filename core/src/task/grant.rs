@@ -71,7 +71,7 @@ pub struct Answer {
     /// The denials that an approval's signer had seen.
     pub(super) overrules: Vec<EventId>,
     /// Whether the fold could tell that its signer may answer. It cannot for a zone that was not published.
-    pub(super) is_vetted: bool,
+    pub(super) is_signer_checked: bool,
 }
 
 pub(crate) fn covers(claims: &[ZoneClaim], zone: &ZoneId, access: Access) -> bool {
@@ -119,7 +119,7 @@ impl Request {
         self.approvals.iter().filter_map(move |approval| {
             let counts = |denial: &&Answer| denial.at.seconds() < second && !approval.overrules.contains(&denial.id);
             let doubtful = |denial: &Answer| {
-                denial.by.email.clone().filter(|_| !denial.is_vetted && denial.by.email != approval.by.email)
+                denial.by.email.clone().filter(|_| !denial.is_signer_checked && denial.by.email != approval.by.email)
             };
             Some((approval, self.denials.iter().filter(counts).map(doubtful).collect::<Option<_>>()?))
         })
@@ -187,7 +187,8 @@ impl Request {
 }
 
 impl Actor {
-    /// Anyone can start a task as a guest, so a guest's word counts only at the close of its own work.
+    /// Whether this author's reports count when the work under `judged` is closed. A member's always do. Anyone can
+    /// start a task as a guest, so a guest's count only for its own grant.
     pub(crate) fn is_trusted_for(&self, judged: Option<&Grant>) -> bool {
         !self.guest || judged.is_some_and(|grant| grant.holder.key == self.key)
     }

@@ -60,7 +60,8 @@ pub struct Task {
     max_ttl: Span,
     /// For each field, the edits that no later edit of it has seen.
     edits: BTreeMap<&'static str, BTreeMap<EventId, Edit>>,
-    // The rest keep an event's cost from growing with the task, which any stranger can add to.
+    // This field and those below are caches. Any stranger can add events to a task, so applying one must not cost more
+    // as the task grows. This one has the position of each grant in `grants`, and of each request in `requests`.
     /// Where each grant is in `grants`, and each request in `requests`.
     positions: BTreeMap<EventId, usize>,
     /// How many grants have neither ended nor been revoked.
@@ -289,7 +290,8 @@ impl Task {
         conflicts
     }
 
-    /// `fields` without what would change nothing, since even an idle edit of the goal voids approvals.
+    /// `fields` without the values that the task already has. Any edit of the goal voids approvals, even one that
+    /// changes nothing.
     pub fn changes(&self, fields: Fields) -> Fields {
         let conflicts = self.conflicts();
         fields.without_repeats(&self.scope, |field| conflicts.iter().any(|conflict| conflict.field == field))

@@ -1,11 +1,11 @@
-//! How a task's work has gone so far, for whoever takes it up again, and for its holder when others step in.
+//! A task's progress so far: for whoever resumes it, and for its holder when somebody else interrupts it.
 
 use std::collections::BTreeSet;
 
 use super::{Step, Task};
 use crate::{KeyId, State, event::Diff};
 
-/// What somebody else did to a holder's work.
+/// How somebody else ended a holder's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interruption {
     TakenOver,

@@ -143,7 +143,7 @@ impl<'a> Rules<'a> {
         if let Some(grant) = ids.iter().filter_map(|id| task.grant(*id)).find(|grant| own && grant.holder.key != key) {
             self.refusal.push(task.held_by(grant));
         }
-        // An id that the author's history lacks could be a concurrent grant of anyone's.
+        // An id that the author had not seen could name somebody else's concurrent grant.
         self.holds(
             !own || ids.iter().all(|id| task.grant(*id).is_some()),
             Check::Grant,
@@ -238,7 +238,7 @@ impl<'a> Rules<'a> {
         let Some(request) = self.task.request(denial.request) else {
             return self.holds(false, Check::Request, "it names no request");
         };
-        // Whoever may break the glass may also take that back.
+        // An admin who may approve in the owner's place may also withdraw that approval.
         self.owner(&request.ask.zone, request.has_broken_glass(), None);
         self.text("reason", &denial.reason);
     }

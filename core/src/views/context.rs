@@ -106,7 +106,7 @@ pub fn briefing_in(facts: &Facts, situation: &Situation, budget: usize) -> Brief
     draft.section("Warnings");
     draft.add("warning", Tier::Task, facts.problems.iter().map(|problem| inline(problem)));
     facts.active.iter().for_each(|active| draft.zones(active));
-    facts.active.iter().for_each(|active| draft.course(active.task, &situation.files));
+    facts.active.iter().for_each(|active| draft.progress(active.task, &situation.files));
     draft.section("Waiting for your person (tell them; only they can answer)");
     draft.add("waiting item", Tier::Progress, situation.waiting.iter().map(|it| inline(it)));
     facts.playbooks.iter().for_each(|playbook| draft.playbook(playbook));
@@ -218,7 +218,7 @@ impl Draft {
     }
 
     /// What an agent needs to take the work up again, the latest first.
-    fn course(&mut self, task: &Task, files: &[String]) {
+    fn progress(&mut self, task: &Task, files: &[String]) {
         let said = |step: &Step, text: &str| {
             let (by, guest) = step.by.as_ref().map_or_else(Default::default, |by| (by.person_or_agent(), by.guest));
             format!("{}{}", mark(guest), inline(&format!("{by}: {}", text::clipped(text, NOTE_CHARS))))

@@ -9,7 +9,7 @@ use crate::{
     text::{self, without_bom},
 };
 
-/// What stands in a cell or a key that has no value.
+/// The text of a cell or a key that has no value.
 pub(super) const NONE: &str = "—";
 
 #[derive(Default)]

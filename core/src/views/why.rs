@@ -171,7 +171,7 @@ pub fn records(task: &Task) -> Vec<StoredChange> {
         let grant = closing.grant.and_then(|id| task.grant(id));
         changes.push(recorded(change, &closing.diff, grant, Some(closing.mode), &audit.requests));
     }
-    // A close that leaves the file out is the last word on it, whatever was submitted.
+    // Once a task is closed only its audit records count, even if a submission named more files.
     for submitted in task.submissions.iter().rev().filter(|_| task.audits.is_empty()) {
         let (diff, grant) =
             (&submitted.submission.diff, submitted.submission.ends.iter().find_map(|id| task.grant(*id)));

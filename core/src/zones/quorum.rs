@@ -1,4 +1,4 @@
-//! Whose yes a zone takes, and how many of them it needs.
+//! Whose approvals a zone accepts, and how many it needs.
 
 use std::collections::BTreeSet;
 
@@ -40,7 +40,7 @@ impl Quorum {
         })
     }
 
-    /// Fails unless a yes counts from a key of this kind. `is_own` says whether it is for the signer's own work.
+    /// Fails unless an approval counts from a key of this kind. `is_own` says whether it is for the signer's own work.
     pub fn accepts(self, zone: &ZoneId, is_own: bool, key: KeyKind) -> Result<(), Failure> {
         if is_own && !self.self_approval {
             let message = format!("zone {zone} has `self_approval: false`, and this is your own work");

@@ -255,13 +255,13 @@ impl<'a> History<'a> {
         (files.cloned().collect(), self.stashed(path, |stash| stash.is_there).map(|edit| edit.tip.clone()).collect())
     }
 
-    /// All but the file itself.
+    /// What git knows of `path`. The caller fills in the file's content before and after the call.
     pub(super) fn facts(&self, path: &str, listings: &Listings) -> Facts {
         let head = listings.head.get(path).cloned();
         let at = |changes: &Changes| changes.get(path).map_or(&head, |edit| &edit.tip).clone();
         let (before, after) = (listings.before.get(path), listings.after.get(path));
-        // Only the index says what such a merge gave.
-        let is_untold = self.activity.is_merging && self.sides.is_empty();
+        // The commit that is being merged is unknown, so take the merge's result from the index.
+        let is_side_unknown = self.activity.is_merging && self.sides.is_empty();
         Facts {
             old: None,
             new: None,
@@ -276,7 +276,11 @@ impl<'a> History<'a> {
                 || (after.is_none() && before.is_some_and(|it| it.is_sparse)),
             was_sparse: before.is_some_and(|it| it.is_sparse),
             merged_before: self.merged_before.as_ref().map(at),
-            merged: self.merged.as_ref().map(at).or_else(|| is_untold.then(|| after.and_then(|it| it.version.clone()))),
+            merged: self
+                .merged
+                .as_ref()
+                .map(at)
+                .or_else(|| is_side_unknown.then(|| after.and_then(|it| it.version.clone()))),
             sides: self.sides.iter().filter_map(|changes| changes.get(path)).cloned().collect(),
             stashed: self.stashed(path, |stash| stash.was_there).cloned().collect(),
             newly_stashed: self.stashed(path, |stash| !stash.was_there).map(|edit| edit.tip.clone()).collect(),

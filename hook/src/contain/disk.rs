@@ -19,7 +19,7 @@ pub(super) const GUARD_FOLDER: &str = "cycle-guard";
 const KIND: u32 = 0o170_000;
 const LINK: u32 = 0o120_000;
 
-/// Another hook may have made a file, and not yet saved what names it.
+/// How long an unlisted file is kept. Another hook may have just written it, and not yet saved the list that names it.
 const SPARED: Duration = Duration::from_secs(60);
 
 /// Where containment keeps its own files. Each work tree has its own.
@@ -37,7 +37,7 @@ pub(crate) fn is_copy(repo: &Repo, path: &Path) -> bool {
     path.strip_prefix(repo.common_dir()).is_ok_and(|it| it.iter().any(|name| name == GUARD_FOLDER))
 }
 
-/// Whether one of those files is old enough to be removed if nothing names it.
+/// Whether a file in the guard folder is old enough to be removed if no list names it.
 pub(super) fn is_settled(file: &Path) -> bool {
     file.metadata().is_ok_and(|found| changed(&found) + SPARED < SystemTime::now())
 }

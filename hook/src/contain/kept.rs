@@ -167,7 +167,7 @@ impl Revert {
         let snapshot = Snapshot::of(&tree, root, &Keys::locate());
         let guard = snapshot.guard(repo, cycle_refs::now());
         let objection = |file: &Undone| {
-            let failure = guard.lets_stand(&file.path).err()?;
+            let failure = guard.allows_change(&file.path).err()?;
             Some(Failure { message: format!("{}: {}", text::line(&file.path), failure.message), ..failure })
         };
         Ok(self.files.iter().filter_map(objection).collect())

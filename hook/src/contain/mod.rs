@@ -111,7 +111,8 @@ fn watch(tree: &Tree, call: &Call, shown: GitUse, roots: &[PathBuf]) -> Result<(
         close(root, window, &snapshot, window.presumed_end(now));
     }
     let guard = snapshot.guard(repo, now);
-    // A fault hides the mode. There is a baseline only where it has been governance.
+    // After a fault the mode is unknown. A baseline exists only if the board has been in governance mode, so go by
+    // that.
     let is_governed = match snapshot.grant_state() {
         GrantState::Fault { .. } => Baseline::of(repo, root).open().is_some(),
         _ => guard.is_governed(),
@@ -140,7 +141,7 @@ fn keep_uncommitted(tree: &Tree, call: &Call) -> Result<Outcome> {
         git::git(repo, &["status", "--porcelain", "-z", "--untracked-files=all", "--ignored", "--no-renames"]).run()?;
     let uncommitted: std::collections::HashSet<_> = git::fields(&listed).filter_map(|line| line.get(3..)).collect();
     let entries = Baseline::of(repo, root).open().and_then(|(_, entries)| entries()).unwrap_or_default();
-    let is_closed = |path: &str| !guard.maps.zones_of(path).is_empty() && guard.lets_stand(path).is_err();
+    let is_closed = |path: &str| !guard.maps.zones_of(path).is_empty() && guard.allows_change(path).is_err();
     let (mut keeper, mut kept) = (Keeper::new(repo, root)?, Vec::new());
     for entry in entries.into_iter().filter(|entry| uncommitted.contains(&*entry.path) && is_closed(&entry.path)) {
         let file = root.join(&entry.path);
@@ -153,7 +154,7 @@ fn keep_uncommitted(tree: &Tree, call: &Call) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// For the end of a call or of a turn. Only the first can be answered with anything but silence.
+/// Runs at the end of a call or of a turn. The agent gets a message only at the end of a call.
 pub(crate) fn after(call: &Call) -> Response {
     let mut told = String::new();
     if call.phase == Phase::TurnEnd {
@@ -166,7 +167,8 @@ pub(crate) fn after(call: &Call) -> Response {
     Response { code: if told.is_empty() { 0 } else { 2 }, stdout: String::new(), stderr: text::terminal(&told).into() }
 }
 
-/// What there is to tell, if the call was watched in this work tree. It adds the call's other work trees to `others`.
+/// The notice for the agent, if the call was watched in this work tree. It adds the call's other work trees to
+/// `others`.
 fn end_call(tree: &Tree, call: &Call, others: &mut Vec<PathBuf>) -> Option<String> {
     let Some(claimed) = Window::claim(&tree.repo, call) else {
         let words = "cycle could not check what a command did to the zones, and reverted nothing: it could not save \

@@ -1,4 +1,4 @@
-//! What came of a call's changes, and the words in which the agent is told.
+//! What happened to a call's changes, and the notice that tells the agent.
 
 use std::fmt::Write as _;
 
@@ -9,7 +9,7 @@ const REASONS: usize = 5;
 
 /// What became of a change to a closed file.
 #[derive(Clone, PartialEq)]
-pub(super) enum Told {
+pub(super) enum Handling {
     Reverted,
     /// It should have gone back, and could not for this reason.
     Stuck(String),
@@ -25,7 +25,7 @@ pub(super) enum Told {
 #[derive(Default)]
 pub(super) struct Outcome {
     /// The paths of each kind, with the reason why they are closed.
-    told: Vec<(Told, Failure, Vec<String>)>,
+    told: Vec<(Handling, Failure, Vec<String>)>,
     pub resolved: Vec<String>,
     /// Whether a commit holds one of the reverted changes.
     pub is_committed: bool,
@@ -42,21 +42,21 @@ fn list(paths: &[String]) -> String {
 }
 
 impl Outcome {
-    pub(super) fn tell(&mut self, what: Told, path: &str, failure: &Failure) {
+    pub(super) fn tell(&mut self, what: Handling, path: &str, failure: &Failure) {
         match self.told.iter_mut().find(|(told, known, _)| *told == what && known == failure) {
             Some((.., paths)) => paths.push(path.into()),
             None => self.told.push((what, failure.clone(), vec![path.into()])),
         }
     }
 
-    pub(super) fn tell_if(&mut self, holds: bool, what: Told, path: &str, failure: &Failure) {
+    pub(super) fn tell_if(&mut self, holds: bool, what: Handling, path: &str, failure: &Failure) {
         if holds {
             self.tell(what, path, failure);
         }
     }
 
     pub(super) fn reverted(&self) -> impl Iterator<Item = &String> {
-        self.told.iter().filter(|(told, ..)| *told == Told::Reverted).flat_map(|(.., paths)| paths)
+        self.told.iter().filter(|(told, ..)| *told == Handling::Reverted).flat_map(|(.., paths)| paths)
     }
 
     /// Empty if there is nothing to tell.
@@ -65,14 +65,18 @@ impl Outcome {
         for (told, failure, paths) in self.told.iter().take(REASONS) {
             let paths = list(paths);
             let what = match told {
-                Told::Reverted => format!("reverted what a command did to {paths}"),
-                Told::Stuck(why) => format!("could not revert what a command did to {paths} ({why})"),
-                Told::Unsure => format!(
+                Handling::Reverted => format!("reverted what a command did to {paths}"),
+                Handling::Stuck(why) => format!("could not revert what a command did to {paths} ({why})"),
+                Handling::Unsure => format!(
                     "left {paths} alone, though git may not have made the whole change. Undo any edit of yours there"
                 ),
-                Told::Committed => format!("found that a commit of this command changes {paths}. Take that change out"),
-                Told::Stashed => format!("found that a stash of this command changes {paths}. Take that change out"),
-                Told::Lost(why) => {
+                Handling::Committed => {
+                    format!("found that a commit of this command changes {paths}. Take that change out")
+                }
+                Handling::Stashed => {
+                    format!("found that a stash of this command changes {paths}. Take that change out")
+                }
+                Handling::Lost(why) => {
                     format!("could not keep the uncommitted edit that a command discarded in {paths} ({why})")
                 }
             };

@@ -20,7 +20,7 @@ use super::{
     disk, git,
     kept::{Content, Keeper},
     objects,
-    outcome::{Outcome, Told},
+    outcome::{Handling, Outcome},
     versions::{Versions, is_unknown_to_git},
     watched::spelling,
 };
@@ -111,11 +111,13 @@ impl Settling<'_> {
                 let facts = Facts { old, new, was_stored, ..history.facts(&case.suspect.path, &listings) };
                 let guess = self.find(case.suspect, &facts, &history, &versions);
                 let is_from_branch = guess.origin == Origin::Git && !guess.is_committed && !guess.is_stashed;
-                // A command may as well have copied the file from that branch, unless it has only git's part in it.
+                // The command could also have copied the file from that branch. Git gets the credit only if the command
+                // ran nothing but git, or the content was committed.
                 match may_hide_merge && (shown.is_all || case.finding.is_committed) {
                     true if is_from_branch => case.finding = guess,
                     false if is_from_branch => case.finding.origin = Origin::Unsure,
-                    // The commit may be a squash of that branch, and only what came after it the command's.
+                    // The commit may be a squash of that branch. The command then wrote only what changed after the
+                    // commit.
                     _ if case.finding.is_committed && !guess.is_committed && guess.origin != case.finding.origin => {
                         case.finding = Finding { origin: Origin::Unsure, ..guess };
                     }
@@ -140,14 +142,14 @@ impl Settling<'_> {
         {
             finding.origin = Origin::Command { file: facts.old.clone(), staged: facts.staged.clone() };
         }
-        if finding.origin != Origin::Git && self.is_nobodys(suspect, facts, versions) {
+        if finding.origin != Origin::Git && self.is_tool_housekeeping(suspect, facts, versions) {
             finding = Finding { origin: Origin::Git, is_committed: false, is_stashed: false };
         }
         finding
     }
 
     /// Whether the change is one that cycle, the harness, a sandbox or a package manager makes for itself.
-    fn is_nobodys(
+    fn is_tool_housekeeping(
         &self,
         Suspect { path, old, new, is_dependency, .. }: &Suspect,
         facts: &Facts,
@@ -195,12 +197,12 @@ impl Settling<'_> {
             let is_lost = |edit: &Edit| facts.has_lost(edit, left, &stashes, &|version| versions.read(version));
             let edit = Edit { base: facts.head.clone(), tip: facts.old.clone() };
             if let Some(old) =
-                suspect.old.as_ref().filter(|_| is_lost(&edit) && !self.is_nobodys(suspect, facts, versions))
+                suspect.old.as_ref().filter(|_| is_lost(&edit) && !self.is_tool_housekeeping(suspect, facts, versions))
             {
                 files.push((suspect, versions.bytes(old, false).map(|bytes| (old.mode, bytes))));
             }
             let indexed = Edit { base: facts.head.clone(), tip: facts.staged_before.clone() };
-            // A merge stages content of its own, which is nobody's edit.
+            // What a merge staged is not a person's edit, so it need not be kept.
             if history.activity.shown.discards && facts.sides.is_empty() && indexed.tip != edit.tip && is_lost(&indexed)
             {
                 staged.push((suspect, versions.checked_out(&suspect.path, &indexed.tip).flatten()));
@@ -216,7 +218,7 @@ impl Settling<'_> {
                     keeper.keep_discarded(&suspect.path, content).map_err(|error| error.to_string())
                 }) {
                     Ok(()) => kept.push(suspect.path.clone()),
-                    Err(why) => outcome.tell(Told::Lost(why), &suspect.path, &suspect.failure),
+                    Err(why) => outcome.tell(Handling::Lost(why), &suspect.path, &suspect.failure),
                 }
             }
             outcome.discarded.extend(keeper.finish().map(|number| (number, kept)));
@@ -238,8 +240,8 @@ impl Settling<'_> {
                     outcome.resolved.push(path.clone());
                     None
                 }
-                (Origin::Unsure, _) => Some(Told::Unsure),
-                (Origin::Command { .. }, Some(why)) => Some(Told::Stuck(why.into())),
+                (Origin::Unsure, _) => Some(Handling::Unsure),
+                (Origin::Command { .. }, Some(why)) => Some(Handling::Stuck(why.into())),
                 (Origin::Command { .. }, None) if Instant::now() > self.deadline => {
                     outcome.is_unfinished = true;
                     entries.extend(suspect.pending());
@@ -260,8 +262,8 @@ impl Settling<'_> {
                             }
                             staged.extend((*wanted != facts.staged).then_some((path.as_str(), wanted)));
                             outcome.is_committed |= finding.is_committed;
-                            outcome.tell(Told::Reverted, path, failure);
-                            outcome.tell_if(finding.is_stashed, Told::Stashed, path, failure);
+                            outcome.tell(Handling::Reverted, path, failure);
+                            outcome.tell_if(finding.is_stashed, Handling::Stashed, path, failure);
                             entries.extend(if *file == facts.old {
                                 suspect.pending()
                             } else {
@@ -269,12 +271,12 @@ impl Settling<'_> {
                             });
                             continue;
                         }
-                        Err(why) => Some(Told::Stuck(why)),
+                        Err(why) => Some(Handling::Stuck(why)),
                     }
                 }
             };
-            outcome.tell_if(finding.is_committed && told.is_none(), Told::Committed, path, failure);
-            outcome.tell_if(finding.is_stashed, Told::Stashed, path, failure);
+            outcome.tell_if(finding.is_committed && told.is_none(), Handling::Committed, path, failure);
+            outcome.tell_if(finding.is_stashed, Handling::Stashed, path, failure);
             told.into_iter().for_each(|told| outcome.tell(told, path, failure));
             entries.extend(suspect.new.clone());
         }

@@ -47,7 +47,7 @@ pub(super) struct Sweep<'a> {
     pub root: &'a Path,
     pub snapshot: &'a Snapshot,
     pub call: &'a Call,
-    /// The window of the call that has just ended. It answers for whatever no other does.
+    /// The window of the call that has just ended. A change that falls in no other window is blamed on it.
     pub claimed: Option<&'a Path>,
     pub now: Time,
     pub deadline: Instant,
@@ -133,7 +133,7 @@ impl Sweep<'_> {
         let preserved = baseline.preserve(&mut entries.fresh, entries.same.iter().filter_map(|entry| entry.copy).sum());
         entries.same.append(&mut entries.fresh);
         match preserved.and_then(|()| baseline.save(patterns, scan.skipped, entries.same, &needed)) {
-            // What was done must still be told. The next call finds the same fault.
+            // Report the reverts even if saving fails. The next call meets the same fault, and reports that.
             Err(error) if !undoes => Err(error),
             _ => Ok(outcome),
         }
@@ -196,7 +196,7 @@ impl Sweep<'_> {
             && !path.match_indices('/').any(|(at, _)| is_skipped(&path[..at]))
     }
 
-    /// Which of the windows answers for a change.
+    /// The window of the call that a change is blamed on.
     fn blame(&self, change: &Change, head: &Head, windows: &[Window]) -> Option<usize> {
         let path = change.path.as_str();
         if windows.is_empty() || (change.old.is_none() && !self.was_watched(head, path)) {
@@ -208,7 +208,7 @@ impl Sweep<'_> {
         let answers = |window: &Window| {
             let is_live = !window.is(self.claimed) && !self.call.turn.follows(&window.turn);
             let is_unfinished = window.ended.is_some_and(|ended| (window.start..=ended).contains(&changed));
-            is_unfinished || (is_live && contain::answers_for(window.start, changed, now))
+            is_unfinished || (is_live && contain::is_blamed_for(window.start, changed, now))
         };
         let other = || windows.iter().rposition(answers);
         own.filter(|own| windows[*own].start <= changed).or_else(other).or(own)
@@ -217,26 +217,27 @@ impl Sweep<'_> {
     /// Why the change may not stay, unless a grant allowed it at some time during the call, or cycle made it.
     fn objection(&self, change: &Change, window: &Window, own_changes: &[(Time, OwnChange)]) -> Option<Failure> {
         let (guard, path) = (self.snapshot.guard(self.repo, self.now), &change.path);
-        let then = window.snapshot.guard(self.repo, window.start).lets_stand(path).err()?;
+        let then = window.snapshot.guard(self.repo, window.start).allows_change(path).err()?;
         let version = change.new.as_ref().map(|new| (new.mode, new.id.clone().unwrap_or_default()));
         let excuses = |(at, change): &(Time, OwnChange)| match change {
             OwnChange::Wrote(written, left) => written == path && *left == version,
             OwnChange::Granted(permit) => {
                 let grant_state = GrantState::Running(permit.clone());
                 Guard { standing: &grant_state, now: *at, ..window.snapshot.guard(self.repo, *at) }
-                    .lets_stand(path)
+                    .allows_change(path)
                     .is_ok()
             }
         };
-        // A command that rewrites the zone map frees nothing by that.
-        let is_open_now = guard.lets_stand(path).is_ok() && !guard.maps.zones_of(path).is_empty();
+        // The path must still be in a zone, or a command could excuse its change by deleting the zone from `zones.yml`.
+        let is_open_now = guard.allows_change(path).is_ok() && !guard.maps.zones_of(path).is_empty();
         let is_excused = is_open_now || own_changes.iter().filter(|(at, _)| *at >= window.start).any(excuses);
         (!is_excused).then_some(then)
     }
 }
 
 impl Entries {
-    /// Takes out the files at these paths that are suspect although they have not changed.
+    /// Removes and returns the entries at `paths` that `suspect` objects to. The files are unchanged, but a commit or a
+    /// stash of the call may hold other content for them.
     fn take<'p>(
         &mut self,
         paths: impl Iterator<Item = &'p str>,

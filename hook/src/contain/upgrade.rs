@@ -18,7 +18,7 @@ use super::{
 };
 use crate::state::{Seal, journal::work_trees};
 
-/// There once the clone has no plain copy.
+/// A file that exists once every copy in the clone is encrypted.
 fn mark(repo: &Repo) -> PathBuf {
     repo.local_dir().join("copies-encrypted")
 }
@@ -31,7 +31,7 @@ pub fn encrypt_plain_copies(repo: &Repo, deadline: Option<Instant>) -> Result<()
     let upgrade = Upgrade { repo, deadline };
     for root in work_trees(repo)? {
         let own = root.join(paths::STATE).join("guard");
-        // A cloned link must not aim the removals anywhere else.
+        // A repository can commit a symlink here. Following it would delete files elsewhere.
         if cycle_refs::RealPath::real_path(&*own).is_ok_and(|real| real == own) {
             kept::numbered(&own).try_for_each(|(number, folder)| upgrade.adopt(&root, number, &folder))?;
             _ = fs::remove_dir(own);
