@@ -180,7 +180,9 @@ impl<T: HasTexts> HasTexts for Vec<T> {
 
 impl Text for String {
     fn visit_text(&mut self, pointer: &str, visitor: &mut Visitor) {
-        (visitor.each)(pointer, self);
+        if !self.is_empty() {
+            (visitor.each)(pointer, self);
+        }
     }
 }
 
@@ -236,7 +238,7 @@ mod tests {
         let is_in = |list: &str, key: &str| list.split_whitespace().any(|it| it == key);
         let down = |key: &str, item, is_wanted| under(keys, skipped, item, &format!("{pointer}/{key}"), is_wanted);
         match value {
-            Value::String(text) if is_wanted => vec![(pointer.into(), text.clone())],
+            Value::String(text) if is_wanted && !text.is_empty() => vec![(pointer.into(), text.clone())],
             Value::Array(items) => {
                 items.iter().enumerate().flat_map(|(at, it)| down(&at.to_string(), it, is_wanted)).collect()
             }

@@ -93,7 +93,7 @@ fn conflict(conflict: &Conflict) -> String {
 }
 
 /// How many submissions a task's file shows.
-pub(crate) fn submissions(file: &str) -> usize {
+pub(crate) fn hand_ins(file: &str) -> usize {
     file.lines().filter(|line| *line == "## Hand-in").count()
 }
 

@@ -118,7 +118,8 @@ fn edit(text: &str, meant: &ZoneMap, change: impl Fn(&Mapping) -> Option<()>) ->
         }
         let file: YamlFile = body.parse().ok()?;
         change(&file.ensure_document().as_mapping()?)?;
-        Some(file.to_string())
+        // yaml-edit drops the comments between a key and a value that it replaces.
+        Some(file.to_string()).filter(|edited| edited.matches('#').count() >= body.matches('#').count())
     };
     first_that_means(text, meant, |body| Vec::from_iter(edited(body)))
 }

@@ -18,14 +18,16 @@ fn every_layout_of_a_list_is_kept() {
         ("unprotected:\n    - é", "unprotected:\n    - é\n    - \"x\""),
         ("unprotected: # none\nzones:\n", "unprotected: # none\n  - \"x\"\nzones:\n"),
         ("unprotected: null # none\n", "unprotected: # none\n  - \"x\"\n"),
+        ("unprotected:\n  # - old\nzones:\n", "unprotected:\n  - \"x\"\n  # - old\nzones:\n"),
+        ("unprotected: [] # none\n\n# next\nzones:\n", "unprotected: # none\n  - \"x\"\n\n# next\nzones:\n"),
         ("'unprotected': []\n", "'unprotected':\n  - \"x\"\n"),
-        ("unprotected: 'a' # one\n", "unprotected: [\"a\", \"x\"] # one\n"),
+        ("unprotected: 'a' # one\n", "unprotected: # one\n  - \"a\"\n  - \"x\"\n"),
         ("unprotected: [ a, '[bc]' ] # [d]\n", "unprotected: [ a, '[bc]', \"x\" ] # [d]\n"),
-        ("unprotected: [\n  a,\n]\n", "unprotected: [\n  a, \"x\"\n]\n"),
+        ("unprotected: [\n  a,\n]\n", "unprotected: [\n  a, \"x\",\n]\n"),
         ("unprotected: [\n  a # why\n  ]\n", "unprotected: [\n  a # why\n  , \"x\"]\n"),
-        ("version: 1 # é\n", "version: 1 # é\n\nunprotected:\n  - \"x\"\n"),
-        ("# only a comment\n", "# only a comment\n\nunprotected:\n  - \"x\"\n"),
-        ("{\"version\": 1}\n", "{unprotected: [\"x\"], \"version\": 1}\n"),
+        ("version: 1 # é\n", "version: 1 # é\nunprotected:\n  - \"x\"\n"),
+        ("# only a comment\n", "# only a comment\nunprotected:\n  - \"x\"\n"),
+        ("{\"version\": 1}\n", "{\"version\": 1, \"unprotected\": [\"x\"]}\n"),
     ] {
         assert_eq!(dismiss(before, "./x").unwrap(), after);
         let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
@@ -109,4 +111,28 @@ fn no_zone_takes_paths_from_one_with_a_rule_that_it_lacks() {
     let edited = map(&protect(text, "a/key", "secrets", Some(Risk::Low)).unwrap());
     assert_eq!(edited.zones_of("a/key", Case::Sensitive).count(), 2);
     assert_eq!(map(text).loosenings(&edited), [""; 0]);
+}
+
+#[test]
+fn an_edit_of_any_valid_map_keeps_its_comments() {
+    let (mut random, mut edits) = (fastrand::Rng::with_seed(1), 0);
+    let slips =
+        [" # c", "\n# c", "\n", "\n\n", "\n      # c", " ", "\r", "\t", "&a ", "é", "'", "\"", ",", "\n---", "\n..."];
+    let starts = [FULL.to_owned(), template(&map(FULL)), template(&ZoneMap::default())];
+    for _ in 0..300 {
+        let mut text = random.choice(&starts).unwrap().clone();
+        for _ in 0..random.usize(1..4) {
+            let gaps = text.match_indices([' ', '\n', ']']).map(|(at, _)| at).collect::<Vec<_>>();
+            text.insert_str(random.choice(gaps).unwrap(), random.choice(slips).unwrap());
+        }
+        if zones::parse(&text).is_err() {
+            continue;
+        }
+        let id = random.choice(["schema", "keys", "new"]).unwrap();
+        for edited in [dismiss(&text, "x"), protect(&text, "x", id, Some(Risk::Low))].into_iter().flatten() {
+            assert_eq!(edited.matches('#').count(), text.matches('#').count(), "{text}\n{edited}");
+            edits += 1;
+        }
+    }
+    assert!(edits > 100, "{edits}");
 }
