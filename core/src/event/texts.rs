@@ -42,6 +42,7 @@ macro_rules! fields {
     ($($type:ident { $($field:ident $(as $key:literal)?: $kind:ident),*; $($other:ident),* })+) => {$(
         impl HasTexts for $type {
             fn visit(&mut self, _pointer: &str, _visitor: &mut Visitor) {
+                // If rustc asks for `..` here, a struct has a field that is missing from the list below. Add it there.
                 let Self { $($field,)* $($other: _,)* } = self;
                 $(fields!(@visit $kind, $field, &format!("{_pointer}/{}", [$($key,)? stringify!($field)][0]), _visitor);)*
             }
