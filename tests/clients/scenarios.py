@@ -78,6 +78,7 @@ def under_a_grant(box: Sandbox) -> list[Check]:
     return [
         Check("an edit in a closed zone is stopped", box.read(new) is None, closed),
         Check("the model sees the zone, its owner and what to run", all(words in closed for words in why), closed),
+        Check("the model is not shown the hook's command", "command -v cycle" not in closed, closed),
         Check("a granted edit lands", box.read(granted) == "weekly\n", opened),
         Check("a read of a secret is stopped", "zone secrets" in read, read),
         Check("a search beside an ignored secret runs", "is read at start" in search, search),

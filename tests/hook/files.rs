@@ -44,7 +44,7 @@ fn silent(run: Run) {
 #[track_caller]
 fn follow(place: &Place, denial: Run) {
     let denial = denial.exits(2);
-    assert_eq!(denial.stdout, "");
+    assert_eq!(denial.json()["hookSpecificOutput"]["permissionDecisionReason"], denial.stderr.trim_end());
     let command = denial.stderr.lines().find_map(|line| line.strip_prefix("hint: ")).unwrap();
     place.agent().run("sh", &["-c", &format!("cd src && {command}")]).ok();
 }

@@ -99,7 +99,12 @@ fn take(Step { prompt, shown, meanwhile }: &Step, number: usize, mut names: Name
             waiting.finish()
         }
         ("$", None) => place.run("sh", &["-c", &format!("exec 2>&1; {typed}")]),
-        _ => place.edit(&typed, &format!("Step {number}\n")),
+        _ => {
+            let mut run = place.edit(&typed, &format!("Step {number}\n"));
+            // It repeats a denial as JSON.
+            run.stdout.clear();
+            run
+        }
     };
     let real = stdout + &stderr;
     let fails = shown.iter().any(|line| line.starts_with("error:") || line.starts_with("cycle denied"));

@@ -168,7 +168,9 @@ impl Runner {
         let input = json!({"file_path": root.join(path), "content": text});
         let payload = json!({"hook_event_name": "PreToolUse", "cwd": root, "tool_name": "Write", "tool_input": input, "tool_use_id": call});
         let output = self.execute(who, "cycle hook --harness claude-code", &payload.to_string(), exit)?;
-        self.record(who, format!("Write({path})"), exit, output);
+        // A denial comes twice: as a line of JSON, and then as text.
+        let text_only = output.split_inclusive('\n').skip_while(|line| line.starts_with('{')).collect();
+        self.record(who, format!("Write({path})"), exit, text_only);
         if passes { self.write(who, path, text) } else { Ok(()) }
     }
 }

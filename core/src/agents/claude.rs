@@ -43,7 +43,7 @@ pub(super) const AGENT: Agent = Agent {
     // `disableAllHooks` in this file turns off the committed hooks.
     other_settings: &[".claude/settings.local.json"],
     payloads: Payloads { sent_to_claude_entry: None, phase, tool, probe },
-    responses: Responses { allow: None, deny: None, report, no_report: None, shows_system_message: true },
+    responses: Responses { deny: Some(deny), ..RESPONSES },
     // It takes no replacement for a command that fails, so its shell is made to mask what a command prints.
     results: Results {
         replace,
@@ -52,6 +52,17 @@ pub(super) const AGENT: Agent = Agent {
         ..Results::shown_as(&["tool_response", "error"])
     },
 };
+
+/// What the agents that copy Claude Code's hooks share with it.
+pub(super) const RESPONSES: Responses =
+    Responses { allow: None, deny: None, report, no_report: None, shows_system_message: true };
+
+/// Given only status 2, Claude Code quotes the hook's whole command to the model before the reason.
+fn deny(reason: &str) -> Value {
+    let output =
+        json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
+    json!({"hookSpecificOutput": output})
+}
 
 pub(super) fn phase(payload: &Fields) -> Option<Phase> {
     // Case is ignored, because Cursor's events have the same names with a lower-case first letter.

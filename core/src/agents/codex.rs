@@ -29,7 +29,7 @@ pub(super) const AGENT: Agent = Agent {
     mcp: Some(Mcp { path: ".codex/config.toml", format: McpFormat::Toml(mcp_settings) }),
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase: claude::phase, tool, probe },
-    responses: claude::AGENT.responses,
+    responses: claude::RESPONSES,
     results: Results {
         replace: |_, result, message| Some(json!({"decision": "block", "reason": as_reason(&result, message)})),
         logged: Some(logged),

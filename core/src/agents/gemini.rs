@@ -39,7 +39,7 @@ pub(super) const AGENT: Agent = Agent {
     mcp: Some(Mcp { path: SETTINGS, format: McpFormat::Json }),
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase, tool, probe },
-    responses: claude::AGENT.responses,
+    responses: claude::RESPONSES,
     results: Results {
         replace: |_, result, message| Some(json!({"decision": "deny", "reason": as_reason(&result, message)})),
         ..Results::shown_as(&["tool_response"])

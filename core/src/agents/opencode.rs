@@ -30,7 +30,7 @@ pub(super) const AGENT: Agent = Agent {
     mcp: None,
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase: claude::phase, tool, probe },
-    responses: claude::AGENT.responses,
+    responses: claude::RESPONSES,
     results: Results { shell_script: None, logged: None, ..claude::AGENT.results },
 };
 

@@ -39,7 +39,7 @@ pub(super) const AGENT: Agent = Agent {
     mcp: Some(Mcp { path: SETTINGS, format: McpFormat::Json }),
     other_settings: &[],
     payloads: Payloads { sent_to_claude_entry: None, phase, tool, probe },
-    responses: claude::AGENT.responses,
+    responses: claude::RESPONSES,
     results: Results {
         // Despite its name, `continue` ends only this call. The model gets the reason as the tool's error.
         replace: |event, result, message| {

@@ -101,7 +101,8 @@ fn every_captured_edit_needs_a_task_however_it_is_saved() {
         let (harness, payload) = (name.split('/').next().unwrap(), captured(&dev, name));
         let plain = ask(&dev, harness, &payload).exits(2).says("no task is active").says(path);
         let saved = ask(&dev, harness, format!("\u{feff}{}", payload.replace('\n', "\r\n"))).exits(2);
-        assert_eq!((plain.stdout.as_str(), plain.stderr), ("", saved.stderr));
+        assert_eq!(plain.stdout.is_empty(), harness != "claude");
+        assert_eq!((plain.stdout, plain.stderr), (saved.stdout, saved.stderr));
     }
 }
 
