@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod check;
-mod compat;
+mod contract;
 mod faults;
 mod format;
 mod frontends;

@@ -34,30 +34,31 @@ pub fn land(dev: &Place) {
     dev.git(&["push", "--quiet", "origin", "HEAD:main"]);
 }
 
-fn rebased_onto_another_task(author: &Place, checker: fn(&Place) -> Place) {
-    let id = closed(author, "work", &[2]);
-    closed(author, "other", &[18]);
-    land(author);
+/// `work` has a closed task that edits line 2, and the trunk has since gained one that edits line 18.
+fn rebased_onto_another_task(author: &Place, id: &str) {
     author.git(&["switch", "--quiet", "work"]);
     author.git(&["rebase", "--quiet", "origin/main"]);
     push(author, "work");
     author.world.remote().git(&["gc", "--quiet", "--prune=now"]);
-    check(&checker(&runner(&author.world, "ci", "work")), &[]).ok().says(&id);
+    check(&runner(&author.world, "ci", "work"), &[]).ok().says(id);
 
     author.write(INVOICE, &lines(&[2]));
     push(author, "work");
-    assert_eq!(findings(&checker(&runner(&author.world, "again", "work")), &[]), [format!("content {INVOICE}")]);
+    assert_eq!(findings(&runner(&author.world, "again", "work"), &[]), [format!("content {INVOICE}")]);
 }
 
 #[test]
 fn a_rebase_passes_with_its_recorded_blob_gone_and_fails_if_it_drops_the_trunks_change() {
-    rebased_onto_another_task(&with_invoice(&World::new()), Place::clone);
+    let author = with_invoice(&World::new());
+    let id = closed(&author, "work", &[2]);
+    closed(&author, "other", &[18]);
+    land(&author);
+    rebased_onto_another_task(&author, &id);
 }
 
 #[test]
-#[ignore = "builds the release"]
-fn a_record_of_the_release_covers_the_same() {
-    rebased_onto_another_task(&with_invoice(&World::new().released()), Place::upgraded);
+fn a_record_of_the_first_release_covers_the_same() {
+    rebased_onto_another_task(&World::new().frozen("1/two-tasks.bundle"), "CC-4DE703");
 }
 
 #[test]

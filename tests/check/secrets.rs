@@ -61,13 +61,12 @@ fn the_sign_offs_of_both_zones_cover_it() {
 }
 
 #[test]
-#[ignore = "builds the release from git history"]
-fn what_landed_under_a_record_of_the_release_stays_covered() {
-    let old = World::new().released().governed();
-    write_secret(&old);
-    old.ok(&["verify", "--close"]);
-    push(&old, "work");
-    assert_eq!(findings(&old.upgraded(), &[]), [format!("zone {SECRET}")], "it has yet to land");
-    land(&old);
-    assert_eq!(audited(&old.upgraded()), [json!(["billing", true]), json!(["secrets", true])]);
+fn what_landed_under_a_record_of_a_release_stays_covered() {
+    for format in [1, 2] {
+        let dev = World::new().frozen(&format!("{format}/secret.bundle"));
+        dev.git(&["switch", "--quiet", "work"]);
+        assert_eq!(findings(&dev, &[]), [format!("zone {SECRET}")], "it has yet to land");
+        land(&dev);
+        assert_eq!(audited(&dev), [json!(["billing", true]), json!(["secrets", true])]);
+    }
 }

@@ -8,6 +8,18 @@
 //!
 //! `2/` is frozen in the same way. That board was raised from format 1, and has each kind of key, a group, two approvals,
 //! two sign-offs, a retracted lesson, a redaction and a removal.
+//!
+//! The other bundles are whole repositories, frozen likewise, with `main` as the trunk:
+//!
+//! | Bundle | Holds |
+//! |---|---|
+//! | `1/two-tasks` | A closed task on `work`, and a later one that has landed. Both edit `src/billing/invoice.rs`. |
+//! | `1/secret`, `2/secret` | A closed task on `work` that declared only `billing`, and wrote `src/billing/.env`. |
+//! | `2/installed` | One commit of the user's, then one of `init` for every agent and forge, on a board of two people. |
+//!
+//! `2/clone/` has what that `init` wrote into `.git`.
+
+mod installed;
 
 use std::{collections::BTreeSet, fs};
 

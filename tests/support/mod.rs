@@ -2,7 +2,6 @@
 
 #[cfg(target_os = "linux")]
 pub mod gitea;
-mod released;
 mod run;
 mod running;
 
@@ -16,7 +15,6 @@ use std::{
 };
 
 use cycle_refs::RealPath;
-pub use released::RELEASE;
 pub use run::Run;
 pub use running::{Running, eventually};
 use serde_json::{Value, json};
@@ -35,8 +33,6 @@ pub const ANSWERS: [&str; 6] = ["--goal", "It works", "--non-goals", "Nothing el
 #[derive(Clone)]
 pub struct World {
     root: PathBuf,
-    /// What its new users run as `cycle`.
-    binary: &'static str,
     _folder: Arc<tempfile::TempDir>,
 }
 
@@ -48,7 +44,6 @@ pub struct Place {
     pub home: PathBuf,
     env: Vec<(String, OsString)>,
     is_capped: bool,
-    binary: &'static str,
 }
 
 impl World {
@@ -59,14 +54,9 @@ impl World {
     /// `options` go to the `git init` of the remote, such as `--object-format=sha256`.
     pub fn with_git_init(options: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let world = Self { root: folder.path().real_path().unwrap(), binary: CYCLE, _folder: Arc::new(folder) };
+        let world = Self { root: folder.path().real_path().unwrap(), _folder: Arc::new(folder) };
         world.user("host").git(&[&["init", "--quiet", "--bare"], options, &["remote.git"]].concat());
         world
-    }
-
-    /// The same world, whose new users run the [`RELEASE`]. A test that calls this must be `#[ignore]`d.
-    pub fn released(&self) -> Self {
-        Self { binary: RELEASE.binary.to_str().unwrap(), ..self.clone() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -81,14 +71,7 @@ impl World {
             "[init]\ndefaultBranch = main\n[pull]\nrebase = false\n[gc]\nauto = 0\n[advice]\ndetachedHead = false\n";
         fs::write(home.join(".gitconfig"), format!("[user]\nname = {name}\nemail = {name}@example.com\n{settings}"))
             .unwrap();
-        Place {
-            world: self.clone(),
-            dir: self.root.clone(),
-            home,
-            env: Vec::new(),
-            is_capped: false,
-            binary: self.binary,
-        }
+        Place { world: self.clone(), dir: self.root.clone(), home, env: Vec::new(), is_capped: false }
     }
 
     pub fn remote(&self) -> Place {
@@ -136,6 +119,15 @@ impl World {
         admin
     }
 
+    /// `admin`'s clone of a remote that has the branches and events of a bundle under `tests/format`. It has no key.
+    pub fn frozen(&self, bundle: &str) -> Place {
+        let bundle = format!("{}/tests/format/{bundle}", env!("CARGO_MANIFEST_DIR"));
+        self.remote().git(&["fetch", "--quiet", &bundle, "refs/*:refs/*"]);
+        let admin = self.clone_as("admin");
+        admin.git(&["fetch", "--quiet", "origin", "refs/cycle/*:refs/cycle/*"]);
+        admin
+    }
+
     /// A clone of `name`'s, paired, admitted by `admin`, and in sync.
     pub fn member(&self, admin: &Place, name: &str) -> Place {
         let member = self.clone_as(name);
@@ -177,23 +169,11 @@ impl Place {
         Self { is_capped: true, ..self.clone() }
     }
 
-    /// The same user and folder, with the [`RELEASE`] installed. A test that calls this must be `#[ignore]`d.
-    pub fn released(&self) -> Self {
-        Self { binary: self.world.released().binary, ..self.clone() }
-    }
-
-    /// The same user and folder, with the binary under test installed.
-    pub fn upgraded(&self) -> Self {
-        Self { binary: CYCLE, ..self.clone() }
-    }
-
-    /// A program in the sealed environment. This place's `cycle` is on PATH, and is what [`CYCLE`] as `program` runs.
+    /// A program in the sealed environment. [`CYCLE`] is first on PATH.
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
-        let program = if program == CYCLE { self.binary } else { program };
         let path = env::var_os("PATH").unwrap();
-        let path = env::join_paths(
-            [Path::new(self.binary).parent().unwrap().to_owned()].into_iter().chain(env::split_paths(&path)),
-        );
+        let path =
+            env::join_paths([Path::new(CYCLE).parent().unwrap().to_owned()].into_iter().chain(env::split_paths(&path)));
         let mut command = Command::new(if self.is_capped { "sh" } else { program });
         if self.is_capped {
             command.args(["-c", r#"ulimit -v 1048576 && exec "$0" "$@""#, program]);

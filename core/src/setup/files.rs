@@ -7,6 +7,7 @@ use super::{
     hooks::installed_on_failure,
     markers,
     piece::{Piece, same_lines},
+    plugin,
 };
 use crate::{agents::Harness, paths};
 
@@ -38,7 +39,7 @@ pub fn only_setup_changed(path: &str, before: Option<&str>, after: Option<&str>)
             let prose = |text: &str| String::from_utf8(markers::without_block(text.as_bytes()).ok()?).ok();
             prose(before.unwrap_or_default()).zip(prose(after)).is_some_and(|(old, new)| same_lines(&old, &new))
         }
-        _ if path == Forge::Github.path() && before.is_none() && same_lines(after, EARLIER) => true,
+        _ if before.is_none() && is_from_a_release(path, after) => true,
         _ => {
             let on_failure = before.into_iter().chain([after]).filter_map(installed_on_failure).max();
             let mut replay = Piece::all_with(on_failure.unwrap_or(OnFailure::Open));
@@ -54,6 +55,12 @@ pub fn only_setup_changed(path: &str, before: Option<&str>, after: Option<&str>)
             !replay.is_empty() && [Shells::Both, Shells::PosixOnly].into_iter().any(gives_after)
         }
     }
+}
+
+/// Whether an earlier release wrote this whole file, where today's `init` writes another.
+fn is_from_a_release(path: &str, text: &str) -> bool {
+    (path == Forge::Github.path() && same_lines(text, EARLIER))
+        || (path == Harness::OpenCode.hooks_path() && plugin::released_with(text).is_some())
 }
 
 /// A formatter lays JSON out in its own way. Only the space between tokens may differ, so no key can hide another.

@@ -21,12 +21,16 @@ fn rendered(harness: Harness, source: &str, on_failure: OnFailure) -> String {
     source.replace("const COMMANDS = {};", &format!("const COMMANDS = {{\n{commands}}};"))
 }
 
-/// The choice that `init` wrote `text` with. `None` if it did not write it.
-fn written_with(harness: Harness, source: &str, text: &str) -> Option<OnFailure> {
+/// The choice that an earlier release wrote `text` with. `None` if none wrote it.
+pub(super) fn released_with(text: &str) -> Option<OnFailure> {
     let lines: String = without_bom(text).lines().flat_map(|line| [line, "\n"]).collect();
     let digest = data_encoding::HEXLOWER.encode(&Sha256::digest(lines));
-    let released = RELEASED.iter().find(|(known, _)| *known == digest).map(|(_, choice)| *choice);
-    released
+    RELEASED.iter().find(|(known, _)| *known == digest).map(|(_, choice)| *choice)
+}
+
+/// The choice that `init` wrote `text` with. `None` if it did not write it.
+fn written_with(harness: Harness, source: &str, text: &str) -> Option<OnFailure> {
+    released_with(text)
         .or_else(|| OnFailure::ALL.iter().copied().find(|choice| same_lines(text, &rendered(harness, source, *choice))))
 }
 

@@ -106,11 +106,11 @@ fn a_hook_that_is_killed_blocks_a_call_and_never_the_end_of_a_turn() {
     }
 }
 
-/// How the entries of `init --windows` end in `run`'s shell: with no task, with one, and with no `cycle`.
+/// How the entries end in `run`'s shell: with no task, with one, and with no `cycle`.
 fn windows_entries_hold(run: impl Fn(&Place, &Value, &str) -> Run) {
     for (on_failure, if_missing) in [("open", 0), ("closed", 2)] {
         let dev = World::new().project();
-        dev.ok(&["init", "--yes", "--harness", "all", "--on-failure", on_failure, "--windows"]);
+        dev.ok(&["init", "--yes", "--harness", "all", "--on-failure", on_failure]);
         dev.commit("Set up cycle");
         let each = |dev: &Place, code: i32, words: &str| {
             for (harness, before, _) in EVENTS.into_iter().filter(|it| it.0 != Harness::OpenCode) {
@@ -156,22 +156,9 @@ fn entries_for_windows_run_in_powershell() {
 }
 
 #[test]
-fn entries_for_windows_are_kept_need_no_task_and_are_uninstalled() {
-    let dev = World::new().governed();
-    dev.git(&["switch", "--quiet", "--create", "windows"]);
-    dev.ok(&["init", "--yes", "--windows"]);
-    dev.ok(&["init", "--yes", "--harness", "gemini"]);
-    dev.commit("Run on Windows");
-    assert!(
-        [".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"]
-            .iter()
-            .all(|it| dev.read(it).contains("Get-Command"))
-    );
-    dev.ok(&["check", "--base", "main", "--offline"]);
-    assert_eq!(dev.json(&["init", "--yes"])["written"], json!([]));
-    dev.cycle(&["doctor"]).says("claude-code denies a test write").never_says("older");
-    dev.ok(&["uninstall"]);
-    assert!(!dev.has(".claude/settings.json") && !dev.has(".codex/hooks.json"));
+fn the_windows_flag_changes_nothing() {
+    let dev = set_up("closed");
+    assert_eq!(dev.json(&["init", "--yes", "--windows"])["written"], json!([]));
 }
 
 #[test]

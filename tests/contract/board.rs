@@ -1,8 +1,8 @@
-//! A board with some of everything, made by a script that uses only the release's commands and flags.
+//! A board with some of everything, made by a script that uses only the commands and flags of the manual.
 
 use serde_json::{Value, json};
 
-use crate::support::{ANSWERS, Place, RELEASE, World};
+use crate::support::{ANSWERS, Place, World};
 
 const ZONES: &str = "version: 1
 zones:
@@ -11,44 +11,36 @@ zones:
   - {id: secrets, risk: high, owner: admin@example.com, paths: ['**/.env'], secrets: true}
 ";
 pub const MIGRATION: &str = "migrations/0001_init.sql";
-pub const ASK_FOR_SCHEMA: [&str; 7] =
+const ASK_FOR_SCHEMA: [&str; 7] =
     ["request-access", "--zone", "schema", "--reason", "It needs a column", "--alternative", "A file"];
-
-/// `admin`'s clone of a shared board in governance, with every harness set up. `admin` owns the zones.
-pub fn governed(world: &World) -> Place {
-    let admin = world.project();
-    admin.write(".zones/zones.yml", ZONES);
-    admin.set_up(&["--mode", "governance", "--harness", "all"]);
-    admin
-}
 
 pub fn text(value: &Value, key: &str) -> String {
     value[key].as_str().unwrap_or_else(|| panic!("no text under {key} in {value}")).into()
 }
 
-/// An agent's command changes a closed zone in a way that the hook cannot foresee. `after` reports its end.
-pub fn hidden_write(before: &Place, after: &Place) {
-    let report = |place: &Place, event: &str| {
+/// An agent's command changes a closed zone in a way that the hook cannot foresee.
+fn hidden_write(dev: &Place) {
+    let report = |event: &str| {
         let input = json!({"command": "./migrate"});
-        let call = json!({"session_id": "s", "cwd": place.dir, "hook_event_name": event, "tool_name": "Bash", "tool_input": input, "tool_use_id": "hidden"});
-        place.cycle_with(&["hook", "--harness", "claude-code"], call.to_string()).ok()
+        let call = json!({"session_id": "s", "cwd": dev.dir, "hook_event_name": event, "tool_name": "Bash", "tool_input": input, "tool_use_id": "hidden"});
+        dev.cycle_with(&["hook", "--harness", "claude-code"], call.to_string()).ok()
     };
-    let content = before.read(MIGRATION);
-    report(before, "PreToolUse");
-    before.write(MIGRATION, "hidden\n");
-    report(after, "PostToolUse").says(MIGRATION);
-    assert_eq!(after.read(MIGRATION), content);
+    let content = dev.read(MIGRATION);
+    report("PreToolUse");
+    dev.write(MIGRATION, "hidden\n");
+    report("PostToolUse").says(MIGRATION);
+    assert_eq!(dev.read(MIGRATION), content);
 }
 
-/// Each command of the script, with the JSON that it printed.
+/// Each command of the script, by its first word, with the JSON that it printed.
 #[derive(Default)]
 pub struct Transcript(pub Vec<(String, Value)>);
 
 impl Transcript {
     #[track_caller]
-    fn run(&mut self, place: &Place, args: &[&str]) -> Value {
+    pub fn run(&mut self, place: &Place, args: &[&str]) -> Value {
         let output = place.json(args);
-        self.0.push((args.join(" "), output.clone()));
+        self.0.push((args[0].into(), output.clone()));
         output
     }
 
@@ -71,7 +63,6 @@ pub struct RichBoard {
     /// On the branch of `running`, which has changed `billing` and waits for `schema`.
     pub dev: Place,
     pub running: String,
-    pub in_review: String,
     pub done: String,
     pub transcript: Transcript,
 }
@@ -89,8 +80,8 @@ impl RichBoard {
         script.run(&admin, &["sync"]);
         let dev = members(&mut script, world, &admin);
         let done = closed_task(&mut script, &admin, &dev);
-        let [in_review, running] = open_tasks(&mut script, &admin, &dev);
-        Self { admin, dev, running, in_review, done, transcript: script }
+        let running = open_tasks(&mut script, &admin, &dev);
+        Self { admin, dev, running, done, transcript: script }
     }
 }
 
@@ -99,7 +90,7 @@ fn policy_and_memory(script: &mut Transcript, admin: &Place) {
     script.run(admin, &["protect", "deploy/**", "--zone", "deploy", "--risk", "low"]);
     script.run(admin, &["dismiss", "docs/**"]);
     script.run(admin, &["zones", "publish", "--yes"]);
-    script.run(admin, &["import", RELEASE.source.join("tests/import/sample").to_str().unwrap()]);
+    script.run(admin, &["import", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/import/sample")]);
     script.run(admin, &["seed", "--topics", "build", "--yes"]);
     script.run(admin, &["feed", "billing", "Amounts are whole cents", "--cite", "src/billing/invoice.rs", "--always"]);
     for (title, verb) in [("Keep money in cents", "accept"), ("Drop the review", "reject")] {
@@ -160,8 +151,8 @@ fn closed_task(script: &mut Transcript, admin: &Place, dev: &Place) -> String {
     id
 }
 
-/// Returns the ids of the task in review and of the one in progress.
-fn open_tasks(script: &mut Transcript, admin: &Place, dev: &Place) -> [String; 2] {
+/// Returns the id of the task in progress.
+fn open_tasks(script: &mut Transcript, admin: &Place, dev: &Place) -> String {
     let triage = script.id(admin, &["intake", "A <b>vague</b> wish", "--note", "From a call"]);
     let todo = script.id(admin, &["intake", "Export invoices", "--priority", "high", "--gate", "regression suite"]);
     script.run(admin, &[&["scope", &todo, "--zone", "billing:read", "--after", &triage], &ANSWERS[..]].concat());
@@ -176,7 +167,7 @@ fn open_tasks(script: &mut Transcript, admin: &Place, dev: &Place) -> [String; 2
     script.start(dev, &["Tidy up"]);
     script.run(dev, &["pause", "--reason", "Later"]);
     dev.commit("Pause");
-    let in_review = script.start(dev, &["Reword the README"]);
+    script.start(dev, &["Reword the README"]);
     dev.agent().edit("README.md", "Reworded\n").ok();
     script.run(dev, &["submit"]);
     dev.commit("Reword");
@@ -186,8 +177,8 @@ fn open_tasks(script: &mut Transcript, admin: &Place, dev: &Place) -> [String; 2
     script.run(dev, &["renew", "--ttl", "4h"]);
     dev.agent().edit("src/billing/invoice.rs", "rounded\n").ok();
     dev.commit("Round");
-    hidden_write(dev, dev);
+    hidden_write(dev);
     request(script, admin, dev);
     dev.ok(&["sync"]);
-    [in_review, running]
+    running
 }
