@@ -186,9 +186,8 @@ def loop(system: System, root: Path, url: str) -> None:
     owner.cycle("members", "add", "dev@example.com", "--key", fingerprint, "--yes")
     owner.cycle("sync")
     dev.cycle("sync")
-    # The sync gave the block the step for a team. Nothing is written again for its line ends.
+    # Nothing is written again for its line ends.
     assert dev.facts("init", "--yes")["written"] == []
-    assert dev.git("diff", "--numstat", "HEAD").split() == ["1", "1", "AGENTS.md"]
 
     dev.write("src/.env", "KEY=1\n")
     dev.write(".env", "KEY=1\n")

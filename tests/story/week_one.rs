@@ -48,9 +48,7 @@ fn join(world: &World, lead: &Place) -> Place {
     let paired = dev.ok(&["pair"]);
     dev.ok(&["status"]).says("a guest, waiting to be admitted");
     let added = follow(lead, &paired, "cycle sync && cycle members add").says("Admitted 2 keys");
-    follow(lead, &added.says("AGENTS.md"), "cycle sync");
-    lead.commit("Tell agents to submit");
-    lead.git(&["push", "--quiet"]);
+    follow(lead, &added, "cycle sync");
     dev.ok(&["sync"]).says("lead@example.com admitted you");
     dev.ok(&["status"]).says("you are dev@example.com");
     dev.git(&["pull", "--quiet"]);

@@ -223,10 +223,15 @@ fn a_team_is_told_to_submit_and_one_person_to_close() {
     let admin = World::new().board();
     let leads = |title: &str| {
         let hint = admin.ok(&[&["start", title][..], &ANSWERS].concat()).stdout;
-        [hint, admin.read("AGENTS.md")]
-            .map(|text| text.find("cycle submit").unwrap() < text.find("--close").unwrap_or(text.len()))
+        hint.find("cycle submit").unwrap() < hint.find("--close").unwrap()
     };
-    assert_eq!(leads("Alone"), [false, false]);
-    admin.world.member(&admin, "dev");
-    assert_eq!(leads("Together"), [true, true]);
+    assert!(!leads("Alone"));
+    let agents = admin.read("AGENTS.md");
+    let dev = admin.world.member(&admin, "dev");
+    assert!(leads("Together"));
+    assert_eq!(
+        [&admin, &dev].map(|place| place.read("AGENTS.md") == agents),
+        [true; 2],
+        "an admission changes no file"
+    );
 }

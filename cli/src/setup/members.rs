@@ -115,12 +115,7 @@ pub(crate) fn run(change: Option<Change>, terminal: &Terminal) -> Result<Reply> 
             }
             Some(Change::Add { email, key, admin, yes, .. }) => {
                 let wanted = Wanted { email: &email, key: key.as_deref(), admin };
-                let was_team = cx.roster().is_team();
-                let mut reply = keys_changed(&members::admit(cx, &wanted, yes)?, "Admitted", &["cycle sync"]);
-                if !was_team && cx.roster().is_team() {
-                    reply.next(format!("commit {}, which now tells agents to submit their work", paths::AGENTS));
-                }
-                reply
+                keys_changed(&members::admit(cx, &wanted, yes)?, "Admitted", &["cycle sync"])
             }
             Some(Change::Log) => {
                 let rows = ledger::ledger(cx)?;

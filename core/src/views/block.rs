@@ -13,17 +13,14 @@ use crate::{
 const INTRODUCTION: &str = "This repository uses `cycle`: every edit belongs to a task. This block is generated, so \
 write outside its markers.";
 
-const START: &str = "\
+/// The same for one person and for a team. Otherwise an admission would change the file in every clone, and stop a pull.
+const STEPS: &str = "\
 1. `cycle status` shows this branch's task, and `cycle context` what is known about it.
 2. Before you edit: `cycle start 'TITLE' --goal '…' --non-goals '…' --criteria '…'`, with `--zone ID` for each zone \
-that you will change.";
-
-const FINISH_ALONE: &str = "3. When it works: `cycle verify --close --learned '…'`, or `cycle submit` for a review.";
-
-const FINISH_IN_A_TEAM: &str = "3. When it works: `cycle submit`, since several people share this board. Add a lesson \
-with `cycle feed TOPIC '…'`. Done is final: close a task yourself only where no review follows.";
-
-const REST: &str = "\
+that you will change.
+3. When it works: `cycle verify --close --learned '…'` if you work alone. If several people share the board, or for a \
+review: `cycle submit`, and `cycle feed TOPIC '…'` for a lesson. Done is final: close a task yourself only where no \
+review follows.
 4. File other work with `cycle intake 'TITLE'`. `cycle sync` shares the board.
 
 If your shell cannot write to `.git`, use the MCP tools (`cc_start`, `cc_close`). Do not edit what `cycle` writes under \
@@ -36,7 +33,7 @@ declared it. A high-risk zone also needs its owner's approval, which only a pers
 `cycle request-access --zone ID --reason '…' --alternative '…' --wait`. `--wait`, which `cycle start` takes too, \
 tells the owner and returns once they answer. After a timeout, run `cycle wait`.";
 
-/// With the longest names, this many keep the block under 2 KiB.
+/// With the longest names, this many keep the block under 2.5 KiB.
 const NAMED_PLAYBOOKS: usize = 8;
 
 /// What goes between the markers.
@@ -45,8 +42,7 @@ pub fn block(roster: &Roster, always_on: &[Topic]) -> String {
     page.heading(2, "Working here");
     page.markdown(INTRODUCTION);
     page.markdown(if roster.mode() == Mode::Memory { MEMORY } else { GOVERNANCE });
-    let finish = if roster.is_team() { FINISH_IN_A_TEAM } else { FINISH_ALONE };
-    page.markdown(&[START, finish, REST].join("\n"));
+    page.markdown(STEPS);
 
     // Concurrent policies all apply, so a zone that they define differently is listed once for each.
     let mut seen = std::collections::HashSet::new();

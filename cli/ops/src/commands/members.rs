@@ -21,7 +21,7 @@ use crate::{
         signer::{self, require_person},
         zone_map,
     },
-    git, install, views,
+    git, install,
 };
 
 #[derive(Serialize)]
@@ -113,7 +113,6 @@ pub fn admit(cx: &mut WriteContext, wanted: &Wanted, yes: bool) -> Result<KeysCh
         Some(cx.store.anchor().board),
         Body::Admitted(admission),
     )?;
-    cx.or_warn(views::refresh_block(cx), "the block in AGENTS.md was not refreshed");
     hook_state::refresh(cx);
     changed_keys(cx, &keys)
 }

@@ -66,11 +66,11 @@ fn the_block_in_each_mode() {
 }
 
 #[test]
-fn the_block_stays_under_2_kib_with_its_zones() {
+fn the_block_stays_under_2560_bytes_with_its_zones() {
     let topics: Vec<Topic> = (0..1000).map(|number| format!("{number:064}").parse().unwrap()).collect();
     let block = views::block(History::found(Mode::Governance).authority().now(), &topics);
     let file = markers::with_block(b"", &block).unwrap();
-    assert!(file.len() < 2048 && block.contains("992 more"), "{}", file.len());
+    assert!(file.len() < 2560 && block.contains("992 more"), "{}", file.len());
 }
 
 fn exported(format: Format, tasks: &[Task], playbooks: &[Playbook], audits: bool) -> String {
