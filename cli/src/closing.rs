@@ -82,18 +82,13 @@ impl Command {
         terminal.write(|cx| {
             Ok(match self {
                 Self::Submit(hand_in) if hand_in.close => {
-                    verdict(work::close(cx, hand_in.into_completion(Changes::Branch, None), true)?)
+                    verdict(work::close(cx, hand_in.into_completion(Changes::Branch, None), true)?.deliver(cx.frontend))
                 }
                 Self::Submit(hand_in) => {
-                    let Verified { task, audit, refusal, records, .. } =
-                        work::submit(cx, hand_in.into_completion(Changes::Branch, None))?;
+                    let Verified { task, audit, records, .. } =
+                        work::submit(cx, hand_in.into_completion(Changes::Branch, None))?.deliver(cx.frontend);
                     let mut reply = Reply::about(&task, "Submitted");
-                    reply.audit(&audit).field("staged", text::list(&records)).failures(
-                        WARNING,
-                        "a close would refuse:",
-                        &refusal,
-                    );
-                    reply.next("commit and push; once it is merged, cycle sync --close-merged");
+                    reply.audit(&audit).field("staged", text::list(&records));
                     reply
                 }
                 Self::Verify { hand_in, base, from_history, commit, overridden } => {
@@ -103,7 +98,11 @@ impl Command {
                         .or(from_history.then_some(Changes::Merged));
                     let (close, completion) =
                         (hand_in.close, hand_in.into_completion(changes.unwrap_or_default(), overridden));
-                    verdict(if close { work::close(cx, completion, false)? } else { work::verify(cx, completion)? })
+                    verdict(if close {
+                        work::close(cx, completion, false)?.deliver(cx.frontend)
+                    } else {
+                        work::verify(cx, completion)?.deliver(cx.frontend)
+                    })
                 }
                 Self::Discard { which, note } => {
                     let (task, outcome) = work::discard(cx, which.id.as_deref(), &note.note)?;
@@ -127,9 +126,6 @@ fn verdict(verified: Verified) -> Reply {
     };
     let mut reply = Reply { json, ..Reply::about(&task, happened) };
     reply.audit(&audit).records(&records, records_wait);
-    if passed && !closed {
-        reply.next(format_args!("cycle verify {} --close", task.id));
-    }
     reply.refusing(refusal)
 }
 

@@ -123,7 +123,7 @@ pub fn main() -> ExitCode {
     {
         Ok((sandbox_fix, Cli { globals: Globals { json, dir, allow_secret }, command })) => {
             let terminal = Terminal::new(dir.unwrap_or_else(|| ".".into()), json, allow_secret, self::command);
-            let reply = command.run(&terminal).unwrap_or_else(|error| error.refusal().into());
+            let reply = terminal.with_advice(command.run(&terminal).unwrap_or_else(|error| error.refusal().into()));
             (reply.with_fix(Check::ReadOnly, &sandbox_fix).hiding(&terminal.hidden.take()), json)
         }
         Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {

@@ -116,16 +116,13 @@ fn headline(decision: &Decision) -> String {
 
 fn decide(cx: &mut WriteContext, Verdict { id, reason }: Verdict, accepted: bool) -> Result<Reply> {
     let Decided { decision, record } =
-        decisions::decide(cx, &id, Ruling { accepted, grounds: reason.unwrap_or_default() })?;
+        decisions::decide(cx, &id, Ruling { accepted, grounds: reason.unwrap_or_default() })?.deliver(cx.frontend);
     let mut reply = Reply::new(json::decision(&decision)).with("record", &record);
     reply.tagged(GOOD, if accepted { "Accepted" } else { "Rejected" }, headline(&decision));
     if accepted && decision.proposal.finding.is_some() {
         reply.line("This changes no zone.").field("to act", &decision.proposal.suggestion);
     }
-    match record {
-        Some(record) => reply.field("staged", record).next("git commit, then cycle sync"),
-        None => reply.next("cycle sync"),
-    };
+    reply.field("staged", record.unwrap_or_default());
     Ok(reply)
 }
 

@@ -24,15 +24,5 @@ pub(crate) fn reply(cx: &Context, started: Started) -> Result<Reply> {
         .field("staged", text::list(&started.records))
         .field("left out", left_out.unwrap_or_default())
         .unresolved(task);
-    if let Some(request) = task.pending().last() {
-        reply.next(format_args!("when you need zone {}: cycle wait {}", request.ask.zone, request.name()));
-    }
-    match started.worktree {
-        Some(path) => reply.next(format_args!("cd {}", text::shell(&path.to_string_lossy()))),
-        None if cx.roster().is_team() => {
-            reply.next("do the work, then cycle submit (or cycle verify --close, which is final, if no review follows)")
-        }
-        None => reply.next("do the work, then cycle verify --close (or cycle submit, for a review first)"),
-    };
     Ok(reply)
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use cycle_core::HiddenNames;
-use cycle_ops::{Context, Frontend, Meter, Progress, Result, WriteContext, in_agent_shell, read_at_most};
+use cycle_ops::{Advice, Context, Frontend, Meter, Progress, Result, WriteContext, in_agent_shell, read_at_most};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::reply::{Reply, WARNING};
@@ -24,11 +24,21 @@ pub(crate) struct Terminal {
     chosen: OnceLock<String>,
     /// The names to replace in all that is printed.
     pub hidden: RefCell<HiddenNames>,
+    /// What is printed after the reply.
+    advice: RefCell<Vec<Advice>>,
 }
 
 impl Terminal {
     pub(crate) fn new(dir: PathBuf, json: bool, allow_secret: bool, command_line: fn() -> clap::Command) -> Self {
-        Self { dir, json, allow_secret, command_line, chosen: OnceLock::new(), hidden: RefCell::default() }
+        Self {
+            dir,
+            json,
+            allow_secret,
+            command_line,
+            chosen: OnceLock::new(),
+            hidden: RefCell::default(),
+            advice: RefCell::default(),
+        }
     }
 
     pub(crate) fn open(&self) -> Result<Box<Context<'_>>> {
@@ -61,6 +71,24 @@ impl Terminal {
         })?
     }
 
+    /// After a sync, which is the step that shares events.
+    pub(crate) fn forget_sharing_steps(&self) {
+        self.advice.borrow_mut().retain(|advice| !matches!(advice, Advice::Share(_)));
+    }
+
+    /// Adds the operations' advice to the reply. With `--json`, the reply's text is not printed, so a warning is given apart.
+    pub(crate) fn with_advice(&self, mut reply: Reply) -> Reply {
+        for advice in self.advice.take() {
+            match advice {
+                Advice::Warning(text) if self.json => self.warn(&text),
+                Advice::Warning(text) => _ = reply.tagged(WARNING, "warning:", text),
+                Advice::Note(text) => _ = reply.tagged(WARNING, "note:", text),
+                Advice::Next(step) | Advice::Share(step) => _ = reply.next(step),
+            }
+        }
+        reply
+    }
+
     /// Prints a reply at once, for a command that goes on.
     pub(crate) fn show(&self, reply: &Reply) -> std::io::Result<()> {
         let reply = reply.clone().hiding(&self.hidden.borrow());
@@ -88,6 +116,10 @@ impl Frontend for Terminal {
     fn warn(&self, message: &str) {
         let message = self.hidden.borrow().hide(message);
         _ = anstream::stderr().write_all(Reply::default().tagged(WARNING, "warning:", message).text.as_bytes());
+    }
+
+    fn advise(&self, advice: Advice) {
+        self.advice.borrow_mut().push(advice);
     }
 
     fn allows_secret(&self) -> bool {

@@ -160,11 +160,12 @@ impl Command {
                     reply
                 }
                 Self::Intake { title, note, answers, .. } => {
-                    next_step(&work::intake(cx, answers.into_edit(title), note.note, None)?, "Filed")
+                    scoped(&work::intake(cx, answers.into_edit(title), note.note, None)?.deliver(cx.frontend), "Filed")
                 }
-                Self::Scope { which, title, note, answers } => {
-                    next_step(&work::scope(cx, which.id.as_deref(), answers.into_edit(title), note.note)?, "Scoped")
-                }
+                Self::Scope { which, title, note, answers } => scoped(
+                    &work::scope(cx, which.id.as_deref(), answers.into_edit(title), note.note)?.deliver(cx.frontend),
+                    "Scoped",
+                ),
                 Self::Start {
                     target,
                     title,
@@ -183,7 +184,8 @@ impl Command {
                         [(here, Where::Here), (worktree, Where::Worktree)].into_iter().find(|(given, _)| *given);
                     let (place, note) = (place.map(|(_, place)| place).unwrap_or_default(), joined(reason, note));
                     let edit = answers.into_edit(title);
-                    let done = work::start(cx, StartOptions { target, edit, place, base, ttl, take, note, meanwhile })?;
+                    let done = work::start(cx, StartOptions { target, edit, place, base, ttl, take, note, meanwhile })?
+                        .deliver(cx.frontend);
                     match wait.wait.filter(|_| !done.waiting.failures.is_empty()) {
                         Some(limit) => wait::run(terminal, Some(done.task.id.as_str()), limit)?,
                         None => started::reply(cx, done)?,
@@ -207,12 +209,8 @@ impl Command {
     }
 }
 
-fn next_step(task: &cycle_core::task::Task, happened: &str) -> Reply {
+fn scoped(task: &cycle_core::task::Task, happened: &str) -> Reply {
     let mut reply = Reply::about(task, happened);
-    if matches!(task.state, State::Triage | State::Todo) {
-        let flags: String = task.scope.missing().into_iter().flat_map(|(_, _, flag)| [" ", flag]).collect();
-        reply.next(format_args!("cycle start {}{flags}", task.id));
-    }
     reply.unresolved(task);
     reply
 }

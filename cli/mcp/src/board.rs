@@ -158,14 +158,8 @@ impl Tool for Feed {
             let fed = playbooks::feed(
                 cx,
                 playbooks::Feed { topic, text: Some(text), cites, always: always.then_some(true) },
-            )?;
-            if fed.waiting {
-                call.note("You are a guest, so this joins the playbook once an admin admits this machine.");
-            }
-            if fed.proposed {
-                let (topic, flag) = (&fed.topic, if fed.always { "--accept" } else { "--always" });
-                call.note(format!("This reaches every task only once a person runs `cycle feed {topic} {flag}`."));
-            }
+            )?
+            .deliver(cx.frontend);
             let mut value = json!(fed);
             value["records"] = call.records(cx, &fed.records);
             Ok(value)

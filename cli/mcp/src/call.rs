@@ -6,7 +6,9 @@ use std::{
 };
 
 use cycle_core::{Check, Failure, HiddenNames, Refusal, limits, text};
-use cycle_ops::{Context, Frontend, RealPath, Repo, Result, WriteContext, commands::queries, find_repo, read_text};
+use cycle_ops::{
+    Advice, Context, Frontend, RealPath, Repo, Result, WriteContext, commands::queries, find_repo, read_text,
+};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
@@ -38,6 +40,16 @@ impl Frontend for Call {
 
     fn warn(&self, message: &str) {
         self.warnings.borrow_mut().push(message.into());
+    }
+
+    fn advise(&self, advice: Advice) {
+        match advice {
+            Advice::Warning(text) => self.warn(&text),
+            Advice::Note(text) => self.note(text),
+            Advice::Next(step) => self.note(format!("next: {step}")),
+            // The note on unshared events says this, and what to do in a sandbox.
+            Advice::Share(_) => {}
+        }
     }
 }
 

@@ -41,11 +41,8 @@ impl Tool for Submit {
     fn run(self, call: &Call) -> Result<Value> {
         let Self { id, evidence, guard_change, note } = self;
         call.with_board(|cx| {
-            let submitted = work::submit(cx, Completion { id, evidence, guard_change, note, ..Completion::default() })?;
-            for failure in submitted.refusal {
-                let fix = failure.fix.map(|fix| format!("\nhint: {fix}")).unwrap_or_default();
-                cx.frontend.warn(&format!("a close would refuse: {}{fix}", failure.message));
-            }
+            let submitted = work::submit(cx, Completion { id, evidence, guard_change, note, ..Completion::default() })?
+                .deliver(cx.frontend);
             let mut value = json::task(&submitted.task);
             value["records"] = call.records(cx, &submitted.records);
             Ok(value)
@@ -104,10 +101,11 @@ impl Tool for Close {
         };
         let completion = Completion { id, changes, evidence, guard_change, learned, overridden: None, note };
         call.with_board(|cx| {
-            let verified = if dry_run { work::verify(cx, completion)? } else { work::close(cx, completion, false)? };
-            if verified.audit.closing.diff.source == Source::Reported {
-                call.note("The file list rests on the caller's word, not on git, and the audit record says so.");
-            }
+            let verified = if dry_run {
+                work::verify(cx, completion)?.deliver(cx.frontend)
+            } else {
+                work::close(cx, completion, false)?.deliver(cx.frontend)
+            };
             let mut value = verified.json();
             value["records"] = call.records(cx, &verified.records);
             call.refuse(verified.refusal);

@@ -102,7 +102,11 @@ impl Tool for Intake {
     const COMMANDS: &[&str] = &["intake"];
 
     fn run(self, call: &Call) -> Result<Value> {
-        call.with_board(|cx| Ok(json::task(&work::intake(cx, self.edit(Some(self.title.clone())), self.note, None)?)))
+        call.with_board(|cx| {
+            Ok(json::task(
+                &work::intake(cx, self.edit(Some(self.title.clone())), self.note, None)?.deliver(cx.frontend),
+            ))
+        })
     }
 }
 
@@ -125,7 +129,9 @@ impl Tool for Scope {
 
     fn run(self, call: &Call) -> Result<Value> {
         let edit = self.edit(self.title.clone());
-        call.with_board(|cx| Ok(json::task(&work::scope(cx, self.id.as_deref(), edit, self.note)?)))
+        call.with_board(|cx| {
+            Ok(json::task(&work::scope(cx, self.id.as_deref(), edit, self.note)?.deliver(cx.frontend)))
+        })
     }
 }
 
@@ -201,7 +207,7 @@ impl Tool for Start {
             // An id that matches nothing must not become the title of a new task.
             let id =
                 self.id.as_deref().map(|id| tasks::find(cx, Some(id))).transpose()?.map(|task| task.id.to_string());
-            Ok(work::start(cx, Self { id, ..self }.starting()?)?)
+            Ok(work::start(cx, Self { id, ..self }.starting()?)?.deliver(cx.frontend))
         })?;
         match waits && !done.waiting.failures.is_empty() {
             true => waited(call, Some(done.task.id.as_str()), limits::WAIT),
@@ -259,13 +265,10 @@ impl Tool for RequestAccess {
         let Self { id, zone, mode, reason, alternative, wait } = self;
         let claim = ZoneClaim { mode: mode.unwrap_or(zone.mode), ..zone };
         let asked = call.write(|cx| access::request_access(cx, id.as_deref(), claim, reason, alternative))?;
-        let (owners, name) = (cycle_core::text::list(&asked.awaited), asked.request.name());
         if wait {
-            return waited(call, Some(name.as_str()), limits::WAIT);
+            return waited(call, Some(asked.deliver_without_steps(call).request.name().as_str()), limits::WAIT);
         }
-        call.note(format!(
-            "The zone stays closed until {owners} runs `cycle approve {name} --sync`. cc_wait waits for that."
-        ));
+        let asked = asked.deliver(call);
         call.with_board(|_| Ok(asked.json()))
     }
 }
@@ -296,7 +299,7 @@ impl Tool for Wait {
 }
 
 fn waited(call: &Call, target: Option<&str>, limit: Span) -> Result<Value> {
-    let waited = wait::wait(&call.dir, call, target, limit)?;
+    let waited = wait::wait(&call.dir, call, target, limit)?.deliver(call);
     call.refuse(waited.refusal);
     call.with_board(|cx| match (waited.started, waited.requests.as_slice()) {
         (Some(done), _) => started(call, cx, done),

@@ -4,15 +4,18 @@ use std::path::Path;
 
 use cycle_core::{HiddenNames, agents::Harness};
 
-use crate::Progress;
+use crate::{Advice, Progress};
 
 /// The defaults are those of a non-interactive caller.
 pub trait Frontend {
     /// Whether an agent is calling. Then only the machine key is used.
     fn is_agent(&self) -> bool;
 
-    /// Says something beside the result, which does not stop the work.
+    /// Says at once that a step went wrong, or may. The work goes on, and may yet ask a question or fail.
     fn warn(&self, message: &str);
+
+    /// Takes a warning or a next step that belongs with the result.
+    fn advise(&self, advice: Advice);
 
     /// Gives the names to replace in all that the frontend shows from now on.
     fn hide(&self, _names: HiddenNames) {}

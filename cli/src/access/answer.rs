@@ -22,14 +22,18 @@ pub(crate) struct Share {
 
 impl Share {
     /// What is here can be answered without a network, so a failure only warns.
-    pub(crate) fn before(self, cx: &mut WriteContext) {
-        if let Err(failure) = self.after(cx).into_result() {
+    pub(crate) fn before(self, cx: &mut WriteContext, terminal: &Terminal) {
+        if let Err(failure) = self.after(cx, terminal).into_result() {
             cx.frontend.warn(&failure.summary());
         }
     }
 
-    pub(crate) fn after(self, cx: &mut WriteContext) -> Refusal {
-        if self.sync { sync::exchange(cx, Peer::Remote(None)).failure } else { Refusal::default() }
+    pub(crate) fn after(self, cx: &mut WriteContext, terminal: &Terminal) -> Refusal {
+        if !self.sync {
+            return Refusal::default();
+        }
+        terminal.forget_sharing_steps();
+        sync::exchange(cx, Peer::Remote(None)).failure
     }
 }
 
@@ -39,19 +43,27 @@ pub(super) enum Answer {
     Deny(String),
 }
 
-fn give(cx: &mut WriteContext, typed: &str, answer: Answer, share: Share) -> Result<Reply> {
+fn give(cx: &mut WriteContext, terminal: &Terminal, typed: &str, answer: Answer, share: Share) -> Result<Reply> {
     let (asked, happened) = match answer {
-        Answer::Approve(ttl, break_glass) => (access::approve(cx, typed, ttl, break_glass)?, "Approved"),
-        Answer::Deny(reason) => (access::deny(cx, typed, reason)?, "Denied"),
+        Answer::Approve(ttl, break_glass) => {
+            (access::approve(cx, typed, ttl, break_glass)?.deliver(cx.frontend), "Approved")
+        }
+        Answer::Deny(reason) => (access::deny(cx, typed, reason)?.deliver(cx.frontend), "Denied"),
     };
-    let failure = share.after(cx);
-    Ok(report(&asked, happened, share.sync).refusing(failure))
+    let failure = share.after(cx, terminal);
+    Ok(report(&asked, happened).refusing(failure))
 }
 
-pub(super) fn one(cx: &mut WriteContext, typed: &str, answer: Answer, share: Share) -> Result<Reply> {
+pub(super) fn one(
+    cx: &mut WriteContext,
+    terminal: &Terminal,
+    typed: &str,
+    answer: Answer,
+    share: Share,
+) -> Result<Reply> {
     if share.sync {
         let known = access::request(cx, typed).map_or(0, |asked| asked.request.denials.len());
-        share.before(cx);
+        share.before(cx, terminal);
         let RequestReport { request, .. } = access::request(cx, typed)?;
         // An approval overturns each denial that its clone has, and the person has not seen this one.
         if let Some(denial) = request.denials.last().filter(|_| request.denials.len() > known)
@@ -61,7 +73,7 @@ pub(super) fn one(cx: &mut WriteContext, typed: &str, answer: Answer, share: Sha
             return Err(Failure::of(Check::Denied, message).fix("to approve it all the same, run this again").into());
         }
     }
-    give(cx, typed, answer, share)
+    give(cx, terminal, typed, answer, share)
 }
 
 /// Asks the person about each request that waits for them.
@@ -71,7 +83,7 @@ pub(super) fn each(cx: &mut WriteContext, terminal: &Terminal, ttl: Option<Span>
         let failure = Failure::of(Check::Usage, "name the request, or run this in a terminal to be asked about each");
         return Ok(Reply::from(Refusal::from(failure.fix("cycle requests"))).with_code(2));
     }
-    share.before(cx);
+    share.before(cx, terminal);
     let (waiting, mut answered) = (access::requests_for_me(cx)?, 0);
     for asked in &waiting {
         terminal
@@ -85,10 +97,12 @@ pub(super) fn each(cx: &mut WriteContext, terminal: &Terminal, ttl: Option<Span>
             _ => continue,
         };
         let verb = if matches!(answer, Answer::Deny(_)) { "Denied" } else { "Approved" };
-        let given = give(cx, asked.request.name().as_str(), answer, share)?;
+        let given = give(cx, terminal, asked.request.name().as_str(), answer, share)?;
         if given.code != 0 {
             return Ok(given);
         }
+        // One step at the end stands for those of every answer.
+        terminal.forget_sharing_steps();
         terminal
             .show(Reply::default().line(format_args!("{verb} {}.", asked.request.name())).blank())
             .map_err(Error::io("standard output"))?;

@@ -117,18 +117,20 @@ impl Command {
                 let claim = ZoneClaim { mode: mode.unwrap_or(zone.mode), ..zone };
                 let asked = access::request_access(cx, which.id.as_deref(), claim, reason, alternative)?;
                 match wait.wait {
-                    Some(limit) => wait::run(terminal, Some(asked.request.name().as_str()), limit),
-                    None => Ok(report(&asked, "Asked", false)),
+                    Some(limit) => {
+                        wait::run(terminal, Some(asked.deliver_without_steps(terminal).request.name().as_str()), limit)
+                    }
+                    None => Ok(report(&asked.deliver(terminal), "Asked")),
                 }
             }
             Self::Approve { request: None, hours, share, .. } => {
                 answer::each(cx, terminal, hours.map(Span::hours), share)
             }
             Self::Approve { request: Some(request), hours, break_glass, share } => {
-                answer::one(cx, &request, Answer::Approve(hours.map(Span::hours), break_glass), share)
+                answer::one(cx, terminal, &request, Answer::Approve(hours.map(Span::hours), break_glass), share)
             }
             Self::Deny { request, reason, share } => {
-                answer::one(cx, &request, Answer::Deny(reason.unwrap_or_default()), share)
+                answer::one(cx, terminal, &request, Answer::Deny(reason.unwrap_or_default()), share)
             }
         })
     }

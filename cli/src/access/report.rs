@@ -5,21 +5,11 @@ use cycle_ops::commands::access::RequestReport;
 
 use crate::{Reply, reply::GOOD};
 
-/// A request after something `happened` to it. `is_shared` says that the remote has that.
-pub(super) fn report(asked: &RequestReport, happened: &str, is_shared: bool) -> Reply {
+/// A request after something `happened` to it.
+pub(super) fn report(asked: &RequestReport, happened: &str) -> Reply {
     let (mut reply, request) = (Reply::new(asked.json()), &asked.request);
     reply.tagged(GOOD, happened, headline(asked)).request(asked);
     reply.field("until", request.expires().map(|time| time.minute()).unwrap_or_default());
-    let (owners, name) = (text::list(&asked.awaited), request.name());
-    if asked.has_remote && !is_shared {
-        reply.next(match happened {
-            "Asked" => format!("cycle wait {name}, which shares it; or cycle sync, and go on with other work"),
-            _ => "cycle sync: the answer takes effect where it arrives".into(),
-        });
-    }
-    if request.decision() == RequestStatus::Pending {
-        reply.next(format_args!("ask {owners} to run: cycle approve {name} --sync"));
-    }
     reply
 }
 

@@ -34,7 +34,7 @@ pub(crate) struct SignOffArgs {
 impl SignOffArgs {
     pub(crate) fn run(self, cx: &mut WriteContext, terminal: &Terminal) -> Result<Reply> {
         if self.share.sync {
-            self.share.before(cx);
+            self.share.before(cx, terminal);
             cx.or_warn(sync::fetch_branches(cx), "the branches were not fetched");
         }
         let proposed = sign_off::propose_sign_off(cx, self.target.as_deref(), self.base.as_deref())?;
@@ -69,7 +69,7 @@ impl SignOffArgs {
                     .into());
             }
         }
-        let task = sign_off::sign_off(cx, &proposed)?;
+        let task = sign_off::sign_off(cx, &proposed)?.deliver(cx.frontend);
         let others: Vec<_> = proposed.other_zones.iter().map(|(zone, _)| zone).collect();
         let signed = json!({"zones": proposed.zones, "other_zones": others, "diff": json::diff(&proposed.content), "patch": proposed.patch});
         let mut reply = Reply::about(&task, "Signed off").with("signed_off", signed);
@@ -85,9 +85,6 @@ impl SignOffArgs {
         for (zone, owners) in &proposed.other_zones {
             reply.field("not yours", format_args!("{zone}, owned by {owners}"));
         }
-        if cx.has_remote() && !self.share.sync {
-            reply.next("cycle sync, so that CI sees it");
-        }
-        Ok(reply.refusing(self.share.after(cx)))
+        Ok(reply.refusing(self.share.after(cx, terminal)))
     }
 }

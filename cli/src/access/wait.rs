@@ -19,11 +19,11 @@ pub(crate) struct Flag {
 }
 
 pub(crate) fn run(terminal: &Terminal, target: Option<&str>, limit: Option<Span>) -> Result<Reply> {
-    let waited = wait(&terminal.dir, terminal, target, limit.unwrap_or(limits::WAIT))?;
+    let waited = wait(&terminal.dir, terminal, target, limit.unwrap_or(limits::WAIT))?.deliver(terminal);
     let is_open = waited.refusal.failures.is_empty();
     let reply = match (waited.started, waited.requests.as_slice()) {
         (Some(started), _) => started::reply(&terminal.open()?, started)?,
-        (None, [only]) if is_open => report(only, "Approved", true),
+        (None, [only]) if is_open => report(only, "Approved"),
         (None, [only]) => Reply::new(only.json()),
         (None, all) => {
             let reply = Reply::about(&waited.task, if is_open { "Approved" } else { "Not approved:" });

@@ -111,7 +111,7 @@ impl Command {
 fn feed(terminal: &Terminal, FeedArgs { topic, text, cite, always, no_always, .. }: FeedArgs) -> Result<Reply> {
     let (has_text, always) = (text.is_some(), (always || no_always).then_some(always));
     terminal.write(|cx| {
-        let fed = playbooks::feed(cx, Feed { topic, text, cites: cite, always })?;
+        let fed = playbooks::feed(cx, Feed { topic, text, cites: cite, always })?.deliver(cx.frontend);
         let (mut reply, topic) = (Reply::new(&fed), &fed.topic);
         if fed.added {
             reply.tagged(GOOD, "Fed", format!("{topic}, citing {}", text::some_of(&fed.cites)));
@@ -120,9 +120,7 @@ fn feed(terminal: &Terminal, FeedArgs { topic, text, cite, always, no_always, ..
         }
         fed.accepted.iter().for_each(|text| _ = reply.tagged(GOOD, "Accepted", text::clipped(text, 200)));
         if fed.proposed {
-            let flag = if fed.always { "--accept" } else { "--always" };
             reply.line("This reaches every task only once a person accepts it.");
-            reply.next(format!("a person runs: cycle feed {topic} {flag}"));
         } else if always.is_some() {
             reply.line(match fed.always || *topic == Topic::general() {
                 true => format!("Every task is handed the playbook on {topic}."),
@@ -167,7 +165,7 @@ fn seed(terminal: &Terminal, args: &SeedArgs) -> Result<Reply> {
         let asks = !(is_empty || args.yes || terminal.json);
         let answer = asks.then(|| terminal.confirm(&format!("{listing}Add {sum}?"))).flatten();
         let writes = !is_empty && (args.yes || answer == Some(true));
-        let records = if writes { playbooks::write_seed(cx, &seed)? } else { Vec::new() };
+        let records = if writes { playbooks::write_seed(cx, &seed)?.deliver(cx.frontend) } else { Vec::new() };
 
         let mut reply = Reply::new(json!({"claims": claims, "known": seed.known, "dropped": seed.dropped,
         "written": writes, "waiting": seed.waiting, "records": records}));
@@ -176,9 +174,6 @@ fn seed(terminal: &Terminal, args: &SeedArgs) -> Result<Reply> {
         }
         if writes {
             review::written(reply.tagged(GOOD, "Added", sum), cx, &records, seed.waiting);
-            if !seed.waiting {
-                reply.next("give a task --topics TOPIC, or hand one to every task: cycle feed TOPIC --always");
-            }
         } else if !is_empty {
             reply.line("Nothing was written.").next(format!("run this with --yes to add {sum}"));
         } else if seed.known > 0 {

@@ -43,8 +43,4 @@ pub(super) fn written(reply: &mut Reply, cx: &Context, records: &[String], waiti
     if !waiting && !views::stages_playbooks(cx) {
         reply.field("playbook", "on the board; `cycle pull` stages it on the trunk, or on a branch with no task");
     }
-    if waiting {
-        reply.tagged(WARNING, "note:", "you are a guest, so your lessons wait until an admin admits you");
-        reply.next("cycle pair, to ask to join");
-    }
 }

@@ -79,11 +79,11 @@ fn table(reply: &mut Reply, keys: &[KeyRow]) {
     reply.table(["EMAIL", "KEY", "STATUS", "FINGERPRINT"], keys.iter().map(row));
 }
 
-fn keys_changed(done: &KeysChanged, verb: &str, next: &[&str]) -> Reply {
-    changed(done, verb, &text::count(done.keys.len().max(1), "key"), next)
+fn keys_changed(done: &KeysChanged, verb: &str) -> Reply {
+    changed(done, verb, &text::count(done.keys.len().max(1), "key"))
 }
 
-fn changed(done: &KeysChanged, verb: &str, what: &str, next: &[&str]) -> Reply {
+fn changed(done: &KeysChanged, verb: &str, what: &str) -> Reply {
     let mut reply = Reply::new(done);
     if done.changed {
         reply.tagged(GOOD, verb, what);
@@ -91,7 +91,7 @@ fn changed(done: &KeysChanged, verb: &str, what: &str, next: &[&str]) -> Reply {
         reply.line("Nothing to change.");
     }
     table(&mut reply, &done.keys);
-    next.iter().filter(|_| done.changed).for_each(|step| _ = reply.next(step));
+
     reply
 }
 
@@ -110,12 +110,11 @@ pub(crate) fn run(change: Option<Change>, terminal: &Terminal) -> Result<Reply> 
                 reply
             }
             Some(Change::Add { email, machine: Some(path), .. }) => {
-                let give = format!("set CYCLE_MACHINE_KEY in the sandbox to the text of {}", path.display());
-                keys_changed(&members::admit_machine(cx, &email, &path)?, "Enrolled", &["cycle sync", &give])
+                keys_changed(&members::admit_machine(cx, &email, &path)?.deliver(cx.frontend), "Enrolled")
             }
             Some(Change::Add { email, key, admin, yes, .. }) => {
                 let wanted = Wanted { email: &email, key: key.as_deref(), admin };
-                keys_changed(&members::admit(cx, &wanted, yes)?, "Admitted", &["cycle sync"])
+                keys_changed(&members::admit(cx, &wanted, yes)?.deliver(cx.frontend), "Admitted")
             }
             Some(Change::Log) => {
                 let rows = ledger::ledger(cx)?;
@@ -127,19 +126,13 @@ pub(crate) fn run(change: Option<Change>, terminal: &Terminal) -> Result<Reply> 
                 reply.table(["EVENT", "TIME", "SIGNED BY", "CHANGE"], rows.iter().map(row));
                 reply
             }
-            Some(Change::Remove { who, disown, trust_until, yes }) => {
-                let commit = format!("commit {}, so that `cycle check` insists on this removal", paths::ANCHOR);
-                keys_changed(
-                    &members::remove_member(cx, &who, disown, trust_until.as_deref(), yes)?,
-                    "Removed",
-                    &["cycle sync", &commit],
-                )
-            }
+            Some(Change::Remove { who, disown, trust_until, yes }) => keys_changed(
+                &members::remove_member(cx, &who, disown, trust_until.as_deref(), yes)?.deliver(cx.frontend),
+                "Removed",
+            ),
             Some(Change::Recover { remove, trust_until, yes }) => {
-                let propose =
-                    format!("commit {} and open a pull request: this counts once that is merged", paths::ANCHOR);
-                let done = members::recover(cx, &remove, trust_until.as_deref(), yes)?;
-                changed(&done, "Proposed", "a recovery, which leaves these admins and keys", &["cycle sync", &propose])
+                let done = members::recover(cx, &remove, trust_until.as_deref(), yes)?.deliver(cx.frontend);
+                changed(&done, "Proposed", "a recovery, which leaves these admins and keys")
             }
         })
     })

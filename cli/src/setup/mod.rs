@@ -157,9 +157,10 @@ impl Command {
             Self::Pair(pair) => pair.run(terminal)?,
             Self::Members { change } => members::run(change, terminal)?,
             Self::Mode { mode: None, max_ttl: None } => policy::mode(&commands::policy::show_mode(&terminal.open()?)?),
-            Self::Mode { mode, max_ttl } => {
-                policy::mode(&terminal.write(|cx| commands::policy::set_mode(cx, mode, max_ttl))?)
-            }
+            Self::Mode { mode, max_ttl } => policy::mode(
+                &terminal
+                    .write(|cx| commands::policy::set_mode(cx, mode, max_ttl).map(|it| it.deliver(cx.frontend)))?,
+            ),
             Self::Format { change: None } => policy::format(&format::format(&terminal.open()?)?),
             Self::Format { change: Some(FormatChange::Upgrade { yes }) } => {
                 policy::format(&terminal.write(|cx| format::upgrade_format(cx, yes))?)

@@ -3,17 +3,13 @@
 use cycle_core::{Mode, paths, text, zones::Zone};
 use cycle_ops::commands::{
     format::FormatReport,
-    policy::{MapReport, ModeReport, PathReport},
+    policy::{MapReport, ModeReport, PathReport, sharing_step},
 };
 
 use crate::{
     Reply,
     reply::{GOOD, WARNING},
 };
-
-fn share(has_remote: bool) -> String {
-    format!("{}commit the changes to .zones/ and AGENTS.md", if has_remote { "cycle sync, and " } else { "" })
-}
 
 /// A line for each zone.
 pub(crate) fn lines(zones: &[Zone]) -> String {
@@ -35,12 +31,6 @@ pub(crate) fn mode(report: &ModeReport) -> Reply {
             "These were proposed from your files. To change them, edit {} and run `cycle zones publish`.",
             paths::ZONES
         ));
-    }
-    if report.fails_open {
-        reply.next("to stop agents on a machine without cycle too: cycle init --on-failure closed");
-    }
-    if report.changed {
-        reply.next(share(report.has_remote));
     }
     reply
 }
@@ -91,7 +81,7 @@ pub(crate) fn map(report: &MapReport, is_change: bool) -> Reply {
         reply.line(format!("{} has unpublished changes. Those that tighten it apply here already.", paths::ZONES));
         reply.next(format!("an admin ({}) runs: cycle zones publish", text::list(&report.admins)));
     } else if is_change {
-        reply.tagged(GOOD, "Published", text::count(map.zones.len(), "zone")).next(share(report.has_remote));
+        reply.tagged(GOOD, "Published", text::count(map.zones.len(), "zone")).next(sharing_step(report.has_remote));
     }
     reply
 }

@@ -97,18 +97,16 @@ fn file(board: &Board, posted_to: Option<String>, bytes: &[u8], key: Option<Dige
         let is_about_input =
             |failure: &Failure| [Check::Title, Check::Limit, Check::Credential].iter().any(|it| failure.is(*it));
         cx.allow_secrets(allow_secret);
-        let mut task = match work::intake(
-            cx,
-            Edit { fields: Fields::titled(title), after: None },
-            note.unwrap_or_default(),
-            key,
-        ) {
-            Ok(task) => json::task(&task),
-            Err(Error::Refused(refusal)) if refusal.failures.iter().any(is_about_input) => {
-                return Ok(json_error(StatusCode::BAD_REQUEST, refusal));
-            }
-            Err(other) => return Err(other),
-        };
+        let mut task =
+            match work::intake(cx, Edit { fields: Fields::titled(title), after: None }, note.unwrap_or_default(), key)
+                .map(|it| it.deliver(cx.frontend))
+            {
+                Ok(task) => json::task(&task),
+                Err(Error::Refused(refusal)) if refusal.failures.iter().any(is_about_input) => {
+                    return Ok(json_error(StatusCode::BAD_REQUEST, refusal));
+                }
+                Err(other) => return Err(other),
+            };
         if !ignored.is_empty() {
             task["ignored"] = ignored.keys().cloned().collect();
         }

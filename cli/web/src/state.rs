@@ -10,7 +10,7 @@ use std::{
     },
 };
 
-use cycle_ops::{Context, Frontend, Result, WriteContext};
+use cycle_ops::{Advice, Context, Frontend, Result, WriteContext};
 
 /// The state of the server. It holds no context: each request opens its own, so requests do not wait for each other
 /// and always see current events.
@@ -36,11 +36,19 @@ pub(crate) struct Caller<'a> {
     pub passphrase: Option<String>,
     pub allows_secret: bool,
     pub warnings: RefCell<Vec<String>>,
+    /// Notes and next steps, for the message that follows an action.
+    pub remarks: RefCell<Vec<String>>,
 }
 
 impl<'a> Caller<'a> {
     pub(crate) fn new(board: &'a Board) -> Self {
-        Self { board, passphrase: None, allows_secret: false, warnings: RefCell::default() }
+        Self {
+            board,
+            passphrase: None,
+            allows_secret: false,
+            warnings: RefCell::default(),
+            remarks: RefCell::default(),
+        }
     }
 
     pub(crate) fn open(&self) -> Result<Box<Context<'_>>> {
@@ -59,6 +67,16 @@ impl Frontend for Caller<'_> {
 
     fn warn(&self, message: &str) {
         self.warnings.borrow_mut().push(message.into());
+    }
+
+    fn advise(&self, advice: Advice) {
+        match advice {
+            Advice::Warning(text) => self.warn(&text),
+            Advice::Note(text) => self.remarks.borrow_mut().push(format!(" Note: {text}.")),
+            Advice::Next(step) => self.remarks.borrow_mut().push(format!(" Next: {step}.")),
+            // An action shares its events itself, or points to the Sync button.
+            Advice::Share(_) => {}
+        }
     }
 
     fn allows_secret(&self) -> bool {

@@ -7,6 +7,7 @@ use cycle_core::{
     gate,
     guard::commands::PersonAction,
     task::{Request, Task},
+    text,
     views::json,
     zones::{Email, ZoneClaim},
 };
@@ -14,7 +15,7 @@ use cycle_refs::{Order, Query};
 use serde_json::Value;
 
 use crate::{
-    Context, Result, WriteContext,
+    Advice, Context, Outcome, Result, WriteContext,
     board::{
         hook_state,
         signer::{self, require_person},
@@ -31,8 +32,6 @@ pub struct RequestReport {
     pub owners: Vec<Email>,
     /// The owners who have not approved it, and whose approval would count.
     pub awaited: Vec<Email>,
-    /// Whether there is a remote for the request and its answer to travel through.
-    pub has_remote: bool,
 }
 
 impl RequestReport {
@@ -45,13 +44,12 @@ pub(super) fn asked(cx: &Context, task: &Task, pick: impl Fn(&Request) -> bool) 
     let local = zone_map::local(cx);
     let maps = zone_map::maps(cx, &local);
     let requests = task.requests.iter().filter(|request| pick(request));
-    let has_remote = cx.has_remote();
+
     let asked = |it: &Request| RequestReport {
         task: task.clone(),
         request: it.clone(),
         owners: maps.owner_list(&it.ask.zone),
         awaited: maps.owner_list(&it.ask.zone).into_iter().filter(|owner| maps.awaits(it, owner)).collect(),
-        has_remote,
     };
     requests.map(asked).collect()
 }
@@ -68,7 +66,7 @@ pub fn request_access(
     claim: ZoneClaim,
     reason: String,
     alternative: String,
-) -> Result<RequestReport> {
+) -> Result<Outcome<RequestReport>> {
     let (subject, signer, local) = (tasks::find(cx, id)?.subject, signer::machine(cx)?, zone_map::local(cx));
     let request = cx.transact(|tx| {
         let (task, key) = (load(tx, subject)?, signer.key.key());
@@ -80,7 +78,23 @@ pub fn request_access(
         }
     })?;
     hook_state::refresh(cx);
-    reread(cx, subject, request)
+    let asked = reread(cx, subject, request)?;
+    let wait =
+        format!("cycle wait {}, which shares it; or cycle sync, and go on with other work", asked.request.name());
+    Ok(with_steps(cx, asked, Advice::Next(wait)))
+}
+
+/// `sharing` applies where there is a remote. A request that is still pending also needs an owner.
+fn with_steps(cx: &Context, asked: RequestReport, sharing: Advice) -> Outcome<RequestReport> {
+    let (owners, name) = (text::list(&asked.awaited), asked.request.name());
+    let ask = Advice::Next(format!("ask {owners} to run: cycle approve {name} --sync"));
+    let steps =
+        [cx.has_remote().then_some(sharing), (asked.request.decision() == RequestStatus::Pending).then_some(ask)];
+    Outcome::new(asked, steps.into_iter().flatten())
+}
+
+fn answered(cx: &Context, asked: RequestReport) -> Outcome<RequestReport> {
+    with_steps(cx, asked, Advice::Share("cycle sync: the answer takes effect where it arrives".into()))
 }
 
 /// The requests that wait for an answer, oldest first.
@@ -124,18 +138,18 @@ pub fn approve(
     typed: &str,
     ttl: Option<Span>,
     break_glass: Option<String>,
-) -> Result<RequestReport> {
+) -> Result<Outcome<RequestReport>> {
     let (signer, local) = (signer::person(cx, PersonAction::Approve)?, zone_map::local(cx));
     let (task, request) = cx.store.find_request(typed)?;
     let approval = Approval { request, ttl, break_glass };
     gate::ask::judge_approval(&task, &approval, &signer::signatory(cx, &signer), &zone_map::maps(cx, &local))?;
     signer::append(cx, &signer, Some(task.subject), Body::Approved(approval))?;
     hook_state::refresh(cx);
-    reread(cx, task.subject, request)
+    Ok(answered(cx, reread(cx, task.subject, request)?))
 }
 
 /// Refuses a request, or withdraws its approval.
-pub fn deny(cx: &mut WriteContext, typed: &str, reason: String) -> Result<RequestReport> {
+pub fn deny(cx: &mut WriteContext, typed: &str, reason: String) -> Result<Outcome<RequestReport>> {
     let signer = signer::person(cx, PersonAction::Deny)?;
     let (task, request) = cx.store.find_request(typed)?;
     let (denial, local) = (Denial { request, reason }, zone_map::local(cx));
@@ -144,5 +158,5 @@ pub fn deny(cx: &mut WriteContext, typed: &str, reason: String) -> Result<Reques
     hook_state::refresh(cx);
     let asked = reread(cx, task.subject, request)?;
     gate::ask::left_open(&asked.task, &asked.request).inspect(|warning| cx.frontend.warn(warning));
-    Ok(asked)
+    Ok(answered(cx, asked))
 }

@@ -13,7 +13,7 @@ use cycle_refs::{HitKind, Order, Query};
 
 use super::work::WAITING;
 use crate::{
-    Context, Frontend, Result,
+    Advice, Context, Frontend, Result,
     board::{grants, signer, tasks, zone_map},
     context::open_untouched,
     history,
@@ -142,6 +142,8 @@ impl Frontend for Unattended {
     }
 
     fn warn(&self, _message: &str) {}
+
+    fn advise(&self, _advice: Advice) {}
 }
 
 /// The context for an agent whose session begins in `dir`. It takes no lock, and may be stopped at any point.

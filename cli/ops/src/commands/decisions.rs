@@ -14,7 +14,7 @@ use cycle_refs::{Order, Query, Reader};
 use serde_json::{Value, json};
 
 use crate::{
-    Context, Error, Result, WriteContext,
+    Advice, Context, Error, Outcome, Result, WriteContext,
     board::{signer, zone_map},
     git::{Trunk, listed_files, split},
     views,
@@ -89,7 +89,7 @@ pub fn propose(cx: &mut WriteContext, proposal: Proposal) -> Result<Decision> {
 }
 
 /// Accepts or rejects a proposal, or reverses an earlier ruling.
-pub fn decide(cx: &mut WriteContext, typed: &str, ruling: Ruling) -> Result<Decided> {
+pub fn decide(cx: &mut WriteContext, typed: &str, ruling: Ruling) -> Result<Outcome<Decided>> {
     let subject = decision(cx, typed)?.subject;
     let signer = signer::person(cx, PersonAction::Rule)?;
     signer::signatory(cx, &signer).require_person(PersonAction::Rule.as_str())?;
@@ -99,7 +99,11 @@ pub fn decide(cx: &mut WriteContext, typed: &str, ruling: Ruling) -> Result<Deci
     })?;
     let decision = load(&cx.store, subject)?;
     let record = cx.or_warn(views::write_decision(cx, &decision), "the decision's file was not written");
-    Ok(Decided { decision, record })
+    let step = match record {
+        Some(_) => Advice::Next("git commit, then cycle sync".into()),
+        None => Advice::Share("cycle sync".into()),
+    };
+    Ok(Outcome::new(Decided { decision, record }, [step]))
 }
 
 /// Raises each finding that was never raised, and lists all that waits for a person.

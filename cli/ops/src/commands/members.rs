@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use super::policy;
 use crate::{
-    Context, Result, WriteContext,
+    Advice, Context, Outcome, Result, WriteContext,
     board::{
         hook_state,
         signer::{self, require_person},
@@ -88,17 +88,24 @@ pub fn members(cx: &Context) -> Result<Vec<KeyRow>> {
     key_rows(cx, |_| true)
 }
 
+/// A change is to be shared, and then needs `step`.
+fn with_step(done: KeysChanged, step: Option<String>) -> Outcome<KeysChanged> {
+    let steps = [Advice::Share("cycle sync".into())].into_iter().chain(step.map(Advice::Next));
+    let has_changed = done.changed;
+    Outcome::new(done, steps.filter(|_| has_changed))
+}
+
 fn changed_keys(cx: &Context, keys: &[KeyId]) -> Result<KeysChanged> {
     Ok(KeysChanged { changed: true, keys: key_rows(cx, |key| keys.contains(&key))? })
 }
 
-pub fn admit(cx: &mut WriteContext, wanted: &Wanted, yes: bool) -> Result<KeysChanged> {
+pub fn admit(cx: &mut WriteContext, wanted: &Wanted, yes: bool) -> Result<Outcome<KeysChanged>> {
     require_person(cx.frontend, PersonAction::Admit)?;
     cx.require_fetched()?;
     let local = zone_map::local(cx).ok().flatten();
     let Some((key, admission)) = cx.roster().admission(wanted, &cx.store.joins()?, local.as_ref())? else {
         let is_theirs = |key| cx.roster().member(key).is_some_and(|member| member.email == *wanted.email);
-        return Ok(KeysChanged { changed: false, keys: key_rows(cx, is_theirs)? });
+        return Ok(with_step(KeysChanged { changed: false, keys: key_rows(cx, is_theirs)? }, None));
     };
     let kind = cx.roster().member(key).map_or(admission.member.kind_of(key), |member| member.kind);
     let (email, fingerprint) = (wanted.email, kind.fingerprint(key));
@@ -106,6 +113,7 @@ pub fn admit(cx: &mut WriteContext, wanted: &Wanted, yes: bool) -> Result<KeysCh
         format!("Admit {email}{} with the key {fingerprint}?", if wanted.admin { " as an admin" } else { "" });
     let command = format!("cycle members add {} --key {fingerprint}", text::shell(email.as_str()));
     signer::confirm(cx, yes, wanted.key.is_some(), &question, &command)?;
+
     let keys: Vec<_> = admission.member.keys.iter().map(|key| key.key).chain([key]).collect();
     signer::append(
         cx,
@@ -114,13 +122,15 @@ pub fn admit(cx: &mut WriteContext, wanted: &Wanted, yes: bool) -> Result<KeysCh
         Body::Admitted(admission),
     )?;
     hook_state::refresh(cx);
-    changed_keys(cx, &keys)
+
+    Ok(with_step(changed_keys(cx, &keys)?, None))
 }
 
 /// Enrols the machine key in `path` for a sandbox, and makes it first if there is none.
-pub fn admit_machine(cx: &mut WriteContext, email: &Email, path: &Path) -> Result<KeysChanged> {
+pub fn admit_machine(cx: &mut WriteContext, email: &Email, path: &Path) -> Result<Outcome<KeysChanged>> {
     let person = signer::person(cx, PersonAction::EnrolMachine)?;
     cx.require_fetched()?;
+    let give = format!("set CYCLE_MACHINE_KEY in the sandbox to the text of {}", path.display());
     let path = install::resolved(&cx.dir.join(path));
     if cx.repo().work_tree().is_some_and(|root| path.starts_with(root)) {
         let message = format!("{} is in the work tree, where a private key could be committed", path.display());
@@ -136,7 +146,7 @@ pub fn admit_machine(cx: &mut WriteContext, email: &Email, path: &Path) -> Resul
         signer::append(cx, &person, Some(board), admission)
             .inspect_err(|_| drop(is_new.then(|| std::fs::remove_file(&path))))?;
     }
-    Ok(KeysChanged { changed, ..changed_keys(cx, &[machine.key()])? })
+    Ok(with_step(KeysChanged { changed, ..changed_keys(cx, &[machine.key()])? }, Some(give)))
 }
 
 fn trusted_event(cx: &Context, until: Option<&str>) -> Result<Option<EventId>, Failure> {
@@ -150,7 +160,7 @@ pub fn remove_member(
     disown: bool,
     until: Option<&str>,
     yes: bool,
-) -> Result<KeysChanged> {
+) -> Result<Outcome<KeysChanged>> {
     require_person(cx.frontend, PersonAction::Remove)?;
     // Removing its signer is the way past an event that cannot be read.
     if cx.store.gap() != Some(Gap::Unreadable) {
@@ -185,7 +195,8 @@ pub fn remove_member(
         uphold(cx, &[removal])?;
     }
     policy::after_authority_change(cx)?;
-    changed_keys(cx, &keys)
+    let commit = format!("commit {}, so that `cycle check` insists on this removal", paths::ANCHOR);
+    Ok(with_step(changed_keys(cx, &keys)?, Some(commit)))
 }
 
 fn uphold(cx: &mut WriteContext, events: &[EventId]) -> Result<()> {
@@ -197,7 +208,7 @@ fn uphold(cx: &mut WriteContext, events: &[EventId]) -> Result<()> {
 
 /// Signs this machine's keys in as an admin's, and `lost` ones out. No admin vouches for that: it counts wherever
 /// the anchor upholds it, so whoever merges the anchor decides.
-pub fn recover(cx: &mut WriteContext, lost: &[String], until: Option<&str>, yes: bool) -> Result<KeysChanged> {
+pub fn recover(cx: &mut WriteContext, lost: &[String], until: Option<&str>, yes: bool) -> Result<Outcome<KeysChanged>> {
     require_person(cx.frontend, PersonAction::Recover)?;
     cx.require_fetched()?;
     let missing =
@@ -233,5 +244,9 @@ pub fn recover(cx: &mut WriteContext, lost: &[String], until: Option<&str>, yes:
     policy::after_authority_change(cx)?;
     // With every admin who is left, so that one whom a thief made does not go unseen.
     let admins: Vec<_> = cx.roster().members().map(|(key, _)| key).filter(|key| cx.roster().is_admin(*key)).collect();
-    Ok(KeysChanged { changed: !upheld.is_empty(), ..changed_keys(cx, &[&own[..], &gone, &admins].concat())? })
+    let propose = format!("commit {} and open a pull request: this counts once that is merged", paths::ANCHOR);
+    Ok(with_step(
+        KeysChanged { changed: !upheld.is_empty(), ..changed_keys(cx, &[&own[..], &gone, &admins].concat())? },
+        Some(propose),
+    ))
 }

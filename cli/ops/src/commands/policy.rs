@@ -17,7 +17,7 @@ use cycle_refs::read_text;
 use serde::Serialize;
 
 use crate::{
-    Context, Result, WriteContext,
+    Advice, Context, Outcome, Result, WriteContext,
     board::{
         hook_state,
         signer::{self, require_person},
@@ -38,11 +38,6 @@ pub struct ModeReport {
     /// The zones that this switch proposed and published.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub proposed: Vec<Zone>,
-    /// Whether the hook entries let tool calls run on a machine without cycle, as memory mode's do.
-    #[serde(skip)]
-    pub fails_open: bool,
-    #[serde(skip)]
-    pub has_remote: bool,
 }
 
 #[derive(Serialize)]
@@ -108,6 +103,11 @@ fn publish(cx: &mut WriteContext, mode: Option<Mode>, map: Option<&ZoneMap>, max
     after_authority_change(cx).map(|()| changed)
 }
 
+/// What takes a new policy to the others.
+pub fn sharing_step(has_remote: bool) -> String {
+    format!("{}commit the changes to .zones/ and AGENTS.md", if has_remote { "cycle sync, and " } else { "" })
+}
+
 pub fn show_mode(cx: &Context) -> Result<ModeReport> {
     cx.require_fetched()?;
     let (roster, running) = (cx.roster(), cx.store.running()?);
@@ -121,14 +121,12 @@ pub fn show_mode(cx: &Context) -> Result<ModeReport> {
         changed: false,
         memory_grants: kept.count(),
         proposed: Vec::new(),
-        fails_open: false,
-        has_remote: cx.has_remote(),
     })
 }
 
 /// It keeps the published map: an edit of `zones.yml` is published only by a command that shows it. Only
 /// governance with no zones, which would guard nothing, is given a first map.
-pub fn set_mode(cx: &mut WriteContext, mode: Option<Mode>, max_ttl: Option<Span>) -> Result<ModeReport> {
+pub fn set_mode(cx: &mut WriteContext, mode: Option<Mode>, max_ttl: Option<Span>) -> Result<Outcome<ModeReport>> {
     signer::require_admin(cx, PersonAction::SetMode)?;
     let is_tightened = mode == Some(Mode::Governance) && cx.roster().mode() == Mode::Memory;
     let first = if is_tightened { first_map(cx)? } else { None };
@@ -140,12 +138,15 @@ pub fn set_mode(cx: &mut WriteContext, mode: Option<Mode>, max_ttl: Option<Span>
     }
     let hooks = |harness: &Harness| read_text(&cx.repo().work_tree()?.join(harness.hooks_path())).ok()?;
     let is_open = |text: String| installed_on_failure(&text) == Some(OnFailure::Open);
-    Ok(ModeReport {
-        changed,
-        proposed: map.map(|map| map.zones).unwrap_or_default(),
-        fails_open: is_tightened && Harness::ALL.iter().filter_map(hooks).any(is_open),
-        ..show_mode(cx)?
-    })
+    let fails_open = is_tightened && Harness::ALL.iter().filter_map(hooks).any(is_open);
+    let steps = [
+        fails_open.then(|| "to stop agents on a machine without cycle too: cycle init --on-failure closed".into()),
+        changed.then(|| sharing_step(cx.has_remote())),
+    ];
+    Ok(Outcome::new(
+        ModeReport { changed, proposed: map.map(|map| map.zones).unwrap_or_default(), ..show_mode(cx)? },
+        steps.into_iter().flatten().map(Advice::Next),
+    ))
 }
 
 /// A proposed map and the edit that writes it, if the board has none and `zones.yml` is still as `init` left it.

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{decisions, playbooks};
 use crate::{
-    Context, Result, WriteContext,
+    Advice, Context, Outcome, Result, WriteContext,
     board::{
         hook_state,
         signer::{self, require_person},
@@ -19,6 +19,8 @@ use crate::{
     views,
 };
 
+const BYTES_STAY: &str = "the bytes stay in git, in every clone and on the remote, and older versions of cycle still \
+    show them. If this was a secret, rotate it now.";
 /// How many other records are searched for the same text.
 const OTHERS: usize = 50;
 
@@ -29,8 +31,8 @@ pub struct Redacted {
     pub records: Vec<String>,
     /// Other tasks, decisions and topics that show the same text.
     pub elsewhere: Vec<String>,
-    #[serde(skip)]
-    pub has_remote: bool,
+    /// That the bytes stay in git.
+    pub warning: &'static str,
 }
 
 /// The id as it is shown, and the subjects whose text it shows.
@@ -50,7 +52,7 @@ fn shown_by(cx: &Context, typed: &str) -> Result<(String, Vec<EventId>)> {
 }
 
 /// For text that is hidden already, it signs nothing and only writes the records again.
-pub fn redact(cx: &mut WriteContext, typed: &str, hidden: &str, yes: bool) -> Result<Redacted> {
+pub fn redact(cx: &mut WriteContext, typed: &str, hidden: &str, yes: bool) -> Result<Outcome<Redacted>> {
     require_person(cx.frontend, PersonAction::Redact)?;
     redact::check(hidden)?;
     let (id, shown) = shown_by(cx, typed)?;
@@ -89,5 +91,10 @@ pub fn redact(cx: &mut WriteContext, typed: &str, hidden: &str, yes: bool) -> Re
     }
     // A topic may have a new name by now.
     let (id, _) = shown_by(cx, typed)?;
-    Ok(Redacted { id, records, elsewhere, has_remote: cx.has_remote() })
+    let mut advice = vec![Advice::Warning(BYTES_STAY.into())];
+    advice.extend(
+        elsewhere.iter().map(|id| Advice::Next(format!("{id} has the same text: cycle redact {id} --text TEXT"))),
+    );
+    advice.extend(cx.has_remote().then(|| Advice::Share("cycle sync".into())));
+    Ok(Outcome::new(Redacted { id, records, elsewhere, warning: BYTES_STAY }, advice))
 }

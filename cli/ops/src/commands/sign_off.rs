@@ -16,7 +16,7 @@ use cycle_core::{
 use cycle_refs::{Writer, sync::default_remote};
 
 use crate::{
-    Context, Result, WriteContext,
+    Advice, Context, Outcome, Result, WriteContext,
     board::{
         hook_state,
         signer::{self, Signer, require_person},
@@ -179,7 +179,7 @@ fn landing(cx: &Context, objects: &Objects, tip: &str, base: Option<&str>) -> Re
 }
 
 /// Signs it. Where the work has no open task, this also files one and submits the work under it.
-pub fn sign_off(cx: &mut WriteContext, proposed: &Proposed) -> Result<Task> {
+pub fn sign_off(cx: &mut WriteContext, proposed: &Proposed) -> Result<Outcome<Task>> {
     let (person, machine) = (signer::person(cx, PersonAction::SignOff)?, signer::machine(cx)?);
     let subject = cx.transact(|tx| {
         let subject = proposed.task.as_ref().map_or_else(|| proposed.file(tx, &machine), |task| Ok(task.subject))?;
@@ -194,7 +194,8 @@ pub fn sign_off(cx: &mut WriteContext, proposed: &Proposed) -> Result<Task> {
         Ok(subject)
     })?;
     hook_state::refresh(cx);
-    tasks::load(&cx.store, subject)
+    let share = cx.has_remote().then(|| Advice::Share("cycle sync, so that CI sees it".into()));
+    Ok(Outcome::new(tasks::load(&cx.store, subject)?, share))
 }
 
 impl Proposed {

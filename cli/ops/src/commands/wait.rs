@@ -20,7 +20,7 @@ use super::{
     work::{self, StartOptions, Started},
 };
 use crate::{
-    Context, Frontend, Result, WriteContext,
+    Context, Frontend, Outcome, Result, WriteContext,
     board::{hook_state, tasks, zone_map},
     news, now, open, write,
 };
@@ -53,7 +53,7 @@ struct Awaited {
 }
 
 /// `typed` names a request or a task. With none, it is this work tree's waiting start or task.
-pub fn wait(dir: &Path, frontend: &dyn Frontend, typed: Option<&str>, limit: Span) -> Result<Waited> {
+pub fn wait(dir: &Path, frontend: &dyn Frontend, typed: Option<&str>, limit: Span) -> Result<Outcome<Waited>> {
     let awaited = find_awaited(&open(dir, frontend)?, typed)?;
     let (began, time) = (Instant::now(), Duration::from_secs(limit.0));
     let (mut due, mut pause, mut trouble, mut version) = (Duration::ZERO, POLL, None, None);
@@ -207,7 +207,7 @@ fn why_closed(cx: &Context, task: &Task, request: &Request) -> Option<Failure> {
     }
 }
 
-fn finish_waiting(cx: &mut WriteContext, task: Task, awaited: &Awaited, refusal: Refusal) -> Result<Waited> {
+fn finish_waiting(cx: &mut WriteContext, task: Task, awaited: &Awaited, refusal: Refusal) -> Result<Outcome<Waited>> {
     let requests = access::asked(cx, &task, |request| awaited.requests.contains(&request.id));
     let start = AwaitedStart::of(cx.repo(), task.subject);
     if refusal.failures.iter().any(|it| it.is(Check::Denied) || it.is(Check::Void)) {
@@ -215,7 +215,7 @@ fn finish_waiting(cx: &mut WriteContext, task: Task, awaited: &Awaited, refusal:
     }
     let Some(start) = start.filter(|_| refusal.failures.is_empty()) else {
         hook_state::refresh(cx);
-        return Ok(Waited { task, requests, refusal, started: None });
+        return Ok(Outcome::new(Waited { task, requests, refusal, started: None }, []));
     };
     if let Some(branch) = start.branch.as_ref().filter(|_| start.here)
         && cx.repo().branch()?.as_ref() != Some(branch)
@@ -224,12 +224,13 @@ fn finish_waiting(cx: &mut WriteContext, task: Task, awaited: &Awaited, refusal:
         let fix = format!("git switch {} && cycle wait {}", text::shell(branch), task.id);
         return Err(Failure::of(Check::Branch, message).fix(fix).into());
     }
-    let started = work::start(cx, StartOptions::from(start))?;
-    let refusal = started.waiting.clone();
-    Ok(Waited {
-        task: started.task.clone(),
-        requests,
-        started: refusal.failures.is_empty().then_some(started),
-        refusal,
-    })
+    Ok(work::start(cx, StartOptions::from(start))?.map(|started| {
+        let refusal = started.waiting.clone();
+        Waited {
+            task: started.task.clone(),
+            requests,
+            started: refusal.failures.is_empty().then_some(started),
+            refusal,
+        }
+    }))
 }

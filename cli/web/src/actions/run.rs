@@ -56,7 +56,7 @@ fn act_and_share(action: &Action, form: &mut Form, cx: &mut WriteContext, caller
             }
         },
     };
-    Ok(Done { text: text + sharing, page })
+    Ok(Done { text: text + sharing + &caller.remarks.take().concat(), page })
 }
 
 /// No `_`, so that a new action has to say which state it answers.
@@ -78,7 +78,8 @@ fn require_seen(action: &Action, form: &mut Form, cx: &Context) -> Result<()> {
             let verified = work::verify(
                 cx,
                 Completion { id: Some(id.clone()), changes: Changes::Branch, ..Completion::default() },
-            )?;
+            )?
+            .deliver_without_steps(cx.frontend);
             Seen::work(&verified.task, &verified.audit.closing.diff)
         }
         Action::Admit | Action::Remove | Action::Mode => Seen::authority(cx)?,
@@ -102,13 +103,13 @@ fn act(action: &Action, form: &Form, cx: &mut WriteContext, caller: &Caller) -> 
         Action::File => {
             let mut edit = form.edit(&Scope::default())?;
             edit.fields.title = Some(form.text("title"));
-            let id = work::intake(cx, edit, form.text("note"), None)?.id;
+            let id = work::intake(cx, edit, form.text("note"), None)?.deliver(cx.frontend).id;
             Done { text: format!("Filed {id}."), page: Some(format!("/tasks/{id}")) }
         }
         Action::Scope(id) => {
             let before = tasks::find(cx, Some(id))?;
             let note = form.filled("note").unwrap_or_else(|| form.replaced(&before.scope));
-            let task = work::scope(cx, Some(id), form.edit(&before.scope)?, note)?;
+            let task = work::scope(cx, Some(id), form.edit(&before.scope)?, note)?.deliver(cx.frontend);
             match task.history.len() == before.history.len() {
                 true => "Nothing was changed.".to_owned().into(),
                 false => format!("Saved {}. Its state is {}.", task.id, task.state.label()).into(),
@@ -118,23 +119,27 @@ fn act(action: &Action, form: &Form, cx: &mut WriteContext, caller: &Caller) -> 
         Action::Cancel(id) => format!("Canceled {}.", work::cancel(cx, Some(id), form.text("reason"))?.id).into(),
         Action::Close(id) => close(cx, id, form)?,
         Action::Approve(id) => {
-            let request = access::approve(cx, id, hours(form)?, form.filled("break_glass"))?.request;
+            let request =
+                access::approve(cx, id, hours(form)?, form.filled("break_glass"))?.deliver(cx.frontend).request;
             let tally = request.tally().map(|it| format!(" Approvals: {it}.")).unwrap_or_default();
             format!("Approved {}.{tally}", request.name()).into()
         }
         Action::Deny(id) => {
             let had_approval = !access::request(cx, id)?.request.approvers().is_empty();
-            let name = access::deny(cx, id, form.text("reason"))?.request.name();
+            let name = access::deny(cx, id, form.text("reason"))?.deliver(cx.frontend).request.name();
             format!("{} {name}.", if had_approval { "Withdrew the approval of" } else { "Denied" }).into()
         }
         &Action::Decide { ref id, accepted } => {
-            let id = decisions::decide(cx, id, Ruling { accepted, grounds: form.text("reason") })?.decision.id;
+            let id = decisions::decide(cx, id, Ruling { accepted, grounds: form.text("reason") })?
+                .deliver(cx.frontend)
+                .decision
+                .id;
             format!("{} {id}.", if accepted { "Accepted" } else { "Rejected" }).into()
         }
         Action::Admit => {
             let (email, key) = (form.value("email")?, form.filled("key"));
             let wanted = Wanted { email: &email, key: key.as_deref(), admin: form.is_ticked("admin") };
-            match members::admit(cx, &wanted, true)?.changed {
+            match members::admit(cx, &wanted, true)?.deliver(cx.frontend).changed {
                 true => format!("Admitted {email}{}.", if wanted.admin { " as an admin" } else { "" }).into(),
                 false => format!("{email} is a member already.").into(),
             }
@@ -143,17 +148,17 @@ fn act(action: &Action, form: &Form, cx: &mut WriteContext, caller: &Caller) -> 
             if !form.is_ticked("sure") {
                 return Err(Failure::of(Check::Input, "a removal cannot be undone, so tick “for good” first").into());
             }
-            let keys = members::remove_member(cx, &form.text("key"), false, None, true)?.keys;
-            format!("Removed {}. Commit the change to .zones/board.json.", text::count(keys.len(), "key")).into()
+            let keys = members::remove_member(cx, &form.text("key"), false, None, true)?.deliver(cx.frontend).keys;
+            format!("Removed {}.", text::count(keys.len(), "key")).into()
         }
-        Action::Mode => match policy::set_mode(cx, Some(form.value("mode")?), None)? {
+        Action::Mode => match policy::set_mode(cx, Some(form.value("mode")?), None)?.deliver(cx.frontend) {
             report if report.changed => {
                 let zones = text::list(cx.roster().policies().flat_map(|it| &it.zones.zones).map(|it| &it.id));
                 let bound = format!(
                     " The published zones are: {zones}. Tasks that run now stay unbound until they start again."
                 );
                 let bound = if report.mode == Mode::Governance { &bound } else { "" };
-                format!("The mode is {}.{bound} Commit the changes to .zones/ and AGENTS.md.", report.mode).into()
+                format!("The mode is {}.{bound}", report.mode).into()
             }
             report => format!("The mode is {} already.", report.mode).into(),
         },
@@ -161,7 +166,12 @@ fn act(action: &Action, form: &Form, cx: &mut WriteContext, caller: &Caller) -> 
         Action::SignOff(id) => {
             let (task, proposed) = (tasks::find(cx, Some(id))?, sign_off::propose_sign_off(cx, Some(id), None)?);
             Seen::work(&task, &proposed.content).require(form.filled("seen").as_deref())?;
-            format!("Signed off {} in {}.", text::list(&proposed.zones), sign_off::sign_off(cx, &proposed)?.id).into()
+            format!(
+                "Signed off {} in {}.",
+                text::list(&proposed.zones),
+                sign_off::sign_off(cx, &proposed)?.deliver(cx.frontend).id
+            )
+            .into()
         }
         Action::SendBack(id) => {
             let id = review::send_back(cx, id, &form.text("reason"))?.id;
@@ -169,12 +179,8 @@ fn act(action: &Action, form: &Form, cx: &mut WriteContext, caller: &Caller) -> 
         }
         Action::Fetch(_) => sync::fetch_branches(cx).map(|()| "Fetched the branches.".to_owned())?.into(),
         Action::Redact(id) => {
-            let Redacted { id, elsewhere, .. } = redact::redact(cx, id, &form.text("redact"), true)?;
-            if !elsewhere.is_empty() {
-                cx.frontend.warn(&format!("the same text is also in {}", cycle_core::text::some_of(&elsewhere)));
-            }
-            format!("The text is hidden in {id}. The signed events still hold it, so replace it if it is a secret.")
-                .into()
+            let Redacted { id, .. } = redact::redact(cx, id, &form.text("redact"), true)?.deliver(cx.frontend);
+            format!("The text is hidden in {id}.").into()
         }
         Action::Retract(topic) => {
             format!("Retracted a lesson of {}.", playbooks::retract(cx, topic, &form.text("key"))?.topic).into()
@@ -219,7 +225,8 @@ fn close(cx: &mut WriteContext, id: &str, form: &Form) -> Result<Done> {
             note: form.text("note"),
         },
         false,
-    )?;
+    )?
+    .deliver(cx.frontend);
     closed.refusal.into_result()?;
     let staged = match closed.records.as_slice() {
         [] => String::new(),

@@ -39,7 +39,9 @@ pub(crate) fn page(cx: &Context, task: &Task, viewer: &Viewer) -> Result<Markup>
     } else if task.require_closable().is_err() {
         nothing_to_review(task, viewer)
     } else {
-        match work::verify(cx, Completion { id: Some(id.clone()), ..Completion::default() }) {
+        match work::verify(cx, Completion { id: Some(id.clone()), ..Completion::default() })
+            .map(|it| it.deliver_without_steps(cx.frontend))
+        {
             Ok(verified) => dry_run(cx, &verified, viewer)?,
             // The work may be on a branch that this clone lacks. The submissions can still be shown.
             Err(error) => html! {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{cite, review::review};
 use crate::{
-    Context, Error, Result, WriteContext,
+    Advice, Context, Error, Outcome, Result, WriteContext,
     board::{
         signer::{self, require_person},
         tasks,
@@ -45,7 +45,7 @@ pub struct Fed {
     pub records: Vec<String>,
 }
 
-pub fn feed(cx: &mut WriteContext, feed: Feed) -> Result<Fed> {
+pub fn feed(cx: &mut WriteContext, feed: Feed) -> Result<Outcome<Fed>> {
     let signer = signer::machine(cx)?;
     let waiting = signer::signatory(cx, &signer).actor.is_stranger(cx.roster());
     let topic =
@@ -98,7 +98,12 @@ pub fn feed(cx: &mut WriteContext, feed: Feed) -> Result<Fed> {
     }
     let (cites, always) = (cites.iter().map(Citation::to_string).collect(), cx.store.playbook(&topic)?.always);
     let proposed = signer.agent && if always { feed.text.is_some() } else { feed.always.is_some() };
-    Ok(Fed { topic, added, cites, always, waiting, proposed, accepted, records })
+    let flag = if always { "--accept" } else { "--always" };
+    let accept = proposed.then(|| Advice::Next(format!("a person runs: cycle feed {topic} {flag}")));
+    Ok(Outcome::new(
+        Fed { topic, added, cites, always, waiting, proposed, accepted, records },
+        accept.into_iter().chain(advice_for_guest(waiting)),
+    ))
 }
 
 fn citations(cx: &Context, given: &[String]) -> Result<Vec<Citation>> {
@@ -116,4 +121,10 @@ fn citations(cx: &Context, given: &[String]) -> Result<Vec<Citation>> {
 /// A finished task's own branch still speaks of it. The trunk, where it may have been done, has moved on.
 fn is_own_branch(cx: &Context, task: &cycle_core::task::Task) -> bool {
     cx.repo().branch_names().is_ok_and(|names| names.iter().any(|name| name.contains(task.id.as_str())))
+}
+
+/// Nothing for a member.
+pub(super) fn advice_for_guest(is_guest: bool) -> impl Iterator<Item = Advice> {
+    let note = Advice::Note("you are a guest, so your lessons wait until an admin admits you".into());
+    [note, Advice::Next("cycle pair, to ask to join".into())].into_iter().filter(move |_| is_guest)
 }

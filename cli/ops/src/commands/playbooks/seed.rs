@@ -15,8 +15,11 @@ use cycle_core::{
 };
 use serde::Serialize;
 
-use super::cite::{self, Files};
-use crate::{Context, Result, WriteContext, board::signer, views};
+use super::{
+    cite::{self, Files},
+    feed::advice_for_guest,
+};
+use crate::{Advice, Context, Outcome, Result, WriteContext, board::signer, views};
 
 #[derive(Default)]
 pub struct Seed {
@@ -86,7 +89,7 @@ pub fn draft_seed(cx: &Context, from: Option<&str>, topics: &[Topic]) -> Result<
 }
 
 /// Appends all of the claims or none, and returns the files that it wrote and staged.
-pub fn write_seed(cx: &mut WriteContext, seed: &Seed) -> Result<Vec<String>> {
+pub fn write_seed(cx: &mut WriteContext, seed: &Seed) -> Result<Outcome<Vec<String>>> {
     let signer = signer::machine(cx)?;
     cx.transact(|tx| {
         for (topic, claims) in &seed.claims {
@@ -98,7 +101,9 @@ pub fn write_seed(cx: &mut WriteContext, seed: &Seed) -> Result<Vec<String>> {
         }
         Ok(())
     })?;
-    Ok(views::record_playbooks(cx, seed.claims.keys().filter(|_| !seed.waiting)))
+    let records = views::record_playbooks(cx, seed.claims.keys().filter(|_| !seed.waiting));
+    let step = Advice::Next("give a task --topics TOPIC, or hand one to every task: cycle feed TOPIC --always".into());
+    Ok(Outcome::new(records, advice_for_guest(seed.waiting).chain((!seed.waiting).then_some(step))))
 }
 
 fn check_draft(cx: &Context, files: &Files, draft: &Draft) -> Result<(Topic, Claim), Refusal> {

@@ -1,7 +1,7 @@
 //! Finishing work: submit, the closing gate as a dry run, and the close.
 
 use cycle_core::{
-    Check, Digest, EventId, Failure, KeyId, Refusal, Topic,
+    Check, Digest, EventId, Failure, KeyId, Refusal, Source, State, Topic,
     access::Maps,
     event::{Body, Diff, Evidence, Lesson, Observation, Submission},
     fold::Signatory,
@@ -15,7 +15,7 @@ use cycle_refs::Reader;
 
 use super::transitions::{self, own_grant};
 use crate::{
-    Context, Result, WriteContext,
+    Advice, Context, Outcome, Result, WriteContext,
     board::{
         signer::{self, Signer},
         tasks::{self, load},
@@ -173,26 +173,47 @@ fn read_evidence(cx: &Context, given: &str, signer: &Signer) -> Result<Evidence>
 }
 
 /// The closing gate, with nothing written.
-pub fn verify(cx: &Context, completion: Completion) -> Result<Verified> {
+pub fn verify(cx: &Context, completion: Completion) -> Result<Outcome<Verified>> {
     let task = tasks::find(cx, completion.id.as_deref())?;
     let (verdict, audit) = gather(cx, &task, completion)?.judge(&cx.store)?;
-    Ok(Verified { task, audit, refusal: verdict.refusal, records: Vec::new(), records_wait: false })
+    Ok(judged(Verified { task, audit, refusal: verdict.refusal, records: Vec::new(), records_wait: false }))
 }
 
 /// Moves the task to In Review. The result's refusal is what would stop a close, and stops nothing here.
-pub fn submit(cx: &mut WriteContext, completion: Completion) -> Result<Verified> {
+pub fn submit(cx: &mut WriteContext, completion: Completion) -> Result<Outcome<Verified>> {
     let gathered = gather(cx, &tasks::find(cx, completion.id.as_deref())?, completion)?;
     let (verdict, audit) = cx.transact(|tx| {
         tx.append(&gathered.signer.author(), Some(gathered.subject), gathered.submission(tx)?)?;
         gathered.judge(tx)
     })?;
     let task = tasks::load(&cx.store, gathered.subject)?;
-    Ok(Verified { records: views::record_task(cx, &task), task, audit, refusal: verdict.refusal, records_wait: false })
+    let warning = |Failure { message, fix, .. }| {
+        let hint = fix.map(|fix| format!("\nhint: {fix}")).unwrap_or_default();
+        Advice::Warning(format!("a close would refuse: {message}{hint}"))
+    };
+    let mut advice: Vec<_> = verdict.refusal.without_repeated_fixes().into_iter().map(warning).collect();
+    advice.push(Advice::Next("commit and push; once it is merged, cycle sync --close-merged".into()));
+    Ok(Outcome::new(
+        Verified { records: views::record_task(cx, &task), task, audit, refusal: verdict.refusal, records_wait: false },
+        advice,
+    ))
 }
 
 /// Closes the task, or returns what stops that and writes nothing. With `submit`, it goes through In Review.
-pub fn close(cx: &mut WriteContext, completion: Completion, submit: bool) -> Result<Verified> {
-    close_task(cx, &tasks::find(cx, completion.id.as_deref())?, completion, submit)
+pub fn close(cx: &mut WriteContext, completion: Completion, submit: bool) -> Result<Outcome<Verified>> {
+    close_task(cx, &tasks::find(cx, completion.id.as_deref())?, completion, submit).map(judged)
+}
+
+/// The outcome of the closing gate, whether or not it was a dry run.
+fn judged(verified: Verified) -> Outcome<Verified> {
+    let Verified { task, audit, refusal, .. } = &verified;
+    let reported = "the file list rests on the caller's word, not on git, and the audit record says so";
+    let advice = [
+        (audit.closing.diff.source == Source::Reported).then(|| Advice::Note(reported.into())),
+        (refusal.failures.is_empty() && task.state != State::Done)
+            .then(|| Advice::Next(format!("cycle verify {} --close", task.id))),
+    ];
+    Outcome::new(verified, advice.into_iter().flatten())
 }
 
 pub(crate) fn close_task(cx: &mut WriteContext, task: &Task, completion: Completion, submit: bool) -> Result<Verified> {

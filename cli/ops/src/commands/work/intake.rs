@@ -10,14 +10,14 @@ use cycle_core::{
     text,
 };
 
-use super::scope::{self, Edit, file};
+use super::scope::{self, Edit, file, ready_to_start};
 use crate::{
-    Result, WriteContext,
+    Advice, Outcome, Result, WriteContext,
     board::{signer, tasks},
 };
 
 /// Files one task. With the `key` of an earlier filing, that task is returned and nothing is filed.
-pub fn intake(cx: &mut WriteContext, edit: Edit, note: String, key: Option<Digest>) -> Result<Task> {
+pub fn intake(cx: &mut WriteContext, edit: Edit, note: String, key: Option<Digest>) -> Result<Outcome<Task>> {
     let signer = signer::machine(cx)?;
     let subject = cx.transact(|tx| match key.map(|key| tx.task_with_key(key)).transpose()?.flatten() {
         Some(earlier) => Ok(earlier.subject),
@@ -28,7 +28,7 @@ pub fn intake(cx: &mut WriteContext, edit: Edit, note: String, key: Option<Diges
     })?;
     let task = tasks::load(&cx.store, subject)?;
     scope::warn_of_unknown_zones(cx, &task);
-    Ok(task)
+    Ok(ready_to_start(task))
 }
 
 /// Files a task for each open item of a backlog that was not filed before, or none.

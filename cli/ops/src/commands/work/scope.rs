@@ -1,7 +1,7 @@
 //! Setting a task's answers, and writing notes on it.
 
 use cycle_core::{
-    Check, EventId, Failure,
+    Check, EventId, Failure, State,
     event::{Body, Filing, Note, Scoping},
     gate,
     task::{Fields, Task},
@@ -9,7 +9,7 @@ use cycle_core::{
 use cycle_refs::{Reader, Writer};
 
 use crate::{
-    Context, Error, Result, WriteContext,
+    Advice, Context, Error, Outcome, Result, WriteContext,
     board::{
         hook_state,
         signer::{self, Signer},
@@ -54,7 +54,7 @@ pub(super) fn edit(tx: &mut Writer, signer: &Signer, subject: EventId, edit: Edi
     Ok(tx.append(&signer.author(), Some(subject), body).map(drop)?)
 }
 
-pub fn scope(cx: &mut WriteContext, id: Option<&str>, changes: Edit, note: String) -> Result<Task> {
+pub fn scope(cx: &mut WriteContext, id: Option<&str>, changes: Edit, note: String) -> Result<Outcome<Task>> {
     let (before, signer) = (tasks::find(cx, id)?, signer::machine(cx)?);
     cx.transact(|tx| edit(tx, &signer, before.subject, changes, note))?;
     let task = tasks::load(&cx.store, before.subject)?;
@@ -73,7 +73,15 @@ pub fn scope(cx: &mut WriteContext, id: Option<&str>, changes: Edit, note: Strin
     if task.running().next().is_some() {
         hook_state::refresh(cx);
     }
-    Ok(task)
+    Ok(ready_to_start(task))
+}
+
+/// A task that was filed or scoped, and how to start it.
+pub(super) fn ready_to_start(task: Task) -> Outcome<Task> {
+    let flags: String = task.scope.missing().into_iter().flat_map(|(_, _, flag)| [" ", flag]).collect();
+    let start = Advice::Next(format!("cycle start {}{flags}", task.id));
+    let is_idle = matches!(task.state, State::Triage | State::Todo);
+    Outcome::new(task, is_idle.then_some(start))
 }
 
 /// A loop is refused where it is typed, but two clones can each make half of one.

@@ -21,7 +21,7 @@ use super::{
     scope::{Edit, edit, file},
 };
 use crate::{
-    Context, Frontend, Result, WriteContext,
+    Advice, Context, Frontend, Outcome, Result, WriteContext,
     board::{
         hook_state,
         signer::{self, Signer},
@@ -234,7 +234,7 @@ impl Attempt<'_> {
     }
 }
 
-pub fn start(cx: &mut WriteContext, starting: StartOptions) -> Result<Started> {
+pub fn start(cx: &mut WriteContext, starting: StartOptions) -> Result<Outcome<Started>> {
     let starting = awaited::as_awaited(cx, starting);
     let (root, signer, local) = (cx.work_tree()?.to_owned(), signer::machine(cx)?, zone_map::local(cx));
     let departure = if starting.place == Where::Here { None } else { departure::departure(cx)? };
@@ -262,7 +262,7 @@ pub fn start(cx: &mut WriteContext, starting: StartOptions) -> Result<Started> {
         None => record_start(cx, &task),
     };
     if !has_started {
-        return Ok(Started { task, waiting, worktree, records, left_out, origin: None });
+        return Ok(Outcome::new(Started { task, waiting, worktree, records, left_out, origin: None }, []));
     }
     let there = worktree.as_ref().map(|path| open(path, cx.frontend)).and_then(Result::ok);
     hook_state::update_awaited_starts(cx);
@@ -279,7 +279,20 @@ pub fn start(cx: &mut WriteContext, starting: StartOptions) -> Result<Started> {
         None if is_cut_by_default => cx.or_warn(other_origin(cx.repo(), &task, left), "the trunk was not read"),
         None => None,
     };
-    Ok(Started { task, waiting, worktree, records, left_out, origin })
+    let steps = first_steps(cx, &task, worktree.as_deref());
+    Ok(Outcome::new(Started { task, waiting, worktree, records, left_out, origin }, steps))
+}
+
+fn first_steps(cx: &Context, task: &Task, worktree: Option<&Path>) -> Vec<Advice> {
+    let wait = task.pending().last().map(|it| format!("when you need zone {}: cycle wait {}", it.ask.zone, it.name()));
+    let work = match worktree {
+        Some(path) => format!("cd {}", text::shell(&path.to_string_lossy())),
+        None if cx.roster().is_team() => {
+            "do the work, then cycle submit (or cycle verify --close, which is final, if no review follows)".into()
+        }
+        None => "do the work, then cycle verify --close (or cycle submit, for a review first)".into(),
+    };
+    wait.into_iter().chain([work]).map(Advice::Next).collect()
 }
 
 fn record_start(cx: &Context, task: &Task) -> Vec<String> {
