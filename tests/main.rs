@@ -11,6 +11,7 @@ mod fuzz;
 mod histories;
 mod hook;
 mod import;
+mod imports;
 mod install;
 mod layout;
 #[cfg(target_os = "linux")]

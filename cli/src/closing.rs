@@ -5,8 +5,7 @@ use cycle_core::{State, task::Task, text};
 
 use super::{
     Reply, Terminal,
-    reply::WARNING,
-    work::{Note, Which},
+    flags::{Note, Which},
 };
 use cycle_ops::{
     Result,

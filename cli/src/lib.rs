@@ -6,7 +6,6 @@
 #![warn(unreachable_pub)]
 
 mod access;
-mod answers;
 mod audit;
 mod briefing;
 mod ci;
@@ -15,6 +14,7 @@ mod command_line;
 mod decisions;
 mod demo;
 mod describe;
+mod flags;
 mod help;
 mod playbooks;
 mod plumbing;

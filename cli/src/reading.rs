@@ -14,7 +14,7 @@ use cycle_ops::{
     commands::{access, decisions, work},
 };
 
-use super::{Reply, Terminal, reply::WARNING, work::Which};
+use super::{Reply, Terminal, flags::Which, reply::WARNING};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

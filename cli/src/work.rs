@@ -10,20 +10,12 @@ use cycle_ops::{
     commands::work::{self, StartOptions, Where},
 };
 
-use super::{Reply, Terminal, access::wait, answers::Answers, started};
-
-#[derive(Args)]
-pub(crate) struct Which {
-    /// Any unique beginning of a task's id [default: the task of this branch]
-    pub id: Option<String>,
-}
-
-#[derive(Args)]
-pub(crate) struct Note {
-    /// A note for the task's history
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    pub note: String,
-}
+use super::{
+    Reply, Terminal,
+    access::wait,
+    flags::{Answers, Note, Which},
+    started,
+};
 
 #[derive(Args)]
 pub(crate) struct Ending {

@@ -84,3 +84,28 @@ fn a_view_never_has_the_name_of_a_windows_device() {
         assert_eq!((view_name(&path), path.as_str()), (Some((PLAYBOOKS, topic)), &*format!("{PLAYBOOKS}/{file}")));
     }
 }
+
+/// Folders that a build or a test run fills beside the sources.
+const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .venv node_modules .next .turbo \
+                      .gradle .terraform .cache target";
+
+/// Whether a folder of this name is left alone even inside a zone, provided that git ignores it.
+pub fn is_cache(name: &str) -> bool {
+    CACHES.split(' ').any(|cache| cache == name)
+}
+
+/// The file by which a folder of any name is a Python virtualenv.
+pub const VIRTUALENV_MARK: &str = "pyvenv.cfg";
+
+/// Whether package managers fill a folder of this name with other people's files.
+pub fn is_dependency_folder(name: &str) -> bool {
+    // People move the first aside as `node_modules.bak` or `node_modules_old`.
+    name.starts_with("node_modules")
+        || ["bower_components", "site-packages", "vendor", "Pods", "venv", ".venv", ".tox", ".terraform"]
+            .contains(&name)
+}
+
+/// Whether a path is cycle's own output, whatever changed in it.
+pub fn is_record(path: &str) -> bool {
+    view_name(path).is_some() || event_of(path).is_some() || is_within(path, STATE)
+}

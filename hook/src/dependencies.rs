@@ -4,8 +4,7 @@ use std::path::Path;
 
 use cycle_core::{
     access::Maps,
-    guard::contain::{VIRTUALENV_MARK, is_dependency_folder},
-    paths,
+    paths::{self, VIRTUALENV_MARK, is_dependency_folder},
     zones::Pattern,
 };
 use cycle_refs::Repo;

@@ -5,10 +5,8 @@ use std::path::Path;
 use cycle_core::{
     Failure, HiddenNames, Time,
     access::Maps,
-    guard::{
-        self, GrantState, Judgement, Reserved,
-        contain::{VIRTUALENV_MARK, is_dependency_folder},
-    },
+    guard::{self, GrantState, Judgement, Reserved},
+    paths::{VIRTUALENV_MARK, is_dependency_folder},
     text,
     zones::Access,
 };

@@ -4,6 +4,7 @@
 //! push, and reaches a remote only in [`sync`].
 #![warn(unreachable_pub)]
 
+mod clock;
 mod error;
 mod files;
 mod index;
@@ -16,6 +17,7 @@ pub mod sync;
 #[cfg(test)]
 mod tests;
 
+pub use clock::now;
 pub use error::{Error, Result};
 pub use files::{read_at_most, read_text, replace, write_atomic};
 pub use index::{Hit, HitKind, Matches, Order, Position, Query};
@@ -26,8 +28,3 @@ pub use store::{
     Author, BadCommit, CutOut, Peek, Peeked, Preview, Progress, Reader, Report, Store, Writer, peek, salt,
 };
 pub use sync::SyncReport;
-
-/// This machine's clock.
-pub fn now() -> cycle_core::Time {
-    std::time::SystemTime::now().into()
-}

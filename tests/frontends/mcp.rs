@@ -201,7 +201,9 @@ fn a_high_risk_zone_waits_for_its_owner() {
     admin.write("src/billing/invoice.rs", "changed behind the hook's back\n");
     let refused = client.refused("cc_close", json!({}), "billing");
     assert_eq!(refused["structuredContent"]["state"], "in_progress");
-    says(&client.ok("cc_submit", json!({}))["warnings"], "a close would refuse");
+    let submitted = client.ok("cc_submit", json!({}));
+    says(&submitted["warnings"], "a close would refuse");
+    says(&submitted["notes"], "next: commit and push");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The tools that submit a task for review, and close it.
 
-use cycle_core::{Check, Failure, Source, views::json};
+use cycle_core::{Check, Failure, views::json};
 use cycle_ops::{
     Result,
     commands::work::{self, Completion},

@@ -19,7 +19,7 @@ use cycle_ops::{
 use self::answer::{Answer, Share};
 pub(crate) use self::report::show;
 use self::report::{list, report};
-use super::{Reply, Terminal, work::Which};
+use super::{Reply, Terminal, flags::Which};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

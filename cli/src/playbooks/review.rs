@@ -7,10 +7,7 @@ use cycle_core::{
 };
 use cycle_ops::{Context, commands::playbooks::Reviewed, views};
 
-use crate::{
-    Reply,
-    reply::{GOOD, WARNING},
-};
+use crate::{Reply, reply::GOOD};
 
 pub(super) fn list(playbook: &Playbook) -> Reply {
     let row = |it: &Bullet, status: &str| [it.at.date(), it.author(), status.into(), it.text.clone()];

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use cycle_core::{authority::Wanted, paths, text, zones::Email};
+use cycle_core::{authority::Wanted, text, zones::Email};
 use cycle_ops::{
     Result,
     commands::{

@@ -4,10 +4,7 @@ use clap::Args;
 use cycle_core::limits;
 use cycle_ops::{Result, commands::redact};
 
-use crate::{
-    Reply, Terminal,
-    reply::{GOOD, WARNING},
-};
+use crate::{Reply, Terminal, reply::GOOD};
 
 #[derive(Args)]
 pub(crate) struct RedactArgs {

@@ -10,11 +10,6 @@ use crate::{
     limits, paths, setup,
 };
 
-/// Whether a path is cycle's own output, whatever changed in it.
-pub fn is_record(path: &str) -> bool {
-    paths::view_name(path).is_some() || paths::event_of(path).is_some() || paths::is_within(path, paths::STATE)
-}
-
 /// Whether a change to a file for which [`setup::is_setup_file`] holds is cycle's and not the task's.
 pub fn is_setup_change(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
     let anchor = |text: Option<&str>| Anchor::parse(text?).ok().flatten();

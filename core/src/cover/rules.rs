@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    diff::{alters_agent_settings, is_record},
+    diff::alters_agent_settings,
     record::{Record, RecordKind},
 };
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
     authority::Roster,
     event::{FileChange, GitPath},
     limits,
+    paths::is_record,
     task::{Answer, Grant, Request},
     text,
     zones::{Access, Email, ZoneId},

@@ -12,26 +12,6 @@ use crate::{
 
 const CLAUDE_LOCAL: &str = ".claude/settings.local.json";
 
-/// Folders that a build or a test run fills beside the sources.
-const CACHES: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .venv node_modules .next .turbo \
-                      .gradle .terraform .cache target";
-
-/// Whether a folder of this name is left alone even inside a zone, provided that git ignores it.
-pub fn is_cache(name: &str) -> bool {
-    CACHES.split(' ').any(|cache| cache == name)
-}
-
-/// The file by which a folder of any name is a Python virtualenv.
-pub const VIRTUALENV_MARK: &str = "pyvenv.cfg";
-
-/// Whether package managers fill a folder of this name with other people's files.
-pub fn is_dependency_folder(name: &str) -> bool {
-    // People move the first aside as `node_modules.bak` or `node_modules_old`.
-    name.starts_with("node_modules")
-        || ["bower_components", "site-packages", "vendor", "Pods", "venv", ".venv", ".tox", ".terraform"]
-            .contains(&name)
-}
-
 /// Whether an empty file that git does not know is one that a sandbox makes, to mount something over it.
 pub fn is_placeholder(path: &str, is_read_only: bool) -> bool {
     let is_hidden = path.split('/').any(|name| name.starts_with('.'));

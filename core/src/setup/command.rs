@@ -84,9 +84,8 @@ pub(super) fn event_command(harness: Harness, event: &str, on_failure: OnFailure
     }
 }
 
-/// Whether `command` begins as those that `init` writes do.
+/// Whether a POSIX command begins as those that `init` writes do.
 pub(super) fn is_generated(harness: Harness, command: &str) -> bool {
-    let command = super::windows::posix_part(command).unwrap_or(command);
     let start = |way: &str| format!("{FOUND} {way}cycle hook --harness {harness};");
     ["exec ", "{ ", ""].iter().any(|way| command.starts_with(&start(way)))
 }

@@ -77,7 +77,7 @@ fn entries(harness: Harness, settings: &Settings, event: &str) -> Vec<Entry> {
     let ungrouped = |item: CstObject| item.array_value(HOOKS).map_or_else(|| vec![item], |group| objects(&group));
     let entry = |node: CstObject| {
         let command = json::string(&node, "command").or_else(|| json::string(&node, "bash"))?;
-        let is_ours = is_generated(harness, &command);
+        let is_ours = is_generated(harness, windows::posix_part(&command).unwrap_or(&command));
         let list = node.parent()?.as_array()?;
         let windows = harness.agent().entries.windows_key.and_then(|key| json::string(&node, key));
         let is_ours = is_ours && windows.as_ref().is_none_or(|it| windows::is_generated(it));

@@ -6,8 +6,9 @@ use super::{
     entries::Shells,
     hooks::installed_on_failure,
     markers,
-    piece::{Piece, same_lines},
+    piece::Piece,
     plugin,
+    splice::same_lines,
 };
 use crate::{agents::Harness, paths};
 

@@ -7,6 +7,8 @@ use pulldown_cmark::{Event, Parser, Tag};
 use super::{conflict, splice};
 use crate::{Check, Failure, paths};
 
+/// The comment above the line that imports AGENTS.md into another file.
+pub(super) const IMPORT_HEADING: &str = "<!-- Added by cycle -->";
 pub const BEGIN: &str = "<!-- cc:begin -->";
 pub const END: &str = "<!-- cc:end -->";
 
@@ -65,7 +67,7 @@ pub fn spaced(text: &[u8]) -> Vec<u8> {
     for (at, line) in lines.iter().enumerate() {
         out.extend(*line);
         let Some(next) = lines.get(at + 1).filter(|next| !is(line, &[""]) && !is(next, &[""])) else { continue };
-        if is(line, &[BEGIN, super::piece::IMPORT_HEADING]) || is(next, &[END]) {
+        if is(line, &[BEGIN, IMPORT_HEADING]) || is(next, &[END]) {
             out.extend(splice::newline(line).as_bytes());
         }
     }

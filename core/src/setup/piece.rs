@@ -130,11 +130,6 @@ impl Piece {
     }
 }
 
-/// Whether two texts are equal, ignoring what an editor or a checkout changes: line endings and a byte order mark.
-pub(super) fn same_lines(one: &str, other: &str) -> bool {
-    without_bom(one).lines().eq(without_bom(other).lines())
-}
-
 /// Lines that `init` adds to a text file. A comment above them distinguishes them from the user's own copies.
 struct Lines {
     heading: &'static str,
@@ -142,11 +137,10 @@ struct Lines {
 }
 
 const HEADING: &str = "# Added by cycle";
-pub(super) const IMPORT_HEADING: &str = "<!-- Added by cycle -->";
 
 impl Lines {
     fn import() -> Self {
-        Self { heading: IMPORT_HEADING, wanted: vec![format!("@{}", paths::AGENTS)] }
+        Self { heading: markers::IMPORT_HEADING, wanted: vec![format!("@{}", paths::AGENTS)] }
     }
 
     fn ignore() -> Self {

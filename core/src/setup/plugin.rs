@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     command::{OnFailure, event_command, events, hook_command, invocation},
-    piece::same_lines,
+    splice::same_lines,
 };
 use crate::{agents::Harness, text::without_bom};
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::text::without_bom;
+
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Where the text begins, after any byte order mark.
@@ -61,4 +63,9 @@ pub(super) fn cut(text: &[u8], section: Range<usize>) -> Vec<u8> {
         before = before.strip_suffix(ending).unwrap_or(before);
     }
     [before, after].concat()
+}
+
+/// Whether two texts are equal, ignoring what an editor or a checkout changes: line endings and a byte order mark.
+pub(super) fn same_lines(one: &str, other: &str) -> bool {
+    without_bom(one).lines().eq(without_bom(other).lines())
 }

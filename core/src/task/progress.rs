@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Step, Task};
-use crate::{KeyId, State, event::Diff};
+use crate::{KeyId, State, event::Diff, paths};
 
 /// How somebody else ended a holder's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ impl Task {
         let observed =
             self.observed.iter().filter(|((key, _), _)| is_trusted(key)).flat_map(|(_, report)| &report.paths);
         let submitted = self.superseded.iter().flat_map(|(it, _)| &it.submission.diff.files).map(|file| &file.path);
-        observed.chain(submitted).map(String::as_str).filter(|path| !crate::cover::diff::is_record(path)).collect()
+        observed.chain(submitted).map(String::as_str).filter(|path| !paths::is_record(path)).collect()
     }
 
     /// The notes that people and agents left, the latest first.

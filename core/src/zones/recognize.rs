@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use heck::ToSnakeCase;
 
 use super::{Case, Pattern, Risk, Zone, ZoneMap};
-use crate::guard::contain::{is_cache, is_dependency_folder};
+use crate::paths::{is_cache, is_dependency_folder};
 
 /// Secret files that most projects come to have. Each keeps some plain text outside its braces, by which the hook's
 /// scan skips it for most files.

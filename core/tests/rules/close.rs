@@ -2,7 +2,8 @@
 
 use cycle_core::{
     Digest, FileStatus, QualityGate,
-    gate::{close, diff::is_record, landed::has_landed},
+    gate::{close, landed::has_landed},
+    paths::is_record,
 };
 
 use crate::cast::*;

@@ -7,8 +7,7 @@ use std::{
 };
 
 use cycle_core::{
-    guard::contain::{VIRTUALENV_MARK, is_cache},
-    paths,
+    paths::{self, VIRTUALENV_MARK, is_cache},
     zones::Pattern,
 };
 use cycle_refs::Repo;

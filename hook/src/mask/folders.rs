@@ -9,8 +9,8 @@ use std::{
 };
 
 use cycle_core::{
-    guard::contain::VIRTUALENV_MARK,
     limits,
+    paths::VIRTUALENV_MARK,
     zones::{Pattern, is_tool_folder},
 };
 use rayon::prelude::*;

@@ -3,7 +3,7 @@
 mod catch_up;
 mod fsck;
 mod handle;
-mod in_branch;
+
 mod open;
 mod partial;
 mod peek;

@@ -33,6 +33,10 @@ impl Reader {
         self.folded(subject)?.into_task().map(|task| self.named(task)).transpose()
     }
 
+    pub fn has_event(&self, event: &Event) -> Result<bool> {
+        self.index.has_event(event.subject(), event.id)
+    }
+
     fn named(&self, mut task: Task) -> Result<Task> {
         task.id = self.index.name(task.subject)?.unwrap_or(task.id);
         Ok(task)

@@ -85,7 +85,7 @@ impl Reader {
         result.inspect_err(|error| crate::log::record_damage(&self.repo, error))
     }
 
-    pub(super) fn commit(&self, id: Oid) -> Result<Commit> {
+    pub(crate) fn commit(&self, id: Oid) -> Result<Commit> {
         self.staged.get(id).cloned().map_or_else(|| self.objects.commit(id), Ok)
     }
 

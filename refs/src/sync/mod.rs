@@ -5,6 +5,7 @@ mod bundle;
 mod destination;
 mod fetch;
 mod identity;
+mod missing;
 mod packs;
 mod poll;
 mod push;
@@ -22,4 +23,3 @@ pub use self::{
     remote::{has_refspec, install_refspec, remove_refspec},
     repair::repair,
 };
-pub(crate) use remote::sources_of;

@@ -71,7 +71,7 @@ pub(super) fn is_set_up(repo: &Repo, remote: &str) -> bool {
 }
 
 /// A remote's folders under the tracking refs.
-pub(crate) fn sources_of(repo: &Repo, remote: &str) -> [String; 2] {
+pub(super) fn sources_of(repo: &Repo, remote: &str) -> [String; 2] {
     Remote::new(repo, remote).sources()
 }
 

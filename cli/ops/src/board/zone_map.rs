@@ -25,7 +25,7 @@ pub fn local(cx: &Context) -> LocalMap {
 
 /// `zones.yml` in a commit.
 pub(crate) fn at_commit(cx: &Context, commit: Option<&str>) -> Result<LocalMap> {
-    Ok(parse(commit.map(|commit| git::text_at(cx, commit, paths::ZONES)).transpose()?.flatten().as_deref()))
+    Ok(parse(commit.map(|commit| git::text_at(cx.repo(), commit, paths::ZONES)).transpose()?.flatten().as_deref()))
 }
 
 pub fn maps<'m>(cx: &'m Context, local: &'m LocalMap) -> Maps<'m> {

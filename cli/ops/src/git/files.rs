@@ -5,11 +5,11 @@ use std::path::Path;
 use cycle_core::{limits, zones};
 use cycle_refs::Repo;
 
-use crate::{Context, Result};
+use crate::Result;
 
 /// The text of a file in a commit.
-pub(crate) fn text_at(cx: &Context, revision: &str, path: &str) -> Result<Option<String>> {
-    let mut git = cx.repo().git(["cat-file", "blob", "--end-of-options", &format!("{revision}:{path}")]);
+pub(crate) fn text_at(repo: &Repo, revision: &str, path: &str) -> Result<Option<String>> {
+    let mut git = repo.git(["cat-file", "blob", "--end-of-options", &format!("{revision}:{path}")]);
     let output = git.output_at_most(limits::TEXT_FILE_BYTES, path)?;
     Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into()))
 }

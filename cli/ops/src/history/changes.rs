@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use cycle_core::{
     Check, Failure, FileStatus, Source, State,
     event::{ChangedFile, Diff, Entry, FileChange, Observation},
-    gate::diff::{is_record, is_setup_change_on},
+    gate::diff::is_setup_change_on,
     guard::contain,
+    paths::is_record,
     setup::is_setup_file,
     task::{Grant, Task},
     text,

@@ -38,7 +38,8 @@ pub(crate) fn merged_work(cx: &Context, task: &Task, tips: &[String]) -> Result<
         if commits.is_empty() {
             continue;
         }
-        let (diff, record) = (merged::of_commits(cx.repo(), &commits)?, git::text_at(cx, tip, &paths::task(&task.id))?);
+        let (diff, record) =
+            (merged::of_commits(cx.repo(), &commits)?, git::text_at(cx.repo(), tip, &paths::task(&task.id))?);
         let merged = Merged { has_landed: landed::has_landed(task, &diff, record.as_deref()), diff };
         if merged.has_landed {
             return Ok(Some(merged));

@@ -5,9 +5,7 @@ use std::{
     path::Path,
 };
 
-use cycle_core::{
-    Check, EventId, Failure, Time, gate::diff::is_record, limits, setup::is_setup_file, task::Task, text,
-};
+use cycle_core::{Check, EventId, Failure, Time, limits, paths::is_record, setup::is_setup_file, task::Task, text};
 use cycle_refs::Repo;
 
 use crate::{Context, Result, git};

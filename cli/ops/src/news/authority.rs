@@ -12,7 +12,7 @@ use super::item::News;
 use crate::Context;
 
 /// What others did that changes who is trusted, or how much is guarded.
-pub(super) fn new_authority(cx: &Context, key: KeyId, told: &mut BTreeSet<EventId>) -> Vec<News> {
+pub(super) fn new_authority(cx: &Context, key: KeyId, delivered: &mut BTreeSet<EventId>) -> Vec<News> {
     let own = cx.keys.person().ok().flatten().map(|person| person.id);
     let (mut news, mut policy) = (Vec::new(), None);
     for event in cx.store.authority().accepted() {
@@ -22,7 +22,7 @@ pub(super) fn new_authority(cx: &Context, key: KeyId, told: &mut BTreeSet<EventI
             _ => None,
         };
         let author = event.envelope.author;
-        if told.insert(event.id)
+        if delivered.insert(event.id)
             && Some(author) != own
             && let Some((kind, what)) = change(&event.body, before, key)
         {

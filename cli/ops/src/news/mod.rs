@@ -23,19 +23,19 @@ pub(crate) fn gather(cx: &Context) -> Result<Vec<News>> {
     let Some(key) = cx.keys.machine_id()? else { return Ok(Vec::new()) };
     let old: Delivered =
         read_text(&delivered_file(cx))?.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-    let (mut told, since) = (old.clone(), old.version);
-    let mut news = authority::new_authority(cx, key, &mut told.authority);
+    let (mut delivered, since) = (old.clone(), old.version);
+    let mut news = authority::new_authority(cx, key, &mut delivered.authority);
     news.extend(tasks::double_starts(cx, key)?);
-    news.extend(tasks::task_news(cx, key, &mut told)?);
-    let ahead = cx.store.ahead().filter(|it| told.ahead.insert(it.event));
+    news.extend(tasks::task_news(cx, key, &mut delivered)?);
+    let ahead = cx.store.ahead().filter(|it| delivered.ahead.insert(it.event));
     let ahead = ahead.map(|it| (it.event, it.warning(cx.roster())));
     news.extend(ahead.map(|(event, it)| News::new("clock", event, it.message, it.fix)));
     news.extend(waiting::waiting_for_me(cx, usize::MAX)?);
     if let Some(member) = cx.roster().member(key) {
-        news.extend(lessons::proposed_lessons(cx, &member.email, since, &mut told.answers)?);
+        news.extend(lessons::proposed_lessons(cx, &member.email, since, &mut delivered.answers)?);
     }
-    if told != old {
-        remember(cx, &told)?;
+    if delivered != old {
+        remember(cx, &delivered)?;
     }
     notify::notify(cx, &news);
     Ok(news)
@@ -56,6 +56,6 @@ fn delivered_file(cx: &Context) -> PathBuf {
     cx.repo().local_dir().join("told.json")
 }
 
-fn remember(cx: &Context, told: &Delivered) -> Result<()> {
-    Ok(write_atomic(delivered_file(cx), serde_json::to_vec(told).unwrap_or_default())?)
+fn remember(cx: &Context, delivered: &Delivered) -> Result<()> {
+    Ok(write_atomic(delivered_file(cx), serde_json::to_vec(delivered).unwrap_or_default())?)
 }

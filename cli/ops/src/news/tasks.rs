@@ -38,9 +38,9 @@ pub(super) fn double_starts(cx: &Context, key: KeyId) -> Result<Vec<News>> {
     Ok(news)
 }
 
-pub(super) fn task_news(cx: &Context, key: KeyId, told: &mut Delivered) -> Result<Vec<News>> {
+pub(super) fn task_news(cx: &Context, key: KeyId, delivered: &mut Delivered) -> Result<Vec<News>> {
     let mut news = Vec::new();
-    for subject in cx.store.changed_since(std::mem::replace(&mut told.version, cx.store.version()))? {
+    for subject in cx.store.changed_since(std::mem::replace(&mut delivered.version, cx.store.version()))? {
         let state = cx.store.summary(subject)?.map_or(State::Triage, |task| task.state);
         let may_have_news = match state {
             State::Triage | State::Done => false,
@@ -56,7 +56,7 @@ pub(super) fn task_news(cx: &Context, key: KeyId, told: &mut Delivered) -> Resul
             found.extend(task.requests.iter().filter(|it| it.by.key == key).filter_map(|it| answer(&task, it)));
             found.extend(cx.roster().member(key).and_then(|member| overturned(&task, &member.email)));
         }
-        let new = found.into_iter().filter(|(event, _)| told.answers.insert(*event));
+        let new = found.into_iter().filter(|(event, _)| delivered.answers.insert(*event));
         news.extend(new.map(|(_, it)| News { task: Some(task.id.clone()), ..it }));
     }
     Ok(news)

@@ -68,6 +68,6 @@ pub(crate) fn leave_out_records(cx: &Context, started: &Task, left: Option<&str>
 /// Whether the commit `left` has a file of the task that HEAD does not build on.
 fn is_left_behind(cx: &Context, task: &Task, left: Option<&str>) -> Result<bool> {
     let path = paths::task(&task.id);
-    let theirs = left.map(|left| git::text_at(cx, left, &path)).transpose()?.flatten();
-    Ok(theirs.is_some() && theirs != git::text_at(cx, "HEAD", &path)?)
+    let theirs = left.map(|left| git::text_at(cx.repo(), left, &path)).transpose()?.flatten();
+    Ok(theirs.is_some() && theirs != git::text_at(cx.repo(), "HEAD", &path)?)
 }

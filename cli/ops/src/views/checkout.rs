@@ -57,7 +57,7 @@ impl<'a> CheckoutState<'a> {
         let is_in_head = has_record(cx, "HEAD", task);
         let mut is_merged = false;
         for tip in self.trunk.tips.iter().filter(|_| staging::has_own_branch(task, &self.trunk.name)) {
-            is_merged |= git::text_at(cx, tip, &path)?.is_some_and(|file| staging::shows_start(&file));
+            is_merged |= git::text_at(cx.repo(), tip, &path)?.is_some_and(|file| staging::shows_start(&file));
         }
         // Every clone has a branch of the trunk's name, and only one of them has the work.
         let key = cx.keys.machine_id()?;
@@ -91,5 +91,5 @@ impl<'a> CheckoutState<'a> {
 
 /// Whether the task's file is in a commit.
 pub(crate) fn has_record(cx: &Context, commit: &str, task: &Task) -> bool {
-    git::text_at(cx, commit, &paths::task(&task.id)).is_ok_and(|text| text.is_some())
+    git::text_at(cx.repo(), commit, &paths::task(&task.id)).is_ok_and(|text| text.is_some())
 }

@@ -31,10 +31,11 @@ pub(super) fn stage_owed_records(cx: &Context, site: &CheckoutState) -> Result<V
     for entry in fs::read_dir(owed_folder(cx)).into_iter().flatten().flatten() {
         let Ok(subject) = entry.file_name().to_string_lossy().parse() else { continue };
         let Some(task) = cx.store.task(subject)? else { continue };
-        if git::text_at(cx, "HEAD", &paths::task(&task.id))?.is_none() {
+        if git::text_at(cx.repo(), "HEAD", &paths::task(&task.id))?.is_none() {
             continue;
         }
-        if git::text_at(cx, "HEAD", &paths::audit(&task.id))?.is_none() && !site.is_incoming(View::Audit(&task)) {
+        if git::text_at(cx.repo(), "HEAD", &paths::audit(&task.id))?.is_none() && !site.is_incoming(View::Audit(&task))
+        {
             staged.extend(stage::write_and_stage(cx, [View::Audit(&task)])?);
             staged.extend(stage::write_lessons(cx, site, &task)?);
         }

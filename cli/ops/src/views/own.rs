@@ -18,7 +18,7 @@ pub(crate) fn record_task(cx: &Context, task: &Task) -> Vec<String> {
 fn write_own_records(cx: &Context, task: &Task) -> Result<Vec<String>> {
     // A task is often started again for a rebase, which anything staged would stop. Its submit or close catches up.
     let is_resumed = task.state == State::InProgress && task.grants.len() > 1;
-    if is_resumed && git::text_at(cx, "HEAD", &paths::task(&task.id))?.is_some() {
+    if is_resumed && git::text_at(cx.repo(), "HEAD", &paths::task(&task.id))?.is_some() {
         return Ok(Vec::new());
     }
     let names = cx.repo().branch_names()?;

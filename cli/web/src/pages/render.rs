@@ -15,7 +15,7 @@ pub(crate) fn render(cx: &Context, route: &Route, viewer: &Viewer) -> Result<Mar
     };
     let (title, body) = match route {
         Route::Board(filters) => ("Board".into(), board::page(cx, filters, viewer)?),
-        Route::New => ("New task".into(), scope::intake(cx, viewer).map(|it| it.deliver(cx.frontend))),
+        Route::New => ("New task".into(), scope::intake(cx, viewer)),
         Route::Task(id) => of_task(id, "", task::page)?,
         Route::Review(id) => of_task(id, "Review of ", review::page)?,
         Route::Audit(id) => of_task(id, "Audit record of ", audit::page)?,

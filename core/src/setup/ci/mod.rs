@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use strum::{IntoStaticStr, VariantArray};
 
-use super::piece::same_lines;
+use super::splice::same_lines;
 use crate::words::named;
 
 /// What an earlier release wrote for GitHub.

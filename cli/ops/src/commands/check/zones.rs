@@ -9,9 +9,10 @@ use cycle_core::{
     event::{ChangedFile, Entry},
     gate::{
         check::{self, Finding, Origin},
-        diff::{alters_agent_settings, is_record, is_setup_change},
+        diff::{alters_agent_settings, is_setup_change},
     },
     limits,
+    paths::is_record,
     setup::is_setup_file,
     task::{Grant, Task},
 };

@@ -140,7 +140,8 @@ pub fn init(dir: &Path, frontend: &dyn Frontend, options: &InitOptions) -> Resul
         let manual = install::install_all(&repo)?;
         let paired = pair::enrol(cx, key.as_deref(), !options.yes)?;
         if let Some(mode) = switch {
-            policy::set_mode(cx, Some(mode), None)?;
+            // The steps of the set-up as a whole cover those of the switch.
+            policy::set_mode(cx, Some(mode), None)?.deliver_without_steps(frontend);
         }
         let written = edits.map(|edits| write_files(cx, edits, options.records)).transpose()?.unwrap_or_default();
         hook_state::refresh(cx);

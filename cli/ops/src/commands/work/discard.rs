@@ -9,11 +9,8 @@ use std::{
 
 use cycle_core::{
     Check, Failure, Refusal,
-    gate::{
-        diff::{is_record, is_setup_change_on},
-        discard,
-    },
-    paths,
+    gate::{diff::is_setup_change_on, discard},
+    paths::{self, is_record},
     setup::is_setup_file,
     task::{Grant, Task},
     text,
@@ -139,12 +136,13 @@ fn undo(cx: &Context, repo: &Repo, task: &Task, grant: &Grant, backup: &Backup, 
     for file in git::between(repo, backup.target.as_deref(), &NewSide::Commit(backup.commit.clone()))? {
         let path = file.path;
         let is_setup = is_setup_file(&path) && {
-            let before = backup.target.as_deref().map(|target| git::text_at(cx, target, &path)).transpose()?.flatten();
+            let before =
+                backup.target.as_deref().map(|target| git::text_at(cx.repo(), target, &path)).transpose()?.flatten();
             is_setup_change_on(
                 cx.store.authority(),
                 &path,
                 before.as_deref(),
-                git::text_at(cx, &backup.commit, &path)?.as_deref(),
+                git::text_at(cx.repo(), &backup.commit, &path)?.as_deref(),
             )
         };
         if is_record(&path) {

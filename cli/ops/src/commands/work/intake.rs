@@ -12,7 +12,7 @@ use cycle_core::{
 
 use super::scope::{self, Edit, file, ready_to_start};
 use crate::{
-    Advice, Outcome, Result, WriteContext,
+    Outcome, Result, WriteContext,
     board::{signer, tasks},
 };
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cycle_core::{
-    Check, EventId, Failure, KeyId, Refusal, Span, State, TASK_PREFIX,
+    Check, EventId, Failure, KeyId, Refusal, State, TASK_PREFIX,
     event::{Body, Filing, Start},
     fold::Signatory,
     gate::{self, diff},
@@ -15,10 +15,10 @@ use cycle_hook::AwaitedStart;
 use cycle_refs::{Query, Reader, Repo, Writer, read_text, write_atomic};
 
 use super::{
-    awaited,
     departure::{self, other_origin, stranded_commits},
     destination::{BranchChoice, Destination, pointing_to_work},
-    scope::{Edit, edit, file},
+    scope::{edit, file},
+    start_options::{StartOptions, Where, as_awaited},
 };
 use crate::{
     Advice, Context, Frontend, Outcome, Result, WriteContext,
@@ -30,29 +30,6 @@ use crate::{
     },
     git, history, now, open, views,
 };
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Where {
-    /// On a branch of its own, in this work tree.
-    #[default]
-    Branch,
-    Here,
-    Worktree,
-}
-
-#[derive(Default)]
-pub struct StartOptions {
-    /// An id, or the title of a new task.
-    pub target: String,
-    pub edit: Edit,
-    pub place: Where,
-    pub base: Option<String>,
-    pub ttl: Option<Span>,
-    pub take: bool,
-    pub note: String,
-    /// Start although approvals are lacking. Their zones open when they come.
-    pub meanwhile: bool,
-}
 
 pub struct Started {
     pub task: Task,
@@ -143,7 +120,7 @@ impl Attempt<'_> {
         let is_away = has_tree.is_some() && repo.work_branch()?.as_ref() != Some(&place.branch);
         let in_worktree = is_away || starting.place == Where::Worktree;
         let dirty = if in_worktree { Vec::new() } else { git::uncommitted(&repo)? };
-        let carried = dirty.iter().map(|(path, _)| path.clone()).filter(|path| !diff::is_record(path));
+        let carried = dirty.iter().map(|(path, _)| path.clone()).filter(|path| !paths::is_record(path));
         let author = Signatory::now(tx.authority(), signer.key.key(), signer.email.clone(), signer.agent);
         let start = Start {
             branch: signed.clone(),
@@ -235,7 +212,7 @@ impl Attempt<'_> {
 }
 
 pub fn start(cx: &mut WriteContext, starting: StartOptions) -> Result<Outcome<Started>> {
-    let starting = awaited::as_awaited(cx, starting);
+    let starting = as_awaited(cx, starting);
     let (root, signer, local) = (cx.work_tree()?.to_owned(), signer::machine(cx)?, zone_map::local(cx));
     let departure = if starting.place == Where::Here { None } else { departure::departure(cx)? };
     let is_cut_by_default = starting.place != Where::Here && starting.base.is_none();

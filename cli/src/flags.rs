@@ -1,4 +1,4 @@
-//! The flags that set a task's answers, shared by `intake`, `scope` and `start`.
+//! The flags that several commands share: which task, a note, and a task's answers.
 
 use clap::Args;
 use cycle_core::{Priority, QualityGate, TaskMode, Topic, task::Fields, zones::ZoneClaim};
@@ -63,4 +63,17 @@ impl Answers {
         };
         Edit { fields, after: given(self.after, self.no_after) }
     }
+}
+
+#[derive(Args)]
+pub(crate) struct Which {
+    /// Any unique beginning of a task's id [default: the task of this branch]
+    pub id: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Note {
+    /// A note for the task's history
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    pub note: String,
 }

@@ -1,14 +1,11 @@
-//! Events that travel as files in a branch: which to send that way, and counting those that came.
+//! Which events a remote lacks, for a clone that sends them as files in a branch.
 
 use std::collections::BTreeMap;
 
-use cycle_core::{
-    EventRef,
-    event::{Event, RawEvent},
-};
+use cycle_core::{EventRef, event::RawEvent};
 
-use super::state::Reader;
-use crate::{Result, log::Oid};
+use super::remote::sources_of;
+use crate::{Reader, Result, log::Oid};
 
 impl Reader {
     /// The events that this remote is not known to have. With none, those that no remote is.
@@ -16,7 +13,7 @@ impl Reader {
         let read = |ids: Vec<Oid>| -> Result<Vec<RawEvent>> {
             ids.into_iter().filter_map(|id| self.commit(id).map(|commit| commit.raw().ok()).transpose()).collect()
         };
-        let own = remote.map(|remote| crate::sync::sources_of(&self.repo, remote));
+        let own = remote.map(|remote| sources_of(&self.repo, remote));
         let is_only = |own: &[String; 2]| {
             self.stamp.rewound.is_empty()
                 && self.stamp.refs.sources().iter().all(|source| own.iter().any(|it| it == source))
@@ -39,9 +36,5 @@ impl Reader {
             }
         }
         Ok(missing.into_values().collect())
-    }
-
-    pub fn has_event(&self, event: &Event) -> Result<bool> {
-        self.index.has_event(event.subject(), event.id)
     }
 }

@@ -1,12 +1,33 @@
-//! A start that waits for approval: taking it up again, and forgetting it.
+//! What a caller asks of a start, and taking that up again from a start that waits for approval.
 
+use cycle_core::Span;
 use cycle_hook::AwaitedStart;
 
-use super::{
-    scope::Edit,
-    start::{StartOptions, Where},
-};
+use super::scope::Edit;
 use crate::Context;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Where {
+    /// On a branch of its own, in this work tree.
+    #[default]
+    Branch,
+    Here,
+    Worktree,
+}
+
+#[derive(Default)]
+pub struct StartOptions {
+    /// An id, or the title of a new task.
+    pub target: String,
+    pub edit: Edit,
+    pub place: Where,
+    pub base: Option<String>,
+    pub ttl: Option<Span>,
+    pub take: bool,
+    pub note: String,
+    /// Start although approvals are lacking. Their zones open when they come.
+    pub meanwhile: bool,
+}
 
 impl From<AwaitedStart> for StartOptions {
     fn from(AwaitedStart { subject, here, worktree, base, ttl, take, note, .. }: AwaitedStart) -> Self {
