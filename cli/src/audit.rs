@@ -48,7 +48,8 @@ fn optional(value: Option<impl ToString>) -> String {
 }
 
 fn cover(row: &CoverageRow) -> String {
-    let tasks = text::list(&row.tasks);
+    let tasks = if row.tasks.is_empty() { "the published map".into() } else { text::list(&row.tasks) };
+    let tasks = if row.late { format!("LATE: {tasks}") } else { tasks };
     match &row.reason {
         Some(why) => format!("NOT COVERED: {why}"),
         None if !row.signed_off_by.is_empty() => {
@@ -73,6 +74,7 @@ impl AuditArgs {
                 let row = |row: &CoverageRow| {
                     [
                         row.date.date(),
+                        row.branch.clone(),
                         format!("{:.10}", row.commit),
                         optional(row.zone.as_ref()),
                         row.path.clone(),
@@ -80,7 +82,10 @@ impl AuditArgs {
                     ]
                 };
                 if !report.changes.is_empty() {
-                    reply.table(["Date", "Commit", "Zone", "Path", "Covered by"], report.changes.iter().map(row));
+                    reply.table(
+                        ["Date", "Branch", "Commit", "Zone", "Path", "Covered by"],
+                        report.changes.iter().map(row),
+                    );
                 }
                 let changes = count(report.changes.len(), "zoned change");
                 match report.uncovered {

@@ -187,7 +187,10 @@ fn show(cx: &Context, task: &Task, terminal: &Terminal) -> Result<Reply> {
         .field("criteria", criteria.join("\n"))
         .field("zones", text::list(affected_zones))
         .field("topics", text::list(topics))
-        .field("signed off", text::list(signed_off.map(|it| format!("{} by {} ({})", it.ask.zone, it.by, it.name()))))
+        .field(
+            "signed off",
+            text::list(signed_off.map(|it| format!("{} by {} ({})", it.zone_list(), it.by, it.name()))),
+        )
         .field("priority", unless(*priority == Priority::None, priority.as_str()))
         .field("gate", unless(*quality_gate == QualityGate::None, quality_gate.as_str()))
         .field("mode", unless(*mode == TaskMode::Standard, mode.as_str()))

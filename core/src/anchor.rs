@@ -88,6 +88,20 @@ impl Anchor {
         }
     }
 
+    /// The patterns in `"branches"`: the protected branches other than the trunk.
+    pub fn branches(&self) -> Result<Vec<String>, Failure> {
+        let given =
+            self.other.get("branches").filter(|value| !value.is_null()).cloned().unwrap_or(Value::Array(Vec::new()));
+        let is_pattern = |it: &String| !it.is_empty() && it.matches('*').count() < 2 && !it.contains(char::is_control);
+        serde_json::from_value(given).ok().filter(|all: &Vec<String>| all.iter().all(is_pattern)).ok_or_else(|| {
+            Failure::of(
+                Check::Anchor,
+                format!("`branches` in {} is not a list of names, each with one * at most", paths::ANCHOR),
+            )
+            .fix(r#"write it as "branches": ["release/*"], or remove it"#)
+        })
+    }
+
     pub fn to_text(&self) -> String {
         serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
     }

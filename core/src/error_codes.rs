@@ -140,6 +140,7 @@ pub enum Check {
     TwoBoards,
     UnknownId,
     Unobserved,
+    Unsubmitted,
     Unreadable,
     Usage,
     Void,

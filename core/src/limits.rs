@@ -52,16 +52,12 @@ pub(crate) const DEFAULT_MAX_TTL: Span = Span::days(7);
 pub const APPROVAL: Span = Span::days(7);
 /// The longest that an approval covers finished work, at close and in `check`.
 pub(crate) const APPROVAL_IN_REVIEW: Span = Span::days(30);
-/// The longest that a start or a renewal covers work that is not submitted, in `check`.
-pub(crate) const UNSUBMITTED: Span = Span::days(30);
 /// After a ref moves, the next hook call folds the branch's task again. For a longer history than this, the command does.
 pub const LONG_HISTORY: usize = 100;
 
 /// The most closed tasks whose records one sync adds to a work tree. `cycle doctor --fix` adds the older ones.
 pub const SYNCED_RECORDS: usize = 500;
 
-/// The most tasks that are tried for one path, beside those that the change itself names.
-pub const TASKS_OF_PATH: usize = 256;
 /// The most merges that one search for the records of one path tries.
 pub(crate) const MERGES_OF_PATH: usize = 2000;
 /// The most commits in a row that `audit` takes for one rebased landing.

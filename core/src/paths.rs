@@ -107,5 +107,5 @@ pub fn is_dependency_folder(name: &str) -> bool {
 
 /// Whether a path is cycle's own output, whatever changed in it.
 pub fn is_record(path: &str) -> bool {
-    view_name(path).is_some() || event_of(path).is_some() || is_within(path, STATE)
+    view_name(path).is_some() || event_of(path).is_some()
 }

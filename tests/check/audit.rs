@@ -85,7 +85,7 @@ fn why_follows_a_rename_and_names_the_commit_that_no_task_covers() {
 }
 
 #[test]
-fn a_fast_forward_is_one_landing_with_its_intermediate_files_and_without_a_strangers_commit() {
+fn a_fast_forward_is_one_landing_with_its_intermediate_files_and_no_other_version() {
     let dev = with_invoice(&World::new());
     dev.start("Rates", &["--zone", "billing"]);
     dev.write("src/billing/draft.rs", "rates\n");
@@ -100,8 +100,11 @@ fn a_fast_forward_is_one_landing_with_its_intermediate_files_and_without_a_stran
     let commit = |place: &Place, like: &str, parent: &str| {
         place.git(&["commit-tree", &format!("{like}^{{tree}}"), "-p", parent, "-m", "Copy"])
     };
-    let strangers = commit(&dev.with_env("GIT_AUTHOR_EMAIL", "stranger@example.com"), &first, "main");
-    assert_eq!(covered(&["--until", &commit(&dev, "HEAD", &strangers)]), [false; 5]);
+    dev.write(INVOICE, &lines(&[7]));
+    dev.commit("A version that no record names");
+    let strangers = commit(&dev, "HEAD", "main");
+    dev.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    assert_eq!(covered(&["--until", &commit(&dev, "HEAD", &strangers)]), [false; 3]);
 
     land(&dev);
     assert_eq!(covered(&[]), [true; 5]);

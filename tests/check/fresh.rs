@@ -1,21 +1,18 @@
-//! A checkout with no index verifies only the tasks that a change names, and misses nothing that bears on them.
+//! A checkout with no index misses nothing that bears on a change.
 
-use super::{Approved, MIGRATION, PASSES, approved, findings, runner};
+use super::{Approved, MIGRATION, PASSES, findings, runner, submitted};
 use crate::support::Place;
-
-const INDEX: &str = ".git/cycle/index.sqlite";
 
 fn fresh(dev: &Place, name: &str) -> Place {
     runner(&dev.world, name, "work").with_env("GITHUB_HEAD_REF", "work")
 }
 
 #[test]
-fn a_pass_builds_no_index_and_a_denial_is_not_missed() {
-    let Approved { dev, owner, task, request } = approved();
+fn a_denial_is_not_missed() {
+    let Approved { dev, owner, task, request } = submitted();
     let (by_branch, by_id) = (fresh(&dev, "branch"), runner(&dev.world, "id", "work"));
     assert_eq!(findings(&by_branch, &[]), PASSES);
     assert_eq!(findings(&by_id, &["--task", &task[..7].to_lowercase()]), PASSES);
-    assert!(!by_branch.has(INDEX) && !by_id.has(INDEX));
 
     owner.ok(&["deny", &request]);
     owner.ok(&["sync"]);
@@ -26,7 +23,7 @@ fn a_pass_builds_no_index_and_a_denial_is_not_missed() {
 
 #[test]
 fn a_removal_is_not_missed_even_if_the_remote_withholds_it() {
-    let Approved { dev, .. } = approved();
+    let Approved { dev, .. } = submitted();
     dev.git(&["switch", "--quiet", "--create", "other", "origin/main"]);
     let (remote, other) = (dev.world.remote(), dev.start("Nothing to do with the change", &["--here"]));
     let asked = dev.json(&["request-access", &other, "--zone", "schema", "--reason", "A", "--alternative", "B"]);

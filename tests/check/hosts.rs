@@ -35,8 +35,8 @@ fn each_hosts_variables_name_the_branch() {
         let check = |branch| {
             ci.with_env(source, format!("{prefix}{branch}")).cycle(&["check", "--base", "refs/remotes/origin/main"])
         };
-        check("work").ok().says(&task);
-        check("other").refused(MIGRATION);
+        check("work").refused(MIGRATION).says("changed on work").says(&task);
+        check("other").refused(MIGRATION).says("changed on other");
     }
 }
 
@@ -46,7 +46,10 @@ fn the_summary_tells_the_reviewer_and_keeps_users_text_in_code() {
     let Approved { dev, task, .. } = approved();
     let hostile = "EVIL @all `` <img src=x> [a](https://x.example) #1\n\n# EVIL :smile: | `";
     let summary = || dev.cycle(&["check", "--base", "origin/main", "--format", "markdown"]);
-    let passed = summary().ok().says("cycle check passed").says(&format!("cycle submit {task}"));
+    summary().exits(1).says("cycle check failed").says(&format!("cycle submit {task}"));
+    dev.ok(&["submit"]);
+    let passed = summary().ok().says("cycle check passed");
+    dev.ok(&["start", &task, "--reason", "More"]);
     passed.says("approved by `owner@example.com`").says("Zones touched: `schema`").says("Non-goals: `Nothing else`");
     dev.ok(&[
         "scope",

@@ -102,16 +102,14 @@ fn a_link_or_a_submodule_above_a_zone_is_in_it_and_a_guard_file_needs_a_reason()
 }
 
 #[test]
-fn a_grant_covers_its_branch_until_the_submission_and_never_a_forks() {
+fn a_grant_covers_nothing_and_a_submission_only_its_content() {
     let dev = approved().dev;
     let ci = |name, reference| runner(&dev.world, name, reference).with_env("GITHUB_HEAD_REF", "work");
-    check(&ci("ci", "work"), &[]).ok().says("not submitted yet");
-    dev.write(MIGRATION, "DROP TABLE invoices;\n");
-    dev.commit("From a fork");
-    dev.git(&["push", "--quiet", "origin", "HEAD:refs/pull/1/head"]);
-    assert_eq!(findings(&ci("fork", "refs/pull/1/head"), &[]), [format!("branch {MIGRATION}")]);
+    assert_eq!(findings(&ci("ci", "work"), &[]), [format!("unsubmitted {MIGRATION}")]);
+    dev.write("notes.txt", "more\n");
+    dev.commit("More");
+    dev.run("git", &["push", "origin", "HEAD:refs/heads/work"]).ok().says("is not submitted, so its check fails");
 
-    dev.git(&["reset", "--quiet", "--hard", "HEAD~"]);
     dev.ok(&["submit"]);
     dev.write(MIGRATION, "DROP TABLE invoices;\n");
     push(&dev, "work");

@@ -43,6 +43,15 @@ fn approved() -> Approved {
     Approved { dev, owner, task, request }
 }
 
+/// [`approved`], and submitted.
+fn submitted() -> Approved {
+    let approved = approved();
+    approved.dev.ok(&["submit"]);
+    push(&approved.dev, "work");
+    approved.dev.ok(&["sync"]);
+    approved
+}
+
 fn push(place: &Place, branch: &str) {
     place.commit("Change");
     place.git(&["push", "--quiet", "--force", "origin", &format!("HEAD:refs/heads/{branch}")]);
@@ -86,16 +95,18 @@ fn after(place: &Place, change: impl FnOnce()) -> Vec<String> {
 const PASSES: [&str; 0] = [];
 
 #[test]
-fn an_approval_passes_on_its_branch_until_it_is_withdrawn() {
+fn approved_work_passes_once_it_is_submitted_and_until_the_approval_is_withdrawn() {
     let Approved { dev, owner, task, request } = approved();
     let ci = runner(&dev.world, "ci", "work");
     let on = |branch: &str| ci.with_env("GITHUB_HEAD_REF", branch);
+    check(&on("work"), &[]).refused("is not submitted").says(&format!("cycle submit {task}"));
+    dev.ok(&["submit"]);
+    dev.ok(&["sync"]);
     check(&owner, &["--head", "origin/work"]).ok().says(&task);
     check(&on("work"), &[]).ok().says(&task).says("zone schema");
-    assert_eq!(findings(&ci, &["--task", &task]), PASSES);
-    assert_eq!(findings(&on("other"), &[]), [format!("task {MIGRATION}")]);
-    assert_eq!(findings(&on("other"), &["--task", &task]), [format!("branch {MIGRATION}")]);
-    assert_eq!(findings(&ci, &[]), [format!("task {MIGRATION}")]);
+    for (ci, options) in [(on("other"), &[][..]), (on("other"), &["--task", &task]), (ci.clone(), &[])] {
+        assert_eq!(findings(&ci, options), PASSES);
+    }
 
     owner.ok(&["deny", &request]);
     owner.ok(&["sync"]);

@@ -64,10 +64,13 @@ fn what_landed_unlike_its_submission_closes_only_once_it_is_signed_off() {
     let Approved { dev, owner, task, .. } = approved();
     dev.ok(&["submit"]);
     dev.write(MIGRATION, "DROP TABLE invoices;\n");
+    dev.git(&["reset", "--quiet", "--soft", "origin/main"]);
     push(&dev, "main");
-    owner.ok(&["sync", "--close-merged"]).says(&format!("cycle sign-off {task}"));
+    owner.ok(&["sync", "--close-merged"]);
     assert_eq!(owner.json(&["show", &task])["state"], "in_review");
-    owner.ok(&["sign-off", &task, "--yes"]).says("+DROP TABLE");
+    owner.cycle(&["audit"]).exits(1);
+    owner.ok(&["sign-off", &dev.git(&["rev-parse", "HEAD"]), "--yes"]).says("+DROP TABLE").says(&task);
+    owner.ok(&["audit"]).says("LATE");
     owner.ok(&["sync", "--close-merged"]);
     assert_eq!(owner.json(&["show", &task])["state"], "done");
 }
@@ -91,7 +94,7 @@ fn a_colleagues_close_of_unsubmitted_work_says_that_it_needs_a_sign_off() {
     let Approved { dev, owner, task, .. } = approved();
     land(&dev);
     let other = dev.world.member(&dev, "other");
-    other.ok(&["verify", &task, "--close", "--from-history"]).says(&format!("cycle sign-off {task}"));
+    other.ok(&["verify", &task, "--close", "--commit", "origin/main"]).says(&format!("cycle sign-off {task}"));
     other.ok(&["sync"]);
     other.cycle(&["audit"]).refused("did not submit");
     owner.git(&["pull", "--quiet"]);
@@ -104,13 +107,13 @@ fn a_colleagues_close_of_unsubmitted_work_says_that_it_needs_a_sign_off() {
 fn a_submission_that_landed_altered_cannot_land_after_a_revert() {
     let dev = with_invoice(&World::new());
     let owner = dev.world.member(&dev, "owner");
-    let task = dev.start("Edit", &["--zone", "billing"]);
+    dev.start("Edit", &["--zone", "billing"]);
     dev.write(INVOICE, &lines(&[2]));
     dev.ok(&["submit"]);
     dev.write(INVOICE, &lines(&[2, 3]));
     push(&dev, "main");
     owner.ok(&["sync", "--close-merged"]);
-    owner.ok(&["sign-off", &task, "--yes"]);
+    owner.ok(&["sign-off", &dev.git(&["rev-parse", "HEAD"]), "--yes"]);
     owner.ok(&["sync", "--close-merged"]).says("Closed");
     dev.write(INVOICE, &lines(&[]));
     push(&dev, "main");

@@ -57,7 +57,7 @@ fn outputs() -> Vec<(String, Value)> {
     for command in READS {
         _ = [&admin, &dev].map(|place| transcript.run(place, &words(command)));
     }
-    for command in ["show", "log", "verify", "check --base origin/main"] {
+    for command in ["show", "log", "verify"] {
         transcript.run(&dev, &words(command));
     }
     _ = ["show", "log", "export"].map(|verb| transcript.run(&admin, &[verb, &done]));
@@ -97,7 +97,10 @@ fn outputs() -> Vec<(String, Value)> {
         transcript.0.push((format!("{}, refused", args[0]), run.json()));
     }
 
+    dev.git(&["reset", "--quiet", "--hard", "HEAD~"]);
     let last = [
+        (&dev, "submit"),
+        (&dev, "check --base origin/main"),
         (&dev, "reverted --restore 1"),
         (&admin, "doctor --fix"),
         (&admin, "challenge"),

@@ -18,7 +18,13 @@ pub fn history(place: &Place) -> History {
     let log = place.git(&["log", "-z", "--format=%B", "--glob=refs/cycle/*"]);
     let raw: Vec<_> = log.split('\0').filter_map(|message| RawEvent::parse(message.as_bytes()).ok()).collect();
     let anchor = Anchor::parse(&place.read(".zones/board.json")).unwrap().unwrap();
-    History { anchor, events: raw.iter().map(|raw| raw.verify().unwrap()).collect(), raw, clock: cycle_refs::now() }
+    History {
+        tips: None,
+        anchor,
+        events: raw.iter().map(|raw| raw.verify().unwrap()).collect(),
+        raw,
+        clock: cycle_refs::now(),
+    }
 }
 
 /// Adds a commit with this message to the tasks' ref.

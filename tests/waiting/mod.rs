@@ -142,7 +142,7 @@ fn an_approval_does_not_overturn_a_denial_that_its_own_sync_brought() {
 }
 
 #[test]
-fn without_these_flags_nothing_reaches_the_remote() {
+fn without_these_flags_no_event_is_exchanged() {
     let (owner, dev) = team();
     dev.start("Add a column", &[]);
     let request = dev.json(&ASK)["id"].as_str().unwrap().to_owned();
@@ -155,11 +155,14 @@ fn without_these_flags_nothing_reaches_the_remote() {
         }
         [&["status"][..], &["context"], &["show", &request]].iter().for_each(|command| drop(place.ok(command)));
     }
-    owner.ok(&["approve", &request]);
     owner.cycle(&["approve"]).exits(2).says("in a terminal");
     assert!(!touched.exists());
+    // It asks for the tips of the protected branches, and signs without them.
+    let events = || owner.world.remote().git(&["for-each-ref", "refs/cycle"]);
+    let before = events();
+    owner.ok(&["approve", &request]);
     owner.cycle(&["deny", &request, "--sync"]).exits(1).says("Denied");
-    assert!(touched.exists());
+    assert!(touched.exists() && events() == before);
 }
 
 #[test]

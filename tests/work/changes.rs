@@ -87,16 +87,14 @@ fn squashed_work_is_found_with_the_branch_gone() {
         dev.write("later.txt", "later");
         dev.commit("Later");
         dev.git(&["branch", "--quiet", "-D", &branch]);
-        if submit {
-            assert_eq!(touched(&dev, &[&id]), json!(["A ours.txt"]));
-        } else {
-            dev.cycle(&["verify", &id]).refused("--from-history");
-        }
-        assert_eq!(touched(&dev, &[&id, "--from-history"]), json!(["A ours.txt"]));
         assert_eq!(touched(&dev, &[&id, "--commit", "HEAD^"]), json!(["A ours.txt"]));
-        assert_eq!(
-            dev.json(&["verify", &id, "--from-history", "--close"])["audit"]["diff"]["files"][0]["observed"],
-            true
-        );
+        if !submit {
+            dev.cycle(&["verify", &id, "--from-history"]).refused("--commit");
+            continue;
+        }
+        assert_eq!(touched(&dev, &[&id]), json!(["A ours.txt"]));
+        assert_eq!(touched(&dev, &[&id, "--from-history"]), json!(["A ours.txt"]));
+        let closed = dev.json(&["verify", &id, "--from-history", "--close"]);
+        assert_eq!(closed["audit"]["diff"]["files"][0]["observed"], true);
     }
 }

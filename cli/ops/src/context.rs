@@ -12,13 +12,14 @@ use std::{
 use cycle_core::{
     Anchor, Check, Failure, HiddenNames,
     authority::{Gap, Roster},
+    event::BranchTips,
     paths, text,
 };
 use cycle_refs::{Preview, Reader, RealPath, Repo, Store, Writer, keys::Keys, sync::local_board};
 
 use crate::{
     Error, Frontend, Progress, Result,
-    git::find_repo,
+    git::{Protected, find_repo},
     transport::{Peer, Transport},
 };
 
@@ -181,6 +182,18 @@ impl WriteContext<'_> {
         self.store.try_write(change)
     }
 
+    /// As [`WriteContext::transact`], for events that give authority or take it away. They name `tips`.
+    pub(crate) fn transact_at<T>(
+        &mut self,
+        tips: BranchTips,
+        change: impl FnOnce(&mut Writer) -> Result<T>,
+    ) -> Result<T> {
+        self.transact(|tx| {
+            tx.name_tips(tips);
+            change(tx)
+        })
+    }
+
     /// Notes that the work goes on in another work tree.
     pub(crate) fn move_to(&mut self, work_tree: &Path) {
         self.moved_to = Some(work_tree.into());
@@ -195,6 +208,11 @@ impl WriteContext<'_> {
 impl<S: Deref<Target = Reader> + ?Sized> Context<'_, S> {
     pub fn anchor(&self) -> &Anchor {
         self.store.anchor()
+    }
+
+    /// The protected branches as an event that is signed now has seen them.
+    pub(crate) fn tips(&self) -> Result<BranchTips> {
+        Ok(Protected::tips(self.repo(), self.anchor())?)
     }
 
     pub fn has_remote(&self) -> bool {

@@ -34,7 +34,7 @@ pub(crate) fn show(asked: &RequestReport) -> Reply {
 
 pub(super) fn headline(RequestReport { task, request, .. }: &RequestReport) -> String {
     let (ask, title) = (&request.ask, text::clipped(&task.scope.title, 100));
-    format!("{}: {} {} for {} · {title}", request.name(), ask.mode, ask.zone, task.id)
+    format!("{}: {} {} for {} · {title}", request.name(), ask.mode, request.zone_list(), task.id)
 }
 
 impl Reply {

@@ -61,7 +61,7 @@ impl Permit {
                 Ok(()) => Some(self.until),
                 Err(expired) => return Clearance::Closed(expired),
             },
-            Moment::Reviewing(_) => None,
+            Moment::Reviewing { .. } => None,
         };
         let zones = match target {
             _ if !maps.binds(self) => Vec::new(),

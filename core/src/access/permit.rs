@@ -7,7 +7,7 @@ use crate::{
     authority::Roster,
     event::KeyKind,
     limits,
-    task::{Grant, Task},
+    task::{Answer, Grant, Request, Task},
     zones::{Access, Email, ZoneClaim, ZoneId},
 };
 
@@ -21,8 +21,8 @@ pub(crate) fn is_closed_to_spikes(zone: &ZoneId, access: Access) -> bool {
 pub enum Moment {
     /// Work is going on: an approval must not have expired.
     Working(Time),
-    /// Finished work is being judged: an approval may have expired since, but not be too old.
-    Reviewing(Time),
+    /// Finished work is being judged: an approval must have lasted until it was submitted, and not be too old.
+    Reviewing { submitted: Time, now: Time },
 }
 
 /// A grant with its approvals and requests. The caller supplies the time and the zone maps.
@@ -51,6 +51,8 @@ pub struct Permit {
 /// An approval that stands, signed by someone who is still a member.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Consent {
+    /// The approval.
+    pub event: EventId,
     pub request: Name,
     pub claim: ZoneClaim,
     pub by: Email,
@@ -76,11 +78,28 @@ pub struct OpenRequest {
 }
 
 impl Consent {
+    /// `None` if its signer gave no address. Whether they are still a member is the caller's question.
+    pub(crate) fn of(request: &Request, approval: &Answer, contested_by: Vec<Email>, roster: &Roster) -> Option<Self> {
+        Some(Self {
+            event: approval.id,
+            request: request.name(),
+            claim: request.claim(),
+            by: approval.by.email.clone()?,
+            break_glass: approval.break_glass.is_some() && roster.is_admin(approval.by.key),
+            at: approval.at,
+            until: approval.expires(),
+            contested_by,
+            is_own: approval.by.is_same_person(&request.by, roster),
+            key: approval.by.kind,
+        })
+    }
+
     /// When it stops counting; `None` if it does not count at this moment.
     pub(super) fn live_until(&self, moment: Moment) -> Option<Time> {
         let (now, until) = match moment {
             Moment::Working(now) => (now, self.until),
-            Moment::Reviewing(now) => (now, self.at.plus(limits::APPROVAL_IN_REVIEW)),
+            Moment::Reviewing { submitted, .. } if submitted >= self.until => return None,
+            Moment::Reviewing { now, .. } => (now, self.at.plus(limits::APPROVAL_IN_REVIEW)),
         };
         (self.at <= now.plus(limits::CLOCK_SKEW) && now < until).then_some(until)
     }
@@ -109,49 +128,17 @@ impl Permit {
             asked: Vec::new(),
         };
         for request in task.requests.iter().filter(|request| request.is_for(holder, &grant.branch)) {
-            let consents = request.contested(u64::MAX).filter(|_| !request.outdated && !request.revoked);
-            permit.approvals.extend(consents.filter_map(|(approval, contested_by)| {
-                Some(Consent {
-                    request: request.name(),
-                    claim: request.claim(),
-                    by: roster.person(approval.by.key)?.email.clone(),
-                    break_glass: approval.break_glass.is_some() && roster.is_admin(approval.by.key),
-                    at: approval.at,
-                    until: approval.expires(),
-                    contested_by,
-                    is_own: approval.by.is_same_person(&request.by, roster),
-                    key: approval.by.kind,
-                })
-            }));
+            let standing = request.contested(|_| true).filter(|_| !request.outdated && !request.revoked);
+            let of_members = standing.filter(|(approval, _)| roster.person(approval.by.key).is_some());
+            permit
+                .approvals
+                .extend(of_members.filter_map(|(it, contested_by)| Consent::of(request, it, contested_by, roster)));
             if let status @ (RequestStatus::Pending | RequestStatus::Denied) = request.status(None) {
                 let denied = status == RequestStatus::Denied;
                 permit.asked.push(OpenRequest { request: request.name(), claim: request.claim(), denied });
             }
         }
         permit
-    }
-
-    /// The grant as its signers knew it, for work that was recorded at `recorded` and landed in the second `landed`.
-    /// A removal, an expiry or a denial that came later changes nothing.
-    pub(crate) fn as_signed(task: &Task, grant: &Grant, roster: &Roster, recorded: Time, landed: u64) -> Self {
-        let requests = task.requests.iter().filter(|it| it.is_for(grant.holder.key, &grant.branch) && !it.outdated);
-        let consents = requests.flat_map(|request| {
-            request.contested(landed).filter_map(|(approval, contested_by)| {
-                Some(Consent {
-                    request: request.name(),
-                    claim: request.claim(),
-                    by: approval.by.email.clone()?,
-                    break_glass: approval.break_glass.is_some(),
-                    at: approval.at.min(recorded),
-                    until: approval.expires(),
-                    contested_by,
-                    is_own: approval.by.is_same_person(&request.by, roster),
-                    key: approval.by.kind,
-                })
-            })
-        });
-        let guest = grant.holder.is_stranger(roster);
-        Self { guest, approvals: consents.collect(), ..Self::new(task, grant, roster) }
     }
 
     /// Fails once the grant has expired, and before it begins: a fast clock must not make one last longer.

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::judge::Verdict;
 use crate::{
     Anchor, Check, Digest, EventId, Failure, KeyId, Role,
-    event::{Body, Event, Policy, kinds_of},
+    event::{Body, Event},
     graph::{self, Graph},
     limits,
     problem::Problem,
@@ -176,17 +176,21 @@ impl Authority {
         self.steps.iter().filter(|step| matches!(step.verdict, Verdict::Accepted { .. })).map(|step| &step.event)
     }
 
-    /// Every policy that has been in force, in order, each with the second in which it was signed. The first has 0.
-    pub fn policies_by_time(&self) -> Vec<(u64, &Policy)> {
-        let policies = self.accepted().filter_map(|event| match &event.body {
-            Body::Founded(founding) => Some((0, &founding.policy)),
-            Body::Published(policy) => Some((event.envelope.time.seconds(), &**policy)),
-            kinds_of!(new_task, task, decision, playbook)
-            | Body::Admitted(_)
-            | Body::Removed(_)
-            | Body::JoinRequested(_) => None,
-        });
-        policies.collect()
+    /// The roster as it was without the events that are `left_out`, and without those that came after one of them.
+    pub(crate) fn without(&self, left_out: impl Fn(&Event) -> bool) -> Arc<Roster> {
+        let (mut is_kept, mut heads) = (Vec::<bool>::new(), BTreeSet::new());
+        for (position, step) in self.steps.iter().enumerate() {
+            let is_accepted = matches!(step.verdict, Verdict::Accepted { .. });
+            let keeps = step.parents.iter().all(|parent| is_kept.get(*parent) == Some(&true));
+            let keeps = keeps && !(is_accepted && step.event.id != self.board && left_out(&step.event));
+            is_kept.push(keeps);
+            if keeps {
+                step.parents.iter().for_each(|parent| _ = heads.remove(parent));
+                heads.insert(position);
+            }
+        }
+        let heads: Vec<_> = heads.into_iter().map(|position| self.steps[position].event.id).collect();
+        self.at(&heads).filter(|_| is_kept.contains(&false)).unwrap_or_else(|| self.now.clone())
     }
 
     /// What keeps this authority from opening zones under `anchor`, if anything does.

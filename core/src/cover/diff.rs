@@ -86,6 +86,7 @@ impl Diff {
             .take_while(|file| budget.checked_sub(cost(file)).map(|left| budget = left).is_some())
             .count();
         let rest = self.files.split_off(fit);
+        self.steps.retain(|step| budget.checked_sub(cost(step)).map(|left| budget = left).is_some());
         self.files.sort_by(|a, b| a.path.cmp(&b.path));
         if !rest.is_empty() {
             let earlier = self.unlisted.take();

@@ -1,23 +1,43 @@
-//! Which record covers a file change, or why none does. `check`, the close, `audit` and `why` all ask here.
+//! The one judge of what lands. A zoned change may land only if someone entitled signed that exact change, and nothing
+//! has taken that back. `check` asks before a merge and `audit` afterwards. The close, `why` and the web board ask it
+//! where a task landed.
 //!
-//! A record is found by its content, never by a branch's name. The caller supplies blobs, merges and history through
-//! [`Repository`]; nothing here reads one.
+//! A record is found by its content, never by a branch's name, an author or a message. The caller supplies blobs, merges
+//! and history through [`Repository`], and records through [`Records`].
+//!
+//! | File | The question that it answers |
+//! |---|---|
+//! | `line` | Which commits are on a branch, and which of them had an event's signer seen? |
+//! | `replay` | Do these records give this content? |
+//! | `arrival` | Where on a branch did a record land? |
+//! | `rules` | Had the record the authority for that, at that point? |
+//! | `verdict` | Which records cover each file of one landing? |
+//! | `steps` | Did a record name the versions between the commits of a landing? |
+//! | `rebase` | Which commits would a rebase land? |
+//! | `walk` | Which commits make up each landing along a branch? |
+//! | `own` | Which part of a diff is a task's own work? |
 
+mod arrival;
 pub mod diff;
 mod judge;
+mod line;
 mod own;
-mod peers;
+mod rebase;
 mod record;
-mod renames;
 mod replay;
 mod repository;
 mod rules;
-mod trunk;
+mod steps;
+mod verdict;
+mod walk;
 
-pub use judge::{Cover, Uncovered, Verdicts, cover};
-pub use own::{OwnWork, landing_commits, own_work};
-pub use record::{Record, RecordKind};
-pub use repository::{Landing, Repository, Transition, Walk};
-pub use rules::{Agreement, AsOf, Rules};
-pub(crate) use rules::{may_close_for, too_few_sign_offs};
-pub use trunk::{Audited, Commit, audit};
+pub use arrival::TaskLanding;
+pub use judge::Judge;
+pub use line::Line;
+pub use own::OwnWork;
+pub use record::{Record, RecordKind, Records};
+pub use repository::{Commit, Landing, Repository};
+pub use rules::{Agreement, Ground};
+pub(crate) use rules::{may_close_for, too_few_sign_offs, unsigned_loosening};
+pub use verdict::{Cover, Uncovered, Verdicts};
+pub use walk::Audited;

@@ -4,11 +4,18 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use serde::Serialize;
 
+use super::{diff::is_guarded, line::Stamp};
 use crate::{
     Actor, EventId, Source, Time,
     event::{ChangedFile, Diff, GitPath, Unlisted},
     task::{Grant, Submitted, Task},
 };
+
+/// The records of a board. A method that cannot answer keeps its error, as those of `Repository` do.
+pub trait Records {
+    /// Every record of the `latest` tasks that have one which names `path`.
+    fn naming(&self, path: &GitPath, latest: usize) -> Vec<Rc<Record>>;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,19 +33,22 @@ pub struct Record {
     pub by: Actor,
     pub at: Time,
     /// The commit that its changes are counted from.
-    pub base: Option<String>,
+    pub(super) base: Option<String>,
     pub(super) head: Option<String>,
     pub(super) files: BTreeMap<GitPath, ChangedFile>,
     pub(super) unlisted: Option<Unlisted>,
+    pub(super) steps: Vec<ChangedFile>,
     pub(super) grant: Option<EventId>,
+    /// The edits of the goal and the non-goals that it was signed under.
+    pub(super) intent: Vec<EventId>,
     pub(super) has_guard_change: bool,
-    /// When a later record or start of its task replaced it.
-    pub superseded: Option<Time>,
+    /// The later records and starts of its task that take its place.
+    pub(super) replaced_by: Vec<EventId>,
 }
 
 impl Record {
     /// Every record that the task has had. A list that was reported, and not read from git, is none.
-    pub fn all_of(task: &Rc<Task>) -> Vec<Self> {
+    pub fn all_of(task: &Rc<Task>) -> Vec<Rc<Self>> {
         let new = |kind, event, by: &Actor, at, diff: &Diff| {
             (diff.source != Source::Reported).then(|| Self {
                 task: task.clone(),
@@ -50,40 +60,71 @@ impl Record {
                 head: diff.head.clone(),
                 files: diff.files.iter().map(|file| (file.git_path(), file.clone())).collect(),
                 unlisted: diff.unlisted.clone(),
+                steps: diff.steps.clone(),
                 grant: None,
+                intent: Vec::new(),
                 has_guard_change: false,
-                superseded: None,
+                replaced_by: Vec::new(),
             })
         };
         let is_given = |why: &Option<String>| why.as_ref().is_some_and(|why| !why.trim().is_empty());
-        let current = task.submissions.iter().map(|submitted| (submitted, replaced_at(task, submitted)));
-        let submissions = current.chain(task.superseded.iter().map(|(submitted, at)| (submitted, Some(*at))));
-        let submissions = submissions.filter_map(|(Submitted { event, by, at, submission }, superseded)| {
+        let submissions = task.all_submissions().filter_map(|submitted| {
+            let Submitted { event, by, at, submission, intent, .. } = submitted;
             let (grant, has_guard_change) = (submission.ends.last().copied(), is_given(&submission.guard_change));
             let record = new(RecordKind::Submission, *event, by, *at, &submission.diff)?;
-            Some(Self { grant, has_guard_change, superseded, ..record })
+            Some(Self {
+                grant,
+                intent: intent.clone(),
+                has_guard_change,
+                replaced_by: replacing(task, submitted),
+                ..record
+            })
         });
         let closes = task.audits.iter().filter_map(|audit| {
             let (grant, has_guard_change) = (audit.closing.grant, is_given(&audit.closing.guard_change));
             let record = new(RecordKind::Close, audit.event, &audit.by, audit.closed, &audit.closing.diff)?;
-            Some(Self { grant, has_guard_change, ..record })
+            Some(Self { grant, intent: audit.intent.clone(), has_guard_change, ..record })
         });
         let sign_offs = task.requests.iter().enumerate().filter_map(|(position, request)| {
             let record = new(RecordKind::SignOff, request.id, &request.by, request.at, request.signed_off()?)?;
-            let again = task.requests[position + 1..].iter().find(|later| {
-                later.by.key == request.by.key && later.ask.zone == request.ask.zone && later.signed_off().is_some()
+            let again = task.requests[position + 1..].iter().filter(|later| {
+                let shares_a_zone = || later.zones.iter().any(|zone| request.zones.contains(zone));
+                later.by.key == request.by.key && later.signed_off().is_some() && shares_a_zone()
             });
-            Some(Self { has_guard_change: true, superseded: again.map(|later| later.at), ..record })
+            Some(Self { has_guard_change: true, replaced_by: again.map(|later| later.id).collect(), ..record })
         });
-        submissions.chain(closes).chain(sign_offs).collect()
+        submissions.chain(closes).chain(sign_offs).map(Rc::new).collect()
     }
 
     pub fn grant(&self) -> Option<&Grant> {
         self.task.grant(self.grant?)
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &ChangedFile> {
-        self.files.values()
+    pub(super) fn has_step(&self, path: &GitPath) -> bool {
+        self.steps.iter().any(|step| step.path == path.text())
+    }
+
+    pub(super) fn stamp(&self) -> Stamp<'_> {
+        self.stamp_of(self.event)
+    }
+
+    /// Of any event of its task.
+    pub(super) fn stamp_of(&self, event: EventId) -> Stamp<'_> {
+        let step = self.task.history.iter().rfind(|step| step.event == event);
+        Stamp { at: step.map_or(self.at, |step| step.at), tips: step.and_then(|step| step.tips.as_deref()) }
+    }
+
+    /// The paths by which it has landed or not. A reviewer may alter its other files, and it still covers these.
+    pub(super) fn guarded_paths(&self) -> Vec<GitPath> {
+        let is_guarded = |file: &ChangedFile| !file.zones.is_empty() || is_guarded(&file.path);
+        let has_any = self.files.values().any(is_guarded);
+        self.files.iter().filter(|(_, file)| !has_any || is_guarded(file)).map(|(path, _)| path.clone()).collect()
+    }
+
+    /// The last commit of each landing that a close of its task names.
+    pub(super) fn closed_at(&self) -> impl Iterator<Item = &str> {
+        let diffs = self.task.audits.iter().map(|audit| &audit.closing.diff);
+        diffs.filter(|diff| diff.source == Source::History).filter_map(|diff| diff.head.as_deref())
     }
 
     /// Whether it holds only the new blobs, and leaves the old side to its base commit.
@@ -92,16 +133,16 @@ impl Record {
     }
 }
 
-/// A later submission of the same key replaces one, and so does that key's close. Another member's close only
-/// confirms it, since that member cannot speak for the holder.
-fn replaced_at(task: &Task, submitted: &Submitted) -> Option<Time> {
+/// A start that takes a submission back replaces it, and so do a later submission and a close of the same holder.
+/// Another member's close only confirms it, since that member cannot speak for the holder.
+fn replacing(task: &Task, submitted: &Submitted) -> Vec<EventId> {
     let later = task.submissions.iter().skip_while(|it| it.event != submitted.event).skip(1);
-    let again = later.filter(|it| it.by.key == submitted.by.key).map(|it| it.at);
+    let again = later.filter(|it| it.by.key == submitted.by.key).map(|it| it.event);
     let is_holders = |by: &Actor| by.key == submitted.by.key || (!by.guest && by.email == submitted.by.email);
     let closes = task.audits.iter().filter(|audit| {
         let is_of_other_work = audit.closing.grant.is_some_and(|grant| !submitted.submission.ends.contains(&grant));
         audit.closing.diff.source != Source::Reported
             && (is_holders(&audit.by) || (is_of_other_work && !audit.by.guest))
     });
-    again.chain(closes.map(|audit| audit.closed)).min()
+    submitted.taken_back_by.into_iter().chain(again).chain(closes.map(|audit| audit.event)).collect()
 }

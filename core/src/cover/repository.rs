@@ -1,8 +1,11 @@
-//! What the rules need to know of a git repository.
+//! What the judge needs to know of a git repository.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
-use crate::event::{ChangedFile, Entry, FileChange, GitPath};
+use crate::{
+    Time,
+    event::{ChangedFile, Entry, FileChange, GitPath},
+};
 
 /// A method that cannot answer says "no" or "none", and the implementation keeps the error. Its caller must then
 /// report that error in place of the verdict.
@@ -13,40 +16,50 @@ pub trait Repository {
     /// Whether the blob is here, without fetching it.
     fn has_blob(&self, id: &str) -> bool;
 
+    /// The text of a blob that is small enough to be a file of settings.
+    fn text(&self, id: &str) -> Option<String>;
+
     /// The id of the three-way merge of these blobs, if it is clean. That blob is here from then on.
     fn merge(&self, base: &str, ours: &str, theirs: &str) -> Option<String>;
 
-    /// The changes to `paths` in the commits that `tip` has and `since` lacks, oldest first. If `since` is not to be
-    /// had, that is all of the commits.
-    fn transitions(&self, tip: &str, since: Option<&str>, paths: &[GitPath], walk: Walk) -> Vec<Transition>;
-
-    /// The email addresses of the authors of the commits that `tip` has and `since` lacks.
-    fn authors(&self, tip: &str, since: &str) -> Vec<String>;
+    /// The blobs that take `from` part of the way to `to`, one for each choice among the hunks of that change. There
+    /// are none if it has more than `hunks`. They are here from then on.
+    fn parts(&self, from: &str, to: &str, hunks: usize) -> Vec<String>;
 
     /// The old and the new path of each file that moved between two commits.
     fn renames(&self, from: &str, to: &str) -> Vec<(GitPath, GitPath)>;
+
+    /// Whether the commit is here, or in the part of the history of `tip` that a shallow clone lacks.
+    fn has_commit(&self, id: &str, tip: &str) -> bool;
+
+    /// The first-parent commits of `tip` that `since` lacks, newest first. If `only` has paths, they list only their
+    /// changes under those.
+    fn first_parents(&self, tip: &str, since: Option<&str>, only: &[GitPath]) -> Vec<Commit>;
+
+    /// How many those are.
+    fn count(&self, tip: &str, since: &str) -> usize;
+
+    /// The paths that were deleted by the latest first-parent commit of `tip` that added `path`.
+    fn deleted_for(&self, tip: &str, path: &GitPath) -> Vec<GitPath>;
+
+    /// Every commit that `head` has and each of `bases` lacks, parents first.
+    fn commits(&self, head: &str, bases: &[&str]) -> Rc<[Commit]>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Walk {
-    /// Every commit. A merge counts only where it differs from all of its parents.
-    All,
-    /// Each commit of the first-parent line, against that parent.
-    FirstParent,
-}
-
-/// What one commit did to one path.
-#[derive(Clone, Debug)]
-pub struct Transition {
-    pub commit: String,
+#[derive(Clone, Debug, Default)]
+pub struct Commit {
+    pub id: String,
+    pub parent: Option<String>,
+    pub is_merge: bool,
+    /// The date and the author are for reports. Anyone can write them, so they give no authority.
+    pub at: Time,
     pub author: String,
-    pub path: GitPath,
-    /// One for each parent that it was compared with.
-    pub before: Vec<Option<Entry>>,
-    pub after: Option<Entry>,
+    pub subject: String,
+    /// Against its first parent.
+    pub changes: BTreeMap<GitPath, FileChange>,
 }
 
-/// What a merge puts on a branch.
+/// What a merge, or a run of commits, puts on a branch.
 #[derive(Clone, Debug, Default)]
 pub struct Landing {
     /// The commit that it lands on; `None` before the first commit.
@@ -54,11 +67,33 @@ pub struct Landing {
     /// The commit that it comes from.
     pub head: Option<String>,
     pub changes: BTreeMap<GitPath, FileChange>,
+    /// What it finds at some paths in place of what `base` has, if it follows commits that do not exist yet.
+    pub(super) unchanged: BTreeMap<GitPath, Option<Entry>>,
+    /// The old and the new path of each file that those commits rename.
+    pub(super) moved: Vec<(GitPath, GitPath)>,
 }
 
 impl Landing {
     pub fn new(base: Option<&str>, head: Option<&str>, files: &[ChangedFile]) -> Self {
         let changes = files.iter().map(|file| (file.git_path(), file.change())).collect();
-        Self { base: base.map(str::to_owned), head: head.map(str::to_owned), changes }
+        Self { base: base.map(str::to_owned), head: head.map(str::to_owned), changes, ..Self::default() }
+    }
+
+    /// The sum of some commits, oldest first.
+    pub(super) fn of<'a>(commits: impl IntoIterator<Item = &'a Commit>) -> Self {
+        let mut commits = commits.into_iter().peekable();
+        let mut landing = Self { base: commits.peek().and_then(|first| first.parent.clone()), ..Self::default() };
+        commits.for_each(|commit| landing.add(commit));
+        landing
+    }
+
+    pub(super) fn add(&mut self, commit: &Commit) {
+        self.head = Some(commit.id.clone());
+        for (path, change) in &commit.changes {
+            let before = self.changes.remove(path).map_or_else(|| change.before.clone(), |earlier| earlier.before);
+            if before != change.after {
+                self.changes.insert(path.clone(), FileChange { before, after: change.after.clone() });
+            }
+        }
     }
 }

@@ -1,42 +1,35 @@
-//! Whether a record has the authority for a change: who signed it, and what their grant or their zones allow.
+//! Whether a record has the authority for a change: who signed it, what their grant or their zones allow, and whether
+//! anything took that back before the change landed.
 
 use serde::Serialize;
 
 use super::{
-    diff::alters_agent_settings,
+    line::Point,
     record::{Record, RecordKind},
 };
 use crate::{
-    Actor, Check, Failure, Mode, State, Time,
+    Actor, Check, EventId, Failure, Mode, State, Time,
     access::{Consent, Maps, Moment, Permit, Target},
     authority::Roster,
-    event::{FileChange, GitPath},
+    event::GitPath,
     limits,
-    paths::is_record,
-    task::{Answer, Grant, Request},
+    task::{Answer, Grant, Request, Step},
     text,
-    zones::{Access, Email, ZoneId},
+    zones::{Access, Email, ZoneId, ZoneMap},
 };
 
-#[derive(Clone, Copy, Debug)]
-pub enum AsOf {
-    /// A change that has yet to land is judged by all that is known now.
-    Now(Time),
-    /// A change that landed in this second, under this mode, is judged by what its signers knew.
-    Landed(u64, Mode),
-}
-
 #[derive(Clone, Copy)]
-pub struct Rules<'a> {
+pub(super) struct Rules<'a> {
     pub maps: &'a Maps<'a>,
+    /// The members and the policy at `point`.
     pub roster: &'a Roster,
-    pub as_of: AsOf,
-    /// Whether a change to an agent's settings needs a recorded reason.
-    pub guards_settings: bool,
+    pub today: &'a Roster,
+    pub point: Point<'a>,
+    pub now: Time,
 }
 
 /// What a change needs authority for.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Need {
     pub zones: Vec<ZoneId>,
     pub guard_change: bool,
@@ -57,148 +50,182 @@ pub struct Agreement {
     pub content: bool,
 }
 
+/// An event that a verdict rests on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Ground {
+    pub id: EventId,
+    pub kind: &'static str,
+    /// The fingerprint of the key that signed it.
+    pub key: String,
+}
+
+/// The authority of one record for one file.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Entitlement {
+    pub agreed: Vec<Agreement>,
+    pub events: Vec<EventId>,
+    pub is_late: bool,
+}
+
 impl Rules<'_> {
-    /// What `cycle` renders is nobody's work.
-    pub(super) fn need(&self, path: &GitPath, change: &FileChange) -> Need {
-        let path = path.text();
-        if is_record(&path) && !change.has_link() {
-            return Need::default();
-        }
-        let guard_change = self.guards_settings && alters_agent_settings(&path, change);
-        Need { zones: self.maps.zones_written(&path, change), guard_change }
+    /// Whether an event of the record's task, which takes authority away, is judged with the change.
+    pub(super) fn binds(&self, record: &Record, event: EventId) -> bool {
+        self.point.is_bound_by(record.stamp_of(event))
     }
 
-    /// Whether something that happened at `time` bears on the verdict.
-    fn has_happened(&self, time: Time) -> bool {
-        match self.as_of {
-            AsOf::Now(_) => true,
-            AsOf::Landed(second, _) => time.seconds() < second,
-        }
+    /// A holder who was offline may not have seen that the work had landed. A close that names the landing settles that.
+    fn yields_to_close(&self, record: &Record, step: &Step) -> bool {
+        let is_holders =
+            step.by.as_ref().is_some_and(|by| by.key == record.by.key || by.is_same_person(&record.by, self.today));
+        let names_it = |head| {
+            let depths = self.point.line.depth_of(head).zip(self.point.span);
+            depths.is_some_and(|(closed, (_, last))| (closed..closed + limits::REBASED_COMMITS).contains(&last))
+        };
+        is_holders && step.tips.as_ref().is_some_and(|tips| tips.offline) && record.closed_at().any(names_it)
     }
 
-    /// Whether the record is still its task's word on the matter.
-    pub(super) fn is_current(&self, record: &Record) -> bool {
-        !record.superseded.is_some_and(|at| self.has_happened(at))
+    /// Fails if the record, its signer or its task no longer counts.
+    pub(super) fn require_standing(&self, record: &Record) -> Result<(), Failure> {
+        let (task, id) = (&record.task, &record.task.id);
+        let takes = |step: &&Step| self.binds(record, step.event) && !self.yields_to_close(record, step);
+        let cancels = task.history.iter().filter(|step| step.kind == "task.canceled" && task.state == State::Canceled);
+        if cancels.into_iter().any(|step| takes(&step)) {
+            return Err(Failure::of(Check::State, format!("{id} was canceled, so it opens no zone")));
+        }
+        if task.history.iter().filter(|step| record.replaced_by.contains(&step.event)).any(|step| takes(&step)) {
+            return Err(Failure::of(
+                Check::Content,
+                format!("{id} took this content back, and it is not what {id} recorded last"),
+            ));
+        }
+        if self.roster.is_removed(record.by.key) {
+            return Err(Failure::of(
+                Check::Removed,
+                format!("the key of {} that signed {id} was removed", record.by.name()),
+            ));
+        }
+        if self.is_ahead(record.at) {
+            return Err(Failure::of(
+                Check::Clock,
+                format!("the record of {id} is dated {}, which has yet to come", record.at.minute()),
+            ));
+        }
+        Ok(())
+    }
+
+    fn is_ahead(&self, at: Time) -> bool {
+        at > self.now.plus(limits::CLOCK_SKEW)
+    }
+
+    /// The time by which the change had landed. A commit's date can end an approval, but never beyond an event that had
+    /// seen the commit.
+    fn landed_by(&self, record: &Record) -> Time {
+        let Some((_, last)) = self.point.span else { return self.now };
+        if record.stamp().tips.is_none() {
+            return record.at;
+        }
+        let later = record.task.history.iter().filter(|step| step.tips.is_some() && !self.binds(record, step.event));
+        let dated = self.point.line.at(last).map(|commit| commit.at);
+        later.map(|step| step.at).chain(dated).fold(self.now, Time::min)
     }
 
     /// The zones of `need` that the record must have authority for. Records from before a secrets zone applied behind
-    /// another zone do not name it for the path. What landed under such a record needed only the first zone.
-    fn zones_asked_of<'n>(&self, record: &Record, path: &GitPath, need: &'n Need) -> impl Iterator<Item = &'n ZoneId> {
+    /// another zone name no tips, and do not name that zone. What landed under one needed only the first zone.
+    pub(super) fn zones_asked_of<'n>(&self, record: &Record, path: &GitPath, need: &'n Need) -> Vec<&'n ZoneId> {
         let named = record.files.get(path).map(|file| &file.zones).or(record.unlisted.as_ref().map(|it| &it.zones));
-        let named = named.filter(|_| matches!(self.as_of, AsOf::Landed(..)));
-        need.zones.iter().filter(move |zone| {
+        let named = named.filter(|_| self.point.span.is_some() && record.stamp().tips.is_none());
+        let is_asked = |zone: &&ZoneId| {
             named.is_none_or(|named| named.contains(zone)) || !self.maps.is_later_zone_of(zone, &path.text())
-        })
+        };
+        need.zones.iter().filter(is_asked).collect()
     }
 
-    /// Who agreed to the record's change to `path`, or why it has no authority for that.
-    pub(super) fn authority(&self, record: &Record, path: &GitPath, need: &Need) -> Result<Vec<Agreement>, Failure> {
-        let task = &record.task;
-        let canceled = task.history.iter().find(|step| step.state == State::Canceled);
-        if task.state == State::Canceled && canceled.is_none_or(|step| self.has_happened(step.at)) {
-            return Err(Failure::of(Check::State, format!("{} was canceled, so it opens no zone", task.id)));
-        }
-        let is_member = match self.as_of {
-            AsOf::Now(_) => self.roster.member(record.by.key).is_some(),
-            AsOf::Landed(..) => !record.by.is_stranger(self.roster),
-        };
-        if need.guard_change && !(record.has_guard_change && is_member) {
-            let message = format!("this changes the guard itself, and no member gave {} a reason for that", task.id);
+    /// Who agreed to the record's change to `path`, or why it has no authority for that. A sign-off gives the zones that
+    /// its signer owns, and the caller counts whether those are enough.
+    pub(super) fn entitlement(&self, record: &Record, path: &GitPath, need: &Need) -> Result<Entitlement, Failure> {
+        self.require_standing(record)?;
+        if need.guard_change && (!record.has_guard_change || self.is_guest(record, &record.by)) {
+            let message =
+                format!("this changes the guard itself, and no member gave {} a reason for that", record.task.id);
             return Err(Failure::of(Check::GuardChange, message));
         }
-        let agreed = self.zones_asked_of(record, path, need).map(|zone| match record.kind {
-            RecordKind::SignOff => self.sign_off(record, path, zone).map(|it| vec![it]),
-            RecordKind::Submission | RecordKind::Close => {
-                self.require_not_withdrawn(record, zone).and_then(|()| self.grant(record, zone))
+        let (zones, is_late) = (self.zones_asked_of(record, path, need), self.point.is_late(record.stamp()));
+        let mut entitlement = Entitlement { agreed: Vec::new(), events: vec![record.event], is_late };
+        if record.kind == RecordKind::SignOff {
+            let (signed, refused): (Vec<_>, Vec<_>) =
+                zones.iter().map(|zone| self.sign_off(record, zone)).partition(Result::is_ok);
+            entitlement.agreed =
+                if signed.is_empty() { refused } else { signed }.into_iter().collect::<Result<_, _>>()?;
+            return Ok(entitlement);
+        }
+        entitlement.events.extend(record.grant);
+        for zone in zones {
+            self.require_not_withdrawn(record, zone)?;
+            for consent in self.consents(record, path, zone)? {
+                entitlement.events.push(consent.event);
+                entitlement.agreed.push(Agreement { by: consent.by, zone: zone.clone(), content: false });
             }
-        });
-        Ok(agreed.collect::<Result<Vec<_>, _>>()?.concat())
+        }
+        Ok(entitlement)
     }
 
-    /// [`Rules::authority`], where a zone may also need sign-offs, or several. `peers` gives the other records that hold
-    /// the same change.
-    pub(super) fn agreement<'r>(
-        &self,
-        record: &Record,
-        path: &GitPath,
-        need: &Need,
-        peers: impl Fn() -> Vec<&'r Record>,
-    ) -> Result<Vec<Agreement>, Failure> {
-        let mut zones = self.zones_asked_of(record, path, need);
-        if record.kind != RecordKind::SignOff {
-            let agreed = self.authority(record, path, need)?;
-            let lacking = zones.find(|zone| self.needs_sign_off(zone));
-            return lacking.map_or(Ok(agreed), |zone| Err(too_few_sign_offs(self.maps, zone, 0)));
-        }
-        // A sign-off is of one zone. A file in several takes the sign-offs of each.
-        let signed = |record: &Record| {
-            let zone = record.task.request(record.event).map(|request| &request.ask.zone);
-            match zone.filter(|zone| need.zones.contains(zone)) {
-                Some(zone) => self.authority(record, path, &Need { zones: vec![zone.clone()], ..*need }),
-                None => self.authority(record, path, need),
-            }
-        };
-        let mut agreed = signed(record)?;
-        for zone in zones {
-            let needed = self.maps.quorum(zone).approvals;
-            let given = |agreed: &[Agreement]| agreed.iter().filter(|it| it.zone == *zone).count();
-            if given(&agreed) < needed {
-                let others = peers().into_iter().filter(|peer| peer.kind == RecordKind::SignOff);
-                agreed.extend(others.flat_map(signed).flatten());
-                agreed.sort();
-                agreed.dedup();
-            }
-            if given(&agreed) < needed {
-                return Err(too_few_sign_offs(self.maps, zone, given(&agreed)));
-            }
-        }
-        Ok(agreed)
+    fn is_guest(&self, record: &Record, actor: &Actor) -> bool {
+        actor.is_stranger(if record.stamp().tips.is_some() { self.roster } else { self.today })
     }
 
     /// Whether only sign-offs cover a change to the zone.
     pub(super) fn needs_sign_off(&self, zone: &ZoneId) -> bool {
-        self.maps.quorum(zone).sign_off && !matches!(self.as_of, AsOf::Landed(_, Mode::Memory))
+        self.maps.quorum(zone).sign_off && self.roster.mode() == Mode::Governance
     }
 
     /// The approvals of a request that no owner has withdrawn.
-    fn standing<'r>(&self, request: &'r Request) -> impl Iterator<Item = &'r Answer> {
-        let second = match self.as_of {
-            AsOf::Now(_) => u64::MAX,
-            AsOf::Landed(second, _) => second,
-        };
-        let is_owner = |person: &Email| self.maps.may_answer(&request.ask.zone, person);
-        request.contested(second).filter(move |(_, people)| !people.iter().any(is_owner)).map(|(approval, _)| approval)
+    fn standing<'r>(&self, record: &Record, request: &'r Request) -> Vec<&'r Answer> {
+        let is_owner = |person: &Email| request.zones.iter().any(|zone| self.maps.may_answer(zone, person));
+        let approvals = request.contested(|denial| self.binds(record, denial.id));
+        approvals.filter(|(_, people)| !people.iter().any(is_owner)).map(|(approval, _)| approval).collect()
     }
 
-    /// An owner who withdraws a sign-off says no to that content, even in a zone that a task may declare.
+    /// An owner who withdraws a sign-off says no to that content, even in a zone that a task may declare. Work that was
+    /// started again after seeing the withdrawal is new work.
     fn require_not_withdrawn(&self, record: &Record, zone: &ZoneId) -> Result<(), Failure> {
-        let is_owners = |request: &&Request| request.by.email.as_ref().is_some_and(|it| self.maps.may_answer(zone, it));
-        let latest =
-            record.task.requests.iter().filter(is_owners).rfind(|it| it.ask.zone == *zone && it.signed_off().is_some());
-        let stands = |request: &Request| self.standing(request).next().is_some();
-        let is_reworked = |request: &Request| record.grant().is_some_and(|grant| grant.issued > request.at);
-        match latest.filter(|request| !stands(request) && !is_reworked(request)) {
-            Some(request) => {
+        let is_owners = |request: &Request| request.by.email.as_ref().is_some_and(|it| self.maps.may_answer(zone, it));
+        let is_sign_off = |it: &&Request| {
+            it.signed_off().is_some()
+                && it.zones.contains(zone)
+                && is_owners(it)
+                && !self.point.is_late(record.stamp_of(it.id))
+        };
+        let was_seen = |denial: &Answer| record.grant().is_some_and(|grant| grant.denials_seen.contains(&denial.id));
+        match record.task.requests.iter().rfind(is_sign_off) {
+            Some(request) if self.standing(record, request).is_empty() && !request.denials.iter().all(was_seen) => {
                 Err(Failure::of(Check::Zone, format!("the sign-off of zone {zone}, {}, was withdrawn", request.name())))
             }
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 
-    fn grant(&self, record: &Record, zone: &ZoneId) -> Result<Vec<Agreement>, Failure> {
+    /// When the record's change to `path` was handed in. A close that repeats a submission is as old as that.
+    fn submitted_at(record: &Record, path: &GitPath) -> Time {
+        let content = record.files.get(path).map(|file| file.change());
+        let repeated = record.task.all_submissions().filter(|it| it.submission.ends.last() == record.grant.as_ref());
+        let is_same = |it: &&crate::task::Submitted| {
+            record.kind == RecordKind::Close
+                && it.submission.diff.files.iter().find(|file| file.git_path() == *path).map(|file| file.change())
+                    == content
+        };
+        repeated.filter(is_same).map(|it| it.at).fold(record.at, Time::min)
+    }
+
+    /// The approvals by which the record's grant may write `zone`. There are none if it only had to declare the zone.
+    fn consents(&self, record: &Record, path: &GitPath, zone: &ZoneId) -> Result<Vec<Consent>, Failure> {
         let task = &record.task;
-        let stands = |grant: &&Grant| !grant.revoked || matches!(self.as_of, AsOf::Landed(..));
         let no_grant = || Failure::of(Check::Branch, format!("{} has no grant that stands for this work", task.id));
-        let grant = record.grant().filter(stands).ok_or_else(no_grant)?;
-        let (mut permit, now) = match self.as_of {
-            AsOf::Now(now) => (Permit::new(task, grant, self.roster), now),
-            AsOf::Landed(second, _) => (Permit::as_signed(task, grant, self.roster, record.at, second), record.at),
-        };
-        permit.mode = match self.as_of {
-            AsOf::Landed(_, Mode::Memory) => grant.mode,
-            _ => self.mode_of(&permit, now),
-        };
-        let moment = Moment::Reviewing(now);
+        let grant = record.grant().filter(|grant| !self.roster.is_removed(grant.holder.key)).ok_or_else(no_grant)?;
+        if self.point.is_late(record.stamp_of(grant.id)) {
+            return Err(Failure::of(Check::Grant, format!("{} was started after this had landed", task.id)));
+        }
+        let (submitted, now) = (Self::submitted_at(record, path), self.landed_by(record));
+        let (permit, moment) = (self.permit(record, grant, submitted, now), Moment::Reviewing { submitted, now });
         permit.may_touch(self.maps, Target::Zone(zone), Access::Write, moment).into_result()?;
         if self.maps.binds(&permit) && !may_close_for(&record.by, grant, zone, self.maps) {
             let message =
@@ -206,44 +233,71 @@ impl Rules<'_> {
             return Err(Failure::of(Check::Content, message));
         }
         let consents = permit.consents(self.maps, zone, Access::Write, moment).filter(|_| self.maps.fault().is_none());
-        let agreed = |consent: &Consent| Agreement { by: consent.by.clone(), zone: zone.clone(), content: false };
-        Ok(consents.into_iter().flatten().map(agreed).collect())
+        Ok(consents.into_iter().flatten().cloned().collect())
     }
 
-    /// A memory grant that survived the switch to governance relaxes the zones no longer than an approval would.
-    fn mode_of(&self, permit: &Permit, now: Time) -> Mode {
-        let is_old = self.roster.mode() == Mode::Governance && now >= permit.from.plus(limits::UNSUBMITTED);
-        if is_old { Mode::Governance } else { permit.mode }
+    /// The grant with the approvals that count for the record: those for the goal that it was signed under.
+    fn permit(&self, record: &Record, grant: &Grant, submitted: Time, now: Time) -> Permit {
+        let mut permit = Permit::new(&record.task, grant, self.roster);
+        let names_tips = |event| record.stamp_of(event).tips.is_some();
+        let requests = record.task.requests.iter().filter(|it| it.is_for(grant.holder.key, &grant.branch));
+        permit.approvals.clear();
+        for request in requests.filter(|request| request.intent == record.intent) {
+            for (approval, contested_by) in request.contested(|denial| self.binds(record, denial.id)) {
+                let is_void =
+                    self.roster.is_removed(approval.by.key) || self.point.is_late(record.stamp_of(approval.id));
+                let consent = Consent::of(request, approval, contested_by, self.today)
+                    .filter(|_| !is_void && !self.is_ahead(approval.at));
+                permit.approvals.extend(consent.map(|consent| Consent {
+                    at: consent.at.min(now),
+                    // The hours bound only the hook when the events named no tips.
+                    until: if names_tips(approval.id) || names_tips(record.event) {
+                        consent.until
+                    } else {
+                        submitted.plus(limits::APPROVAL)
+                    },
+                    break_glass: approval.break_glass.is_some(),
+                    // Whoever closes another's task chooses its content.
+                    is_own: consent.is_own || approval.by.is_same_person(&record.by, self.today),
+                    ..consent
+                }));
+            }
+        }
+        permit.guest = self.is_guest(record, &grant.holder);
+        // A memory grant that survived the switch to governance relaxes the zones only while it runs.
+        if self.roster.mode() == Mode::Governance && submitted >= permit.until && names_tips(record.event) {
+            permit.mode = Mode::Governance;
+        }
+        permit
     }
 
-    fn sign_off(&self, record: &Record, path: &GitPath, zone: &ZoneId) -> Result<Agreement, Failure> {
+    fn sign_off(&self, record: &Record, zone: &ZoneId) -> Result<Agreement, Failure> {
         let (task, signer) = (&record.task, &record.by);
         let refuse =
             |why: &str| Failure::of(Check::Zone, format!("zone {zone} (owned by {}) {why}", self.maps.owners(zone)));
-        let request = task.request(record.event).filter(|request| request.ask.zone == *zone);
+        let request = task.request(record.event).filter(|request| request.zones.contains(zone));
         let owner = signer.email.clone().filter(|email| self.maps.may_answer(zone, email));
         let (request, by) = request.zip(owner).ok_or_else(|| refuse("has not been signed off by an owner"))?;
-        let is_own_work = task.is_own_work(request, signer, self.roster);
+        let is_own_work = task.is_own_work(request, signer, self.today);
         self.maps.quorum(zone).accepts(zone, is_own_work, signer.kind).map_err(|why| Failure { fix: None, ..why })?;
-        let is_own = |approval: &Answer| approval.by.key == signer.key;
-        let stands = match self.as_of {
-            AsOf::Now(now) if now >= record.at.plus(limits::APPROVAL_IN_REVIEW) => {
-                return Err(refuse(&format!("was signed off on {}, which is too long ago", record.at.date())));
-            }
-            AsOf::Now(_) => self.standing(request).any(is_own) && self.roster.person(signer.key).is_some(),
-            AsOf::Landed(..) => self.standing(request).any(is_own),
-        };
-        if !stands || request.outdated {
-            return Err(refuse(&format!("was signed off in {}, which no longer holds", request.name())));
+        if self.landed_by(record) >= record.at.plus(limits::APPROVAL_IN_REVIEW) {
+            return Err(refuse(&format!("was signed off on {}, which is too long ago", record.at.date())));
         }
-        let signed = record.files.get(path).map(|file| &file.blob);
-        let resubmitted = task.submissions.last().filter(|it| it.at > record.at && self.has_happened(it.at));
-        let submitted = resubmitted.map(|it| it.submission.diff.files.iter().find(|file| file.git_path() == *path));
-        if signed.is_some() && submitted.is_some_and(|file| file.map(|file| &file.blob) != signed) {
-            return Err(refuse(&format!("was signed off before {} submitted other content", task.id)));
+        if !self.standing(record, request).iter().any(|approval| approval.by.key == signer.key) {
+            return Err(refuse(&format!("was signed off in {}, which no longer holds", request.name())));
         }
         Ok(Agreement { by, zone: zone.clone(), content: true })
     }
+}
+
+/// A map that protects less than the one before it counts only if an admin published as much.
+pub(crate) fn unsigned_loosening(base: &ZoneMap, head: &ZoneMap, roster: &Roster) -> Option<Failure> {
+    let loosenings = base.loosenings(head);
+    let is_signed = roster.policies().all(|policy| policy.zones.loosenings(head).is_empty());
+    (roster.mode() == Mode::Governance && !loosenings.is_empty() && !is_signed).then(|| {
+        let message = format!("the zone map is loosened, and no admin signed that: {}", text::some_of(&loosenings));
+        Failure::of(Check::Map, message).fix("an admin runs: cycle zones publish && cycle sync")
+    })
 }
 
 pub(crate) fn too_few_sign_offs(maps: &Maps, zone: &ZoneId, given: usize) -> Failure {

@@ -116,6 +116,9 @@ pub struct Diff {
     pub files: Vec<ChangedFile>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub unlisted: Option<Unlisted>,
+    /// What each of its commits does to a zoned file that it changes in several steps. A rebase lands them one by one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub steps: Vec<ChangedFile>,
 }
 
 impl ChangedFile {
@@ -154,6 +157,10 @@ impl ChangedFile {
 }
 
 impl Diff {
+    pub fn new(source: Source, base: Option<String>, head: Option<String>, files: Vec<ChangedFile>) -> Self {
+        Self { source, base, head, files, unlisted: None, steps: Vec::new() }
+    }
+
     pub fn file_count(&self) -> usize {
         self.files.len().saturating_add(self.unlisted.as_ref().map_or(0, |unlisted| unlisted.files))
     }

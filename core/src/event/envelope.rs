@@ -1,8 +1,10 @@
 //! An event once it is read: the envelope that was signed, and its body.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::Body;
+use super::{Body, BranchTips};
 use crate::{Digest, EventId, KeyId, Time, zones::Email};
 
 /// What is signed. Its shape is the same in every format.
@@ -33,6 +35,8 @@ pub struct Event {
     pub by: Option<Email>,
     /// Written from an agent's shell or over MCP, by the author's own account.
     pub agent: bool,
+    /// What its signer had seen of the protected branches, if it gives authority or takes it away.
+    pub tips: Option<Arc<BranchTips>>,
     pub body: Body,
 }
 

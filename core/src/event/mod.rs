@@ -12,6 +12,7 @@ mod signer;
 mod strict;
 mod task;
 mod texts;
+mod tips;
 
 pub use authority::*;
 pub use body::Body;
@@ -20,7 +21,8 @@ pub use diff::*;
 pub use envelope::{Envelope, Event};
 pub use memory::*;
 pub use proof::{KeyKind, Proof};
-pub use raw::{Draft, Invalid, RawEvent, Unverified, needs_upgrade};
+pub use raw::{Draft, Invalid, RawEvent, needs_upgrade};
 pub use signer::{SecretKey, Sign};
 pub use task::*;
 pub(crate) use texts::TextKind;
+pub use tips::{BranchTips, is_protected};

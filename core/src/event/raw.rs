@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Body, Envelope, Event, KeyKind, Proof, Sign, strict};
+use super::{Body, BranchTips, Envelope, Event, KeyKind, Proof, Sign, strict};
 use crate::{Check, Digest, EventId, Failure, Salt, Time, limits, text, zones::Email};
 
 const DOMAIN: &[u8] = b"cycle-event-v1\0";
@@ -16,13 +16,6 @@ pub struct RawEvent {
     signature: Proof,
     salt: Salt,
     body: String,
-}
-
-/// What an envelope says, before anything is verified.
-pub struct Unverified {
-    pub subject: EventId,
-    pub kind: String,
-    pub authority: Vec<EventId>,
 }
 
 /// Why some bytes hold no event.
@@ -49,6 +42,8 @@ struct Wrapper<T> {
     by: Option<Email>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     agent: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tips: Option<BranchTips>,
     data: T,
 }
 
@@ -64,6 +59,7 @@ pub struct Draft {
     pub salt: Salt,
     pub by: Option<Email>,
     pub agent: bool,
+    pub tips: Option<BranchTips>,
     pub body: Body,
 }
 
@@ -98,7 +94,7 @@ impl Draft {
         if format < first_format(signer.kind(), &self.body) {
             return Err(needs_upgrade("a key other than Ed25519"));
         }
-        let body = json(&Wrapper { by: self.by, agent: self.agent, data: &self.body })?;
+        let body = json(&Wrapper { by: self.by, agent: self.agent, tips: self.tips, data: &self.body })?;
         if body.len() > limits::BODY_BYTES {
             let limit = limits::BODY_BYTES >> 20;
             return Err(Failure::of(
@@ -157,24 +153,6 @@ impl RawEvent {
         EventId(Digest::of(self.envelope.as_bytes()).0)
     }
 
-    /// It reads no body and checks no signature. `None` means that the event cannot verify.
-    pub fn claim(&self) -> Option<Unverified> {
-        #[derive(Deserialize)]
-        struct Part {
-            subject: Option<EventId>,
-            kind: String,
-            authority: Vec<EventId>,
-        }
-        let Part { subject, kind, authority } = serde_json::from_str(&self.envelope).ok()?;
-        Some(Unverified { subject: subject.unwrap_or_else(|| self.id()), kind, authority })
-    }
-
-    /// False only if no string in the body is `text`. It parses nothing.
-    pub fn may_hold(&self, text: &str) -> bool {
-        let is_escaped = text.contains(|it: char| it.is_control() || "\"\\".contains(it));
-        is_escaped || [text, "\\u", "\\/"].iter().any(|part| self.body.contains(part))
-    }
-
     pub fn verify(&self) -> Result<Event, Invalid> {
         if self.envelope.len() > limits::ENVELOPE_BYTES {
             return Err(Invalid::TooLarge("envelope"));
@@ -209,22 +187,20 @@ impl RawEvent {
     pub fn verified_before(&self) -> Result<Event, Invalid> {
         let envelope: Envelope =
             serde_json::from_str(&self.envelope).map_err(|error| Invalid::Malformed("envelope", error.to_string()))?;
-        let (by, agent, body) = match serde_json::from_str::<Wrapper<&RawValue>>(&self.body) {
-            _ if !(limits::FIRST_FORMAT..=limits::FORMAT).contains(&envelope.format) => (
-                None,
-                false,
-                Body::Unreadable(format!("it is in format {}, which this cycle does not know", envelope.format)),
-            ),
-            Ok(Wrapper { by, agent, data }) => {
-                let read = Wrapper { by, agent, data: Body::parse(&envelope.kind, data.get()) };
-                if matches!(read.data, Body::Unreadable(_)) || strict::spells(&self.body, &read) {
-                    (read.by, read.agent, read.data)
-                } else {
-                    (None, false, Body::Unreadable("its body spells a value as the format does not".into()))
+        let unreadable = |why: String| Wrapper { by: None, agent: false, tips: None, data: Body::Unreadable(why) };
+        let Wrapper { by, agent, tips, data } = match serde_json::from_str::<Wrapper<&RawValue>>(&self.body) {
+            _ if !(limits::FIRST_FORMAT..=limits::FORMAT).contains(&envelope.format) => {
+                unreadable(format!("it is in format {}, which this cycle does not know", envelope.format))
+            }
+            Ok(Wrapper { by, agent, tips, data }) => {
+                let read = Wrapper { by, agent, tips, data: Body::parse(&envelope.kind, data.get()) };
+                match matches!(read.data, Body::Unreadable(_)) || strict::spells(&self.body, &read) {
+                    true => read,
+                    false => unreadable("its body spells a value as the format does not".into()),
                 }
             }
-            Err(error) => (None, false, Body::Unreadable(format!("its body is malformed: {error}"))),
+            Err(error) => unreadable(format!("its body is malformed: {error}")),
         };
-        Ok(Event { id: self.id(), envelope, by, agent, body })
+        Ok(Event { id: self.id(), envelope, by, agent, tips: tips.map(Into::into), body: data })
     }
 }

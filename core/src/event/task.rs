@@ -170,15 +170,18 @@ pub struct Ask {
     pub alternative: String,
 }
 
-/// A person's request for exactly this content. It becomes a sign-off when the same key approves it.
+/// A person's sign-off of exactly this content.
 ///
-/// It is stored as an `access.requested` with one more key, so a reader that does not know the key sees an approval
-/// for a key that holds no grant, which opens nothing.
+/// It is stored as an `access.requested` with more keys, so a reader that does not know them sees a request from a key
+/// that holds no grant, which opens nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContentAsk {
     #[serde(flatten)]
     pub ask: Ask,
     pub content: Diff,
+    /// The zones that its author signs off with this one event. Without them it is a request, which its author approves.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub zones: Vec<ZoneId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -91,7 +91,7 @@ fields! {
         id, state, owner, created
     }
     ImportedStep { note: Prose; at, state }
-    Diff { files: Nested, unlisted: Nested; source, base, head }
+    Diff { files: Nested, unlisted: Nested, steps: Nested; source, base, head }
     ChangedFile { path: Name, before: Nested; status, blob, zones, observed, mode, path_hex }
     Entry { ; mode, blob }
     Unlisted { ; files, zones, digest, changes }
@@ -115,7 +115,7 @@ fields! {
 
 impl HasTexts for ContentAsk {
     fn visit(&mut self, pointer: &str, visitor: &mut Visitor) {
-        let Self { ask, content } = self;
+        let Self { ask, content, zones: _ } = self;
         ask.visit(pointer, visitor);
         content.visit(&format!("{pointer}/content"), visitor);
     }

@@ -56,9 +56,10 @@ pub fn judge_denial(task: &Task, denial: &Denial, author: &Signatory, maps: &Map
     task.admits(author, &Body::Denied(denial.clone()))?;
     let Some(request) = task.request(denial.request) else { return Ok(()) };
     let (zone, by) = (&request.ask.zone, &author.actor);
+    let is_owner = |email| request.zones.iter().any(|zone| maps.may_answer(zone, email));
     // A request for a zone that no longer exists can still be denied, or it would stay in the inbox for ever.
     let may = maps.named(zone).is_empty()
-        || by.email.as_ref().is_some_and(|email| maps.may_answer(zone, email))
+        || by.email.as_ref().is_some_and(is_owner)
         || (author.roster.is_admin(by.key) && request.has_broken_glass());
     if may { Ok(()) } else { Err(not_an_owner(zone, maps).into()) }
 }

@@ -9,11 +9,11 @@ use crate::{
     Anchor, Check, EventId, Failure, Mode, State, Time,
     access::{Maps, Moment, Permit, Target},
     authority::{Authority, Roster},
-    cover::{Landing, Uncovered, Verdicts, too_few_sign_offs},
+    cover::{Landing, Uncovered, Verdicts, too_few_sign_offs, unsigned_loosening},
     event::{FileChange, GitPath},
     fold::Problem,
     limits, paths,
-    task::{Grant, Task},
+    task::Task,
     text, views,
     zones::{Access, ZoneId, ZoneMap},
 };
@@ -41,23 +41,12 @@ impl From<Failure> for Finding {
 pub struct Origin<'a> {
     /// The tasks that the change or its branch names, the likeliest first.
     pub tasks: &'a [&'a Task],
-    /// Whether the caller or the branch names one of them, and not only a file of the change.
-    pub is_claimed: bool,
-    /// The grants whose unsubmitted work it is.
-    pub open: &'a [Permit],
+    /// The grant of the first, if its work is not submitted.
+    pub open: Option<&'a Permit>,
     /// A name for the head that works in other clones.
     pub head: &'a str,
     /// The commit that the work began at.
     pub fork: &'a str,
-}
-
-/// The grant whose work is not submitted yet: each one that runs, else that of a paused task.
-pub fn unsubmitted_grants(task: &Task) -> Vec<&Grant> {
-    match task.state {
-        State::InProgress => task.running().collect(),
-        State::Todo => task.latest_grant().filter(|grant| !grant.revoked).into_iter().collect(),
-        State::Triage | State::InReview | State::Done | State::Canceled => Vec::new(),
-    }
 }
 
 /// Whether `check` holds a change to the records at all.
@@ -81,6 +70,12 @@ pub fn findings(landing: &Landing, verdicts: &Verdicts, origin: &Origin, maps: &
             }
             Uncovered::Refused(_, failure) => failure.clone().fix(advice.sign_off()),
             Uncovered::Spent(_) => Failure::of(Check::Content, why.to_string()).fix(advice.sign_off()),
+            Uncovered::Loosened(failure) => failure.clone(),
+            Uncovered::Rebased => {
+                let fix =
+                    "rebase the branch or squash its commits, so that no commit has other content, and submit again";
+                Failure::of(Check::Content, why.to_string()).fix(fix)
+            }
             Uncovered::Partial(record, _) => {
                 Failure::of(Check::Content, why.to_string()).fix(advice.record_again(&record.task, ""))
             }
@@ -118,7 +113,7 @@ impl Advice<'_> {
     /// Why nothing covers a change that no record holds.
     fn unrecorded(&self, path: &GitPath, zones: &[ZoneId], change: &FileChange) -> Failure {
         let Origin { tasks, open, .. } = self.origin;
-        let moment = Moment::Reviewing(self.now);
+        let moment = Moment::Reviewing { submitted: self.now, now: self.now };
         if let Some(zone) = zones.iter().find(|zone| self.maps.quorum(zone).sign_off) {
             return too_few_sign_offs(self.maps, zone, 0).fix(self.sign_off());
         }
@@ -127,7 +122,7 @@ impl Advice<'_> {
                 .iter()
                 .find_map(|it| permit.may_touch(self.maps, Target::Zone(it), Access::Write, moment).into_result().err())
         };
-        if let Some(failure) = open.last().and_then(closed) {
+        if let Some(failure) = open.and_then(closed) {
             return failure;
         }
         if alters_agent_settings(&path.text(), change) {
@@ -142,14 +137,8 @@ impl Advice<'_> {
             State::InReview | State::Done => {
                 Failure::of(Check::Content, format!("this zoned content is not what {id} recorded"))
             }
-            _ if open.iter().any(|permit| permit.task == *id) => {
-                let message =
-                    format!("{id} is not submitted, and was last started or renewed over {} ago", limits::UNSUBMITTED);
-                Failure::of(Check::Expired, message)
-            }
             State::Triage | State::Todo | State::InProgress => {
-                let message = format!("{id} is not submitted, and this is not its grant's branch in this repository");
-                Failure::of(if self.origin.is_claimed { Check::Branch } else { Check::Task }, message)
+                Failure::of(Check::Unsubmitted, format!("{id} is not submitted, so nobody has signed this content"))
             }
         }
         .fix(again)
@@ -221,15 +210,7 @@ pub fn anchor(base: &Anchor, head: Option<&str>, authority: &Authority) -> Optio
 
 /// A map that protects less than its base's passes only if an admin published as much.
 pub fn map(base: &ZoneMap, head: &ZoneMap, roster: &Roster) -> Option<Finding> {
-    let loosenings = base.loosenings(head);
-    let is_signed = roster.policies().all(|policy| policy.zones.loosenings(head).is_empty());
-    (roster.mode() == Mode::Governance && !loosenings.is_empty() && !is_signed).then(|| {
-        let message = format!("the zone map is loosened, and no admin signed that: {}", text::some_of(&loosenings));
-        Finding::at(
-            paths::ZONES,
-            Failure::of(Check::Map, message).fix("an admin runs: cycle zones publish && cycle sync"),
-        )
-    })
+    unsigned_loosening(base, head, roster).map(|failure| Finding::at(paths::ZONES, failure))
 }
 
 /// The id in the name of an audit file. Letter case is ignored, as some file systems would.

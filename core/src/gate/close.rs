@@ -149,6 +149,7 @@ impl Gate<'_> {
         let submitted = task.submissions.last().filter(|_| task.state == State::InReview);
         // An approval that expired after the merge still counts, because it was valid when the work was done.
         let at = submitted.filter(|_| diff.source == Source::History).map_or(*now, |submitted| submitted.at);
+        let moment = Moment::Reviewing { submitted: submitted.map_or(*now, |submitted| submitted.at), now: at };
         let binds = self.permit.as_ref().map_or(self.governed, |permit| maps.binds(permit));
         let mut written: BTreeMap<ZoneId, Vec<&str>> =
             diff.zones().into_iter().map(|zone| (zone, Vec::new())).collect();
@@ -162,9 +163,7 @@ impl Gate<'_> {
         }
         for (zone, paths) in written {
             let opened = match &self.permit {
-                Some(permit) => {
-                    permit.may_touch(maps, Target::Zone(&zone), Access::Write, Moment::Reviewing(at)).into_result()
-                }
+                Some(permit) => permit.may_touch(maps, Target::Zone(&zone), Access::Write, moment).into_result(),
                 None => Err(Failure::of(Check::Zone, format!("zone {zone} is closed: {} has had no grant", task.id))
                     .fix(format!("cycle start {} --here", task.id))),
             };

@@ -4,7 +4,6 @@ pub mod ask;
 pub mod check;
 pub mod close;
 pub mod discard;
-pub mod landed;
 mod policy;
 pub mod start;
 

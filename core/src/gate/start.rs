@@ -40,6 +40,7 @@ pub fn judge(
         refusal.extend(maps.fault().filter(|_| maps.gap.is_some() || start.mode == Mode::Governance));
     }
     let grant = Grant {
+        denials_seen: Vec::new(),
         id: task.subject,
         holder: author.actor.clone(),
         branch: start.branch.clone(),

@@ -16,9 +16,11 @@ use crate::{
 /// What an event's author saw of the task, as far as that decides the event's effect on concurrent work.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Seen {
-    /// For an edit, the edits that it replaces. For a start, the submissions that it takes back. For a request, the
-    /// goal and non-goals that it fixes. For an approval, the denials that it overrules.
+    /// For an edit, the edits that it replaces. For a start, the submissions that it takes back. For a request or
+    /// a submission, the goal and non-goals that it fixes.
     ids: Vec<EventId>,
+    /// For an approval, the denials that it overrules. For a start, every denial.
+    denials: Vec<EventId>,
     spike: bool,
     audit: Option<Box<Audit>>,
 }
@@ -105,6 +107,7 @@ impl Task {
             positions: BTreeMap::new(),
             unended: 0,
             voided: 0,
+            denials: Vec::new(),
         };
         // The first values go by the subject's id, which two concurrent imports of one record share.
         match &event.body {
@@ -126,6 +129,7 @@ impl Task {
                         state: step.state,
                         note,
                         reason: None,
+                        tips: None,
                     });
                 }
                 task.imported = Some((**imported).clone());
@@ -146,10 +150,11 @@ impl Task {
                 let taken_back = self.submissions.iter().filter(|it| !actor.guest || it.by.key == actor.key);
                 seen.ids = taken_back.map(|submitted| submitted.event).collect();
                 seen.spike = self.scope.mode == TaskMode::Spike;
+                seen.denials = self.denials.clone();
             }
-            Body::Requested(_) | Body::ContentRequested(_) => seen.ids = self.edits_of(INTENT).collect(),
+            Body::Requested(_) | Body::ContentRequested(_) | Body::Submitted(_) => seen.ids = self.intent(),
             Body::Approved(approval) => {
-                seen.ids = self
+                seen.denials = self
                     .request(approval.request)
                     .iter()
                     .flat_map(|request| &request.denials)
@@ -164,7 +169,6 @@ impl Task {
             | Body::Renewed(_)
             | Body::Observed(_)
             | Body::Paused(_)
-            | Body::Submitted(_)
             | Body::Canceled(_)
             | Body::Denied(_)
             | kinds_of!(authority, new_task, decision, playbook) => {}
@@ -182,8 +186,8 @@ impl Task {
             break_glass,
             reason,
             revoked: false,
-            overrules: seen.ids.clone(),
-            is_signer_checked: signed.roster.zones(&request.ask.zone).next().is_some()
+            overrules: seen.denials.clone(),
+            is_signer_checked: request.zones.iter().all(|zone| signed.roster.zones(zone).next().is_some())
                 || signed.roster.is_admin(signed.actor.key) && request.has_broken_glass(),
         };
         let note = match &signed.event.body {
@@ -198,7 +202,7 @@ impl Task {
                 self.end(signed, &start.ends, &[]);
                 if !seen.ids.is_empty() {
                     let taken_back = self.submissions.extract_if(.., |submitted| seen.ids.contains(&submitted.event));
-                    self.superseded.extend(taken_back.map(|submitted| (submitted, at)));
+                    self.superseded.extend(taken_back.map(|it| (Submitted { taken_back_by: Some(id), ..it }, at)));
                 }
                 self.positions.insert(id, self.grants.len());
                 self.unended += 1;
@@ -211,6 +215,7 @@ impl Task {
                     mode: start.mode,
                     spike: seen.spike,
                     carried: start.carried.clone(),
+                    denials_seen: seen.denials.clone(),
                     issued: at,
                     lease: Lease { id, from: at, ttl: start.ttl },
                     ended: None,
@@ -236,11 +241,29 @@ impl Task {
             }
             Body::Submitted(submission) => {
                 self.end(signed, &submission.ends, &submission.observed);
-                self.submissions.push(Submitted { event: id, by: by(), at, submission: (**submission).clone() });
+                let (own, intent) = ((**submission).clone(), seen.ids.clone());
+                self.submissions.push(Submitted {
+                    event: id,
+                    by: by(),
+                    at,
+                    submission: own,
+                    intent,
+                    taken_back_by: None,
+                });
                 or(&submission.note, SUBMITTED)
             }
             Body::Requested(ask) => self.add_request(signed, seen, ask, None),
-            Body::ContentRequested(request) => self.add_request(signed, seen, &request.ask, Some(&request.content)),
+            Body::ContentRequested(sign_off) => {
+                let asked = self.add_request(signed, seen, &sign_off.ask, Some(&sign_off.content));
+                match self.request_mut(id).filter(|_| !sign_off.zones.is_empty()) {
+                    Some(request) => {
+                        request.zones = sign_off.zones.clone();
+                        request.approvals.push(answer(request, None, None, String::new()));
+                        with(format!("Signed off {}", request.zone_list()), &sign_off.ask.reason)
+                    }
+                    None => asked,
+                }
+            }
             Body::Approved(approval) => {
                 let Some(request) = self.request_mut(approval.request) else {
                     return;
@@ -255,7 +278,9 @@ impl Task {
                     return;
                 };
                 request.denials.push(answer(request, None, None, denial.reason.clone()));
-                with(format!("Denied {}", request.claim()), &denial.reason)
+                let note = with(format!("Denied {}", request.claims()), &denial.reason);
+                self.denials.push(id);
+                note
             }
             Body::Closed(closing) => {
                 self.end(signed, &closing.ends, &[]);
@@ -307,6 +332,7 @@ impl Task {
             by: signed.actor.clone(),
             at: signed.event.envelope.time,
             ask: ask.clone(),
+            zones: vec![ask.zone.clone()],
             approvals: Vec::new(),
             denials: Vec::new(),
             outdated: !self.edits_of(INTENT).eq(intent.iter().copied()),
@@ -324,6 +350,11 @@ impl Task {
 
     fn request_mut(&mut self, id: EventId) -> Option<&mut Request> {
         self.requests.get_mut(*self.positions.get(&id)?).filter(|request| request.id == id)
+    }
+
+    /// The edits that the goal and the non-goals have now.
+    pub(super) fn intent(&self) -> Vec<EventId> {
+        self.edits_of(INTENT).collect()
     }
 
     fn edits_of<'a>(&'a self, fields: &'a [&str]) -> impl Iterator<Item = EventId> {
@@ -367,6 +398,7 @@ impl Task {
             state: self.state,
             note,
             reason: own_words(&event.body).map(String::from),
+            tips: event.tips.clone(),
         });
     }
 

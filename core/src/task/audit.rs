@@ -25,6 +25,8 @@ pub struct Audit {
     pub declaration_matches: bool,
     pub requests: Vec<Request>,
     pub closing: Closing,
+    /// The edits that gave `scope` its goal and non-goals.
+    pub(crate) intent: Vec<EventId>,
 }
 
 impl Audit {
@@ -45,6 +47,7 @@ impl Audit {
             amended: _,
             touched: _,
             declaration_matches: _,
+            intent: _,
         } = self;
         let Scope {
             title,
@@ -71,6 +74,7 @@ impl Audit {
                 needed: _,
                 intent: _,
                 content: _,
+                zones: _,
             } = request;
             let Ask { reason, alternative, zone: _, mode: _, branch: _ } = ask;
             let answers = approvals.iter_mut().chain(denials).flat_map(|answer| {

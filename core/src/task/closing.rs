@@ -29,6 +29,7 @@ impl Audit {
             touched,
             requests: task.requests.clone(),
             closing: closing.clone(),
+            intent: task.intent(),
         }
     }
 

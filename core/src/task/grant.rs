@@ -21,6 +21,8 @@ pub struct Grant {
     pub mode: Mode,
     pub spike: bool,
     pub carried: Vec<String>,
+    /// The denials that its holder had seen at the start.
+    pub denials_seen: Vec<EventId>,
     pub issued: Time,
     pub lease: Lease,
     /// When a pause, submission, close, cancellation or take-over ended it.
@@ -43,6 +45,8 @@ pub struct Request {
     pub by: Actor,
     pub at: Time,
     pub ask: Ask,
+    /// The zone that it asks for, or all those that it signs off.
+    pub zones: Vec<ZoneId>,
     pub approvals: Vec<Answer>,
     pub denials: Vec<Answer>,
     /// The goal or the non-goals were edited afterwards.
@@ -52,7 +56,7 @@ pub struct Request {
     /// How many different people must approve it: by today's policy while its task is open.
     pub needed: usize,
     /// The edits of goal and non-goals that its author saw.
-    pub(super) intent: Vec<EventId>,
+    pub(crate) intent: Vec<EventId>,
     pub(super) content: Option<Arc<Diff>>,
 }
 
@@ -106,6 +110,16 @@ impl Request {
         ZoneClaim { id: self.ask.zone.clone(), mode: self.ask.mode }
     }
 
+    /// Its zones, for a message.
+    pub fn zone_list(&self) -> String {
+        text::some_of(&self.zones.iter().map(ZoneId::as_str).collect::<Vec<_>>())
+    }
+
+    /// [`Request::claim`], or all the zones of a sign-off, for a message.
+    pub fn claims(&self) -> String {
+        if self.zones.len() == 1 { self.claim().to_string() } else { self.zone_list() }
+    }
+
     /// The approvals that no denial has withdrawn. A denial beats one that was signed without seeing it.
     pub fn standing(&self) -> impl Iterator<Item = &Answer> {
         self.approvals
@@ -113,11 +127,11 @@ impl Request {
             .filter(|approval| self.denials.iter().all(|denial| approval.overrules.contains(&denial.id)))
     }
 
-    /// The approvals that no denial before `second` has surely withdrawn. With each come the people who denied it while
+    /// The approvals that no denial which `binds` has surely withdrawn. With each come the people who denied it while
     /// the zone was not published: it is withdrawn only if one of them owns the zone.
-    pub(crate) fn contested(&self, second: u64) -> impl Iterator<Item = (&Answer, Vec<Email>)> {
+    pub(crate) fn contested(&self, binds: impl Fn(&Answer) -> bool) -> impl Iterator<Item = (&Answer, Vec<Email>)> {
         self.approvals.iter().filter_map(move |approval| {
-            let counts = |denial: &&Answer| denial.at.seconds() < second && !approval.overrules.contains(&denial.id);
+            let counts = |denial: &&Answer| !approval.overrules.contains(&denial.id) && binds(denial);
             let doubtful = |denial: &Answer| {
                 denial.by.email.clone().filter(|_| !denial.is_signer_checked && denial.by.email != approval.by.email)
             };

@@ -8,7 +8,10 @@ mod progress;
 mod rules;
 mod summary;
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 pub(crate) use apply::Seen;
 pub use audit::Audit;
@@ -23,7 +26,7 @@ pub use crate::scope::{Fields, Scope, TaskRef};
 use crate::{
     Actor, Digest, EventId, HiddenNames, KeyId, Name, RequestStatus, Span, State, Time,
     authority::Roster,
-    event::{Evidence, ImportedTask, Observation, Submission},
+    event::{BranchTips, Evidence, ImportedTask, Observation, Submission},
     limits,
     playbook::Bullet,
     zones::{Access, Email, ZoneClaim, ZoneId},
@@ -61,13 +64,15 @@ pub struct Task {
     /// For each field, the edits that no later edit of it has seen.
     edits: BTreeMap<&'static str, BTreeMap<EventId, Edit>>,
     // This field and those below are caches. Any stranger can add events to a task, so applying one must not cost more
-    // as the task grows. This one has the position of each grant in `grants`, and of each request in `requests`.
+    // as the task grows.
     /// Where each grant is in `grants`, and each request in `requests`.
     positions: BTreeMap<EventId, usize>,
     /// How many grants have neither ended nor been revoked.
     unended: usize,
     /// How many of `requests` came before the latest edit of the goal or non-goals.
     voided: usize,
+    /// The denials of all `requests`.
+    denials: Vec<EventId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +80,7 @@ struct Edit {
     /// Its row in the history. The last edit of a field wins.
     row: usize,
     /// Shared by the fields of one event.
-    fields: std::sync::Arc<Fields>,
+    fields: Arc<Fields>,
 }
 
 /// One row of a task's history.
@@ -90,6 +95,7 @@ pub struct Step {
     pub state: State,
     pub note: String,
     reason: Option<String>,
+    pub(crate) tips: Option<Arc<BranchTips>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -98,6 +104,10 @@ pub struct Submitted {
     pub by: Actor,
     pub at: Time,
     pub submission: Submission,
+    /// The edits of the goal and the non-goals that its author saw.
+    pub(crate) intent: Vec<EventId>,
+    /// The start that took it back.
+    pub(crate) taken_back_by: Option<EventId>,
 }
 
 /// Concurrent work that disagrees. `field` is a field of the scope, `grants` or `state`; the winning value is last.
@@ -110,6 +120,20 @@ pub struct Conflict {
 impl Task {
     pub fn grant(&self, id: EventId) -> Option<&Grant> {
         self.grants.get(*self.positions.get(&id)?).filter(|grant| grant.id == id)
+    }
+
+    /// Every submission that it has had, in order: also those that a start took back.
+    pub fn all_submissions(&self) -> impl DoubleEndedIterator<Item = &Submitted> + Clone {
+        let mut all: Vec<_> = self.superseded.iter().map(|(submitted, _)| submitted).chain(&self.submissions).collect();
+        if !self.superseded.is_empty() {
+            all.sort_by_cached_key(|submitted| self.history.iter().rposition(|step| step.event == submitted.event));
+        }
+        all.into_iter()
+    }
+
+    /// What the signer of one of its events had seen of the protected branches.
+    pub fn tips_of(&self, event: EventId) -> Option<&BranchTips> {
+        self.history.iter().rfind(|step| step.event == event)?.tips.as_deref()
     }
 
     /// The grants that have not ended, though they may have expired.
@@ -216,7 +240,7 @@ impl Task {
         requests.find_map(|(position, denied)| {
             let denial = denied.denials.iter().rfind(|denial| denial.by.email.as_ref() == Some(person))?;
             let overturns = |later: &&Request| {
-                let is_alike = later.ask.zone == denied.ask.zone && later.content.is_some() == denied.content.is_some();
+                let is_alike = later.zones == denied.zones && later.content.is_some() == denied.content.is_some();
                 is_alike
                     && later.standing().any(|it| later.id == denied.id || it.at > denial.at)
                     && later.status(None) == RequestStatus::Approved
@@ -261,11 +285,12 @@ impl Task {
         diffs.flat_map(|diff| &diff.files).map(|file| &file.path).chain(imported).map(String::as_str)
     }
 
-    /// [`Task::touched`], and the paths of its sign-offs and superseded submissions.
+    /// [`Task::touched`], and every other path that a sign-off or a submission of it has named.
     pub fn recorded_paths(&self) -> impl Iterator<Item = &str> {
-        let superseded = self.superseded.iter().map(|(submitted, _)| &submitted.submission.diff);
-        let diffs = superseded.chain(self.requests.iter().filter_map(Request::signed_off));
-        self.touched().chain(diffs.flat_map(|diff| &diff.files).map(|file| file.path.as_str()))
+        let submitted = self.all_submissions().map(|submitted| &submitted.submission.diff);
+        let diffs = submitted.chain(self.requests.iter().filter_map(Request::signed_off));
+        let paths = diffs.flat_map(|diff| diff.files.iter().chain(&diff.steps).map(|file| &file.path));
+        self.touched().chain(paths.map(String::as_str))
     }
 
     pub fn conflicts(&self) -> Vec<Conflict> {

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use super::{Grant, Task, covers};
 use crate::{
     Actor, Check, EventId, Failure, QualityGate, Refusal, Span, State,
-    event::{Approval, Ask, Body, Closing, Denial, ImportedTask, Start, kinds_of},
+    event::{Approval, Ask, Body, Closing, ContentAsk, Denial, ImportedTask, Start, kinds_of},
     refusal::require,
     scope::fits,
     signatory::{Signatory, Signed},
@@ -72,7 +72,7 @@ fn judge(task: &Task, signed: &Signatory, body: &Body) -> Result<(), Refusal> {
             rules.require_nonblank(Check::Reason, &ending.note);
         }
         Body::Requested(ask) => rules.request(ask),
-        Body::ContentRequested(request) => rules.request(&request.ask),
+        Body::ContentRequested(sign_off) => rules.sign_off(sign_off),
         Body::Approved(approval) => rules.approve(approval),
         Body::Denied(denial) => rules.deny(denial),
         Body::Closed(closing) => rules.close(closing),
@@ -211,10 +211,32 @@ impl<'a> Rules<'a> {
         self.require_nonblank(Check::Alternative, &ask.alternative);
     }
 
+    fn sign_off(&mut self, ContentAsk { ask, zones, .. }: &ContentAsk) {
+        self.request(ask);
+        if zones.is_empty() {
+            return;
+        }
+        self.holds(zones.first() == Some(&ask.zone), Check::Zone, "its zone is not the first of its zones");
+        let (roster, by) = (&self.signed.roster, &self.signed.actor);
+        let is_own = self.task.is_worked_on_by(by, roster);
+        if let Err(failure) = self.signed.require_person("sign off") {
+            return self.refusal.push(failure);
+        }
+        for zone in zones {
+            self.owner(zone, false, None);
+            self.refusal.extend(Quorum::of(roster.zones(zone)).accepts(zone, is_own, by.kind).err());
+        }
+    }
+
     fn approve(&mut self, approval: &Approval) {
         let Some(request) = self.task.request(approval.request) else {
             return self.holds(false, Check::Request, "it names no request");
         };
+        self.holds(
+            request.zones.len() == 1,
+            Check::Request,
+            "a sign-off of several zones is given again by signing off",
+        );
         let fix = format!("cycle approve {} --break-glass 'why the owner cannot'", request.name());
         self.owner(&request.ask.zone, approval.break_glass.is_some(), Some(fix));
         let (roster, by, zone) = (&self.signed.roster, &self.signed.actor, &request.ask.zone);
@@ -239,7 +261,11 @@ impl<'a> Rules<'a> {
             return self.holds(false, Check::Request, "it names no request");
         };
         // An admin who may approve in the owner's place may also withdraw that approval.
-        self.owner(&request.ask.zone, request.has_broken_glass(), None);
+        let (roster, email) = (&self.signed.roster, self.signed.actor.email.as_ref());
+        let is_owned = |zone: &&ZoneId| roster.zones(zone).any(|it| email.is_some_and(|email| it.is_owned_by(email)));
+        let is_unpublished = |zone: &&ZoneId| roster.zones(zone).next().is_none();
+        let zone = request.zones.iter().find(is_owned).or_else(|| request.zones.iter().find(is_unpublished));
+        self.owner(zone.unwrap_or(&request.ask.zone), request.has_broken_glass(), None);
         self.text("reason", &denial.reason);
     }
 

@@ -93,7 +93,14 @@ pub fn diff(paths: &[&str]) -> Diff {
         path_hex: None,
     };
     let (base, head) = (Some("a".repeat(40)), Some("b".repeat(40)));
-    Diff { source: Source::WorkTree, base, head, files: paths.iter().map(file).collect(), unlisted: None }
+    Diff {
+        source: Source::WorkTree,
+        base,
+        head,
+        files: paths.iter().map(file).collect(),
+        unlisted: None,
+        steps: Vec::new(),
+    }
 }
 
 /// One clone's events. Clone it to go offline, and [`History::merge`] to sync.
@@ -104,6 +111,8 @@ pub struct History {
     pub events: Vec<Event>,
     /// It moves a minute with each event.
     pub clock: Time,
+    /// What the next events name, if their kind does.
+    pub tips: Option<BranchTips>,
 }
 
 impl History {
@@ -112,6 +121,7 @@ impl History {
         let (admin, clock) = (user("admin"), "2026-11-11T09:00:00Z".parse().unwrap());
         let founding = Founding { founder: admin.enrolment(None), policy: Policy::new(mode, zone_map()) };
         let draft = Draft {
+            tips: None,
             board: None,
             time: clock,
             subject: None,
@@ -124,7 +134,13 @@ impl History {
             body: Body::Founded(Box::new(founding)),
         };
         let raw = draft.sign(&admin.person.secret).unwrap();
-        Self { anchor: Anchor::new(raw.clone()), events: vec![raw.verify().unwrap()], raw: vec![raw], clock }
+        Self {
+            anchor: Anchor::new(raw.clone()),
+            events: vec![raw.verify().unwrap()],
+            raw: vec![raw],
+            clock,
+            tips: None,
+        }
     }
 
     /// [`History::found`], with `owner` and `dev` admitted.
@@ -186,6 +202,7 @@ impl History {
             salt: Salt((self.events.len() as u128).to_le_bytes()),
             by: Some(key.email.clone()),
             agent: false,
+            tips: self.tips.clone().filter(|_| body.names_tips()),
             body,
         }
     }

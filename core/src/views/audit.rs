@@ -118,7 +118,7 @@ fn request_row(request: &Request) -> [String; 6] {
     let (answer, decision, status) = (request.answer(), request.decision(), request.status(None));
     let none = || NONE.to_owned();
     [
-        request.ask.zone.to_string(),
+        text::list(&request.zones),
         request.ask.mode.to_string(),
         request.by.to_string(),
         if status == decision { decision.to_string() } else { format!("{decision}, then {status}") },
@@ -131,7 +131,7 @@ fn request_row(request: &Request) -> [String; 6] {
 }
 
 fn reasons(page: &mut Page, request: &Request) {
-    page.markdown(&format!("**{}** — {}", request.ask.zone, inline(&request.ask.reason)));
+    page.markdown(&format!("**{}** — {}", text::list(&request.zones), inline(&request.ask.reason)));
     let glass = request.approvals.iter().filter_map(|approval| approval.break_glass.as_ref());
     let denial = if request.approvals.is_empty() { "Denied" } else { "Denied or withdrawn" };
     let notes = [("If refused", &request.ask.alternative)]

@@ -138,7 +138,7 @@ fn request(request: &Request) -> String {
     let tally = request.tally().map(|tally| format!(" ({tally})")).unwrap_or_default();
     let next =
         if status == RequestStatus::Pending { format!(". `cycle wait {name}` waits for it") } else { String::new() };
-    format!("{}{next}", inline(&format!("{name}, to {} {}: {status}{outcome}{tally}", ask.mode, ask.zone)))
+    format!("{}{next}", inline(&format!("{name}, to {} {}: {status}{outcome}{tally}", ask.mode, request.zone_list())))
 }
 
 fn title(title: &str) -> String {

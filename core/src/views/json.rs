@@ -116,6 +116,9 @@ pub fn request(request: &Request) -> Value {
         "approvals": each(&request.approvals, approval),
         "denials": each(&request.denials, |it| json!({"by": it.by.to_string(), "at": it.at, "reason": it.reason})),
     });
+    if request.zones.len() > 1 {
+        value["zones"] = json!(request.zones);
+    }
     if request.needed > 1 {
         (value["approvals_needed"], value["approved_by"]) = (json!(request.needed), json!(request.approvers()));
     }

@@ -26,5 +26,4 @@ pub use earlier::{is_audit_of, is_decision_of, is_playbook_of, is_rendered, is_t
 pub use meaning::say_the_same;
 pub use memory::{decision, decision_path, playbook};
 pub use page::stamp_of;
-pub(crate) use task::hand_ins;
 pub use task::task;

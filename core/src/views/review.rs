@@ -113,7 +113,7 @@ fn request(request: &Request) -> String {
         _ => String::new(),
     };
     let what = if request.signed_off().is_some() { "Sign-off of".into() } else { format!("Request to {}", ask.mode) };
-    format!("{what} {}: {status}{by}. Its reason: {}", quoted(&ask.zone), quoted(&ask.reason))
+    format!("{what} {}: {status}{by}. Its reason: {}", quoted(request.zone_list()), quoted(&ask.reason))
 }
 
 fn next(tasks: &[Task], findings: &[Finding]) -> Vec<String> {

@@ -92,11 +92,6 @@ fn conflict(conflict: &Conflict) -> String {
     format!("**{}**: {}. {advice}", conflict.field, text::list(conflict.values.iter().map(shown)))
 }
 
-/// How many submissions a task's file shows.
-pub(crate) fn hand_ins(file: &str) -> usize {
-    file.lines().filter(|line| *line == "## Hand-in").count()
-}
-
 fn hand_in(page: &mut Page, task: &Task) {
     for submitted in &task.submissions {
         let submission = &submitted.submission;

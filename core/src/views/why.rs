@@ -86,7 +86,7 @@ fn permission(task: &Task, grant: Option<&Grant>, requests: &[Request], zone: &Z
         let is_holders = grant.is_some_and(|grant| request.is_for(grant.holder.key, &grant.branch));
         (is_holders || signed_off(request).is_some())
             && !request.outdated
-            && request.ask.zone == *zone
+            && request.zones.contains(zone)
             && request.ask.mode == Access::Write
     };
     let mut approvals = Vec::new();

@@ -88,9 +88,9 @@ pub fn writes(history: &History, task: EventId, grant: EventId, path: &str) -> b
     history.task(task).running_ids().contains(&grant) && allows(permit(history, task, grant))
 }
 
-/// The checks that a change fails in CI: on `branch`, or landing from another.
-pub fn ci(history: &History, task: EventId, branch: Option<&str>, files: &[ChangedFile]) -> Vec<&'static str> {
-    let findings = crate::ci::findings(history, &[history.task(task)], branch, files);
+/// The checks that a change fails in CI.
+pub fn ci(history: &History, task: EventId, files: &[ChangedFile]) -> Vec<&'static str> {
+    let findings = crate::ci::findings(history, &[history.task(task)], files);
     findings.iter().map(|finding| finding.failure.check.as_str()).collect()
 }
 

@@ -11,25 +11,37 @@ fn migration() -> Vec<ChangedFile> {
 #[test]
 fn a_change_with_no_task_passes_only_outside_zones_in_any_letter_case() {
     let history = History::team(Mode::Governance);
-    let findings = crate::ci::findings(&history, &[], Some("bot"), &diff(&[PLAIN, "Migrations/1.sql"]).files);
+    let findings = crate::ci::findings(&history, &[], &diff(&[PLAIN, "Migrations/1.sql"]).files);
     assert_eq!(findings.iter().map(|it| it.path.as_deref()).collect::<Vec<_>>(), [Some("Migrations/1.sql")]);
-    assert!(findings[0].failure.fix.as_ref().unwrap().contains("--here --base f0 --zone schema --goal"));
+    assert!(findings[0].failure.fix.as_ref().unwrap().contains("--here --base 0 --zone schema --goal"));
 }
 
 #[test]
-fn an_approval_must_stand_be_for_this_branch_and_be_under_thirty_days_old() {
-    let (history, task, _, request) = approved();
+fn work_must_be_submitted_under_an_approval_that_stands_and_is_under_thirty_days_old() {
+    let (mut history, task, grant, request) = approved();
+    assert_eq!(ci(&history, task, &migration()), ["unsubmitted"]);
+    history.submit(&DEV.machine, task, grant, &[MIGRATION]);
     let after = |step: &dyn Fn(&mut History)| {
         let mut history = history.clone();
         step(&mut history);
-        ci(&history, task, Some("work"), &migration())
+        ci(&history, task, &migration())
     };
     assert_eq!(after(&|it| it.clock = it.clock.plus(Span::days(29))), PASSES);
     assert_eq!(after(&|it| it.clock = it.clock.plus(Span::days(30))), ["zone"]);
     assert_eq!(after(&|it| _ = it.deny(&OWNER.person, task, request)), ["zone"]);
     assert_eq!(after(&|it| _ = it.cancel(&DEV.machine, task)), ["state"]);
-    assert_eq!(after(&|it| _ = it.remove(&ADMIN.person, &DEV)), ["branch"]);
-    assert_eq!(ci(&history, task, Some("other"), &migration()), ["branch"]);
+    assert_eq!(after(&|it| _ = it.remove(&ADMIN.person, &DEV)), ["removed"]);
+}
+
+#[test]
+fn an_approvals_hours_bound_when_the_work_may_be_submitted() {
+    for (days, findings) in [(6, &PASSES[..]), (7, &["zone"])] {
+        let (mut history, task, grant, _) = approved();
+        history.clock = history.clock.plus(Span::days(days));
+        history.tips = Some(BranchTips::default());
+        history.submit(&DEV.machine, task, grant, &[MIGRATION]);
+        assert_eq!(ci(&history, task, &migration()), findings);
+    }
 }
 
 #[test]
@@ -38,10 +50,8 @@ fn after_a_close_zoned_content_must_be_what_it_recorded() {
     history.close(&DEV.machine, task, &[MIGRATION]);
     let mut edited = migration();
     edited[0].blob = Some("c".repeat(40));
-    for branch in [Some("work"), None] {
-        assert_eq!(ci(&history, task, branch, &migration()), PASSES);
-        assert_eq!(ci(&history, task, branch, &edited), ["content"]);
-    }
+    assert_eq!(ci(&history, task, &migration()), PASSES);
+    assert_eq!(ci(&history, task, &edited), ["content"]);
 }
 
 #[test]
@@ -50,20 +60,21 @@ fn one_holders_approval_never_lands_anothers_submission() {
     history.submit(&DEV.machine, task, grant, &[MIGRATION]);
     let theirs = take(&mut history, &GUEST.machine, task, "theirs");
     history.submit(&GUEST.machine, task, theirs, &["migrations/2.sql"]);
-    assert_eq!(ci(&history, task, None, &migration()), PASSES);
-    assert_eq!(ci(&history, task, None, &diff(&["migrations/2.sql"]).files), ["zone"]);
+    assert_eq!(ci(&history, task, &migration()), PASSES);
+    assert_eq!(ci(&history, task, &diff(&["migrations/2.sql"]).files), ["zone"]);
 }
 
 #[test]
 fn an_authority_rewound_to_memory_mode_fails() {
     let mut history = History::team(Mode::Memory);
     let task = history.file(&DEV.machine, answered("T", &[]));
-    history.start(&DEV.machine, task, "work");
-    assert_eq!(ci(&history, task, Some("work"), &migration()), PASSES);
+    let grant = history.start(&DEV.machine, task, "work");
+    history.submit(&DEV.machine, task, grant, &[MIGRATION]);
+    assert_eq!(ci(&history, task, &migration()), PASSES);
     history.publish(&ADMIN.person, Policy::new(Mode::Governance, zone_map()));
     history.anchor.floor = history.authority().floor().to_vec();
     history.events.pop();
-    assert_eq!(ci(&history, task, Some("work"), &migration()), ["floor"]);
+    assert_eq!(ci(&history, task, &migration()), ["floor"]);
 }
 
 #[test]
@@ -122,7 +133,11 @@ fn a_memory_grant_that_survives_the_switch_passes_as_it_does_in_the_hook() {
     let policy = history.authority().now().next_policy(Mode::Governance, zone_map(), &[history.task(task)]);
     history.publish(&ADMIN.person, policy);
     assert!(writes(&history, task, grant, MIGRATION));
-    assert_eq!(ci(&history, task, Some("work"), &migration()), PASSES);
+    let submitted = |mut history: History| {
+        history.submit(&DEV.machine, task, grant, &[MIGRATION]);
+        ci(&history, task, &migration())
+    };
+    assert_eq!(submitted(history.clone()), PASSES);
     history.renew(&DEV.machine, task, grant);
-    assert_eq!(ci(&history, task, Some("work"), &migration()), ["zone"]);
+    assert_eq!(submitted(history), ["zone"]);
 }

@@ -1,57 +1,123 @@
-//! What `check` finds in a change, with no repository: nothing merges, and no record has landed before.
+//! The judge over a repository in memory. A blob's id is its content: one letter for each line.
+
+use std::{cell::RefCell, collections::HashSet, rc::Rc};
 
 use cycle_core::{
-    cover::{AsOf, Landing, Record, Repository, Rules, Transition, Walk, cover},
+    cover::{Commit, Judge, Landing, Line, Record, Records, Repository},
     gate::check::{self, Finding, Origin},
 };
 
 use crate::cast::*;
 
-const FORK: &str = "f0";
+/// A path, and its content before and after.
+pub type Edit<'a> = (&'a str, &'a str, &'a str);
 
-/// The grants that the tasks have on `branch` are open. Without a branch, only their records count.
-pub fn findings(history: &History, tasks: &[Task], branch: Option<&str>, files: &[ChangedFile]) -> Vec<Finding> {
-    let authority = history.authority();
-    let (maps, roster, now) = (&maps(history, &authority, None), authority.now(), history.clock);
-    if !check::is_enforced(maps, roster) {
-        return Vec::new();
-    }
-    let records: Vec<_> = tasks.iter().flat_map(|task| Record::all_of(&task.clone().into())).collect();
-    let grants = tasks.iter().flat_map(|task| check::unsubmitted_grants(task).into_iter().map(move |it| (task, it)));
-    let here = grants.filter(|(_, grant)| branch.is_some_and(|branch| grant.branch == branch));
-    let open: Vec<_> = here.map(|(task, grant)| Permit::new(task, grant, roster)).collect();
-    let landing = Landing::new(Some(FORK), None, files);
-    let rules = Rules { maps, roster, as_of: AsOf::Now(now), guards_settings: false };
-    let verdicts = cover(&landing, &records.iter().collect::<Vec<_>>(), &open, rules, &NoRepository);
-    let tasks: Vec<_> = tasks.iter().collect();
-    let origin = Origin { tasks: &tasks, is_claimed: true, open: &open, head: branch.unwrap_or("HEAD"), fork: FORK };
-    check::findings(&landing, &verdicts, &origin, maps, now)
+#[derive(Default)]
+pub struct Git {
+    pub lost: RefCell<HashSet<&'static str>>,
+    /// The trunk's commits since the records were made. The first is `1`, and comes after `0`.
+    pub landed: Vec<Edit<'static>>,
 }
 
-struct NoRepository;
+pub fn entry(blob: &str) -> Option<Entry> {
+    Some(Entry { mode: FileMode::File, blob: blob.into() })
+}
 
-impl Repository for NoRepository {
-    fn entry(&self, _: &str, _: &GitPath) -> Option<Option<Entry>> {
+/// A name that is no number stands for the commit that the records were made on.
+fn position(commit: &str) -> usize {
+    commit.parse().unwrap_or_default()
+}
+
+impl Git {
+    pub fn tip(&self) -> String {
+        self.landed.len().to_string()
+    }
+
+    /// Asks the judge, with the trunk as its line.
+    pub fn ask<T>(&self, history: &History, tasks: &[Task], ask: impl FnOnce(&Judge, &Line) -> T) -> T {
+        let records = Board(tasks.iter().flat_map(|task| Record::all_of(&task.clone().into())).collect());
+        let (authority, trunk) = (history.authority(), [Line::new("main", Some(&self.tip()), self)]);
+        ask(&Judge::new(self, &records, &authority, authority.gap(&history.anchor), &trunk, history.clock), &trunk[0])
+    }
+}
+
+impl Repository for Git {
+    fn entry(&self, commit: &str, path: &GitPath) -> Option<Option<Entry>> {
+        let latest = self.landed[..position(commit)].iter().rfind(|edit| edit.0 == path.text());
+        Some(entry(latest.map_or("aaa", |edit| edit.2)).filter(|_| !path.text().starts_with(".zones")))
+    }
+
+    fn has_blob(&self, id: &str) -> bool {
+        !self.lost.borrow().contains(id)
+    }
+
+    fn text(&self, _: &str) -> Option<String> {
         None
     }
 
-    fn has_blob(&self, _: &str) -> bool {
-        false
+    fn merge(&self, base: &str, ours: &str, theirs: &str) -> Option<String> {
+        [base, ours, theirs].iter().all(|id| self.has_blob(id) && id.len() == base.len()).then_some(())?;
+        let line = |((base, ours), theirs)| match ours == base {
+            true => Some(theirs),
+            false => (theirs == base || theirs == ours).then_some(ours),
+        };
+        let merged: String = base.chars().zip(ours.chars()).zip(theirs.chars()).map(line).collect::<Option<_>>()?;
+        self.lost.borrow_mut().remove(merged.as_str());
+        Some(merged)
     }
 
-    fn merge(&self, _: &str, _: &str, _: &str) -> Option<String> {
-        None
-    }
-
-    fn transitions(&self, _: &str, _: Option<&str>, _: &[GitPath], _: Walk) -> Vec<Transition> {
-        Vec::new()
-    }
-
-    fn authors(&self, _: &str, _: &str) -> Vec<String> {
+    fn parts(&self, _: &str, _: &str, _: usize) -> Vec<String> {
         Vec::new()
     }
 
     fn renames(&self, _: &str, _: &str) -> Vec<(GitPath, GitPath)> {
         Vec::new()
     }
+
+    fn has_commit(&self, _: &str, _: &str) -> bool {
+        true
+    }
+
+    fn first_parents(&self, tip: &str, since: Option<&str>, _: &[GitPath]) -> Vec<Commit> {
+        let commit = |number: usize| {
+            let (path, before, after) = self.landed[number - 1];
+            let changes = [(path.into(), FileChange { before: entry(before), after: entry(after) })].into();
+            Commit { id: number.to_string(), parent: Some((number - 1).to_string()), changes, ..Commit::default() }
+        };
+        (since.map_or(0, position) + 1..=position(tip)).rev().map(commit).collect()
+    }
+
+    fn count(&self, tip: &str, since: &str) -> usize {
+        position(tip).saturating_sub(position(since))
+    }
+
+    fn deleted_for(&self, _: &str, _: &GitPath) -> Vec<GitPath> {
+        Vec::new()
+    }
+
+    fn commits(&self, _: &str, _: &[&str]) -> Rc<[Commit]> {
+        Rc::new([])
+    }
+}
+
+struct Board(Vec<Rc<Record>>);
+
+impl Records for Board {
+    fn naming(&self, _: &GitPath, _: usize) -> Vec<Rc<Record>> {
+        self.0.clone()
+    }
+}
+
+/// What `check` finds in a change to a trunk on which nothing has landed.
+pub fn findings(history: &History, tasks: &[Task], files: &[ChangedFile]) -> Vec<Finding> {
+    let authority = history.authority();
+    let (maps, roster) = (&maps(history, &authority, None), authority.now());
+    if !check::is_enforced(maps, roster) {
+        return Vec::new();
+    }
+    let landing = Landing::new(Some("0"), None, files);
+    let verdicts = Git::default().ask(history, tasks, |judge, trunk| judge.check(trunk, &landing));
+    let running = tasks.first().and_then(|task| Some(Permit::new(task, task.running().last()?, roster)));
+    let origin = Origin { tasks: &tasks.iter().collect::<Vec<_>>(), open: running.as_ref(), head: "work", fork: "0" };
+    check::findings(&landing, &verdicts, &origin, maps, history.clock)
 }

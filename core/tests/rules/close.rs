@@ -1,10 +1,6 @@
 //! The closing gate.
 
-use cycle_core::{
-    Digest, FileStatus, QualityGate,
-    gate::{close, landed::has_landed},
-    paths::is_record,
-};
+use cycle_core::{Digest, FileStatus, QualityGate, gate::close, paths::is_record};
 
 use crate::cast::*;
 
@@ -172,25 +168,7 @@ fn a_change_too_large_to_name_still_closes_and_passes_check() {
     assert_eq!((closing.diff.file_count(), closing.diff.unlisted.is_some()), (900, true));
     history.sign(&DEV.machine, Some(task), Body::Closed(Box::new(closing)));
     let mut files = diff(&paths).files;
-    assert_eq!(ci(&history, task, Some("work"), &files), PASSES);
+    assert_eq!(ci(&history, task, &files), PASSES);
     files[899].blob = None;
-    assert!(ci(&history, task, Some("work"), &files).contains(&"content"));
-}
-
-#[test]
-fn only_the_latest_submission_lands_a_task() {
-    let (mut history, task, grant) = started(&[]);
-    history.submit(&DEV.machine, task, grant, &[PLAIN]);
-    let (mut task, first, mut other) = (history.task(task), diff(&[PLAIN]), diff(&[PLAIN]));
-    other.files[0].blob = Some("c".repeat(40));
-    let record = cycle_core::views::task(&task);
-    assert!(has_landed(&task, &first, None) && has_landed(&task, &other, Some(&record)));
-    assert!(!has_landed(&task, &other, None) && !has_landed(&task, &diff(&[BILLING]), Some(&record)));
-
-    task.submissions.push(task.submissions[0].clone());
-    assert!(has_landed(&task, &first, None));
-    task.submissions[1].submission.diff = other.clone();
-    assert!(!has_landed(&task, &first, Some(&record)) && has_landed(&task, &other, None));
-    task.submissions[1].submission.diff.files.clear();
-    assert!(!has_landed(&task, &first, Some(&record)));
+    assert!(ci(&history, task, &files).contains(&"content"));
 }

@@ -1,66 +1,15 @@
-//! Which record covers a file change. A blob's id is its content here: one letter for each line.
+//! Which record covers a file change, before it lands and afterwards.
 
-use std::{cell::RefCell, collections::HashSet, rc::Rc};
+use std::cell::RefCell;
 
-use cycle_core::cover::{AsOf, Cover, Landing, Record, Repository, Rules, Transition, Uncovered, Walk, cover};
+use cycle_core::cover::{Cover, Landing, Uncovered};
 
-use crate::cast::*;
+use crate::{
+    cast::*,
+    ci::{Edit, Git, entry},
+};
 
 const OTHER: &str = "src/billing/rate.rs";
-
-/// A path, and its content before and after.
-type Edit<'a> = (&'a str, &'a str, &'a str);
-
-#[derive(Default)]
-struct Git {
-    lost: RefCell<HashSet<&'static str>>,
-    /// What the base has done since the records were made.
-    landed: Vec<Edit<'static>>,
-}
-
-fn entry(blob: &str) -> Option<Entry> {
-    Some(Entry { mode: FileMode::File, blob: blob.into() })
-}
-
-impl Repository for Git {
-    fn entry(&self, _: &str, path: &GitPath) -> Option<Option<Entry>> {
-        Some(entry(self.landed.iter().rfind(|edit| edit.0 == path.text()).map_or("aaa", |edit| edit.2)))
-    }
-
-    fn has_blob(&self, id: &str) -> bool {
-        !self.lost.borrow().contains(id)
-    }
-
-    fn merge(&self, base: &str, ours: &str, theirs: &str) -> Option<String> {
-        [base, ours, theirs].iter().all(|id| self.has_blob(id)).then_some(())?;
-        let line = |((base, ours), theirs)| match ours == base {
-            true => Some(theirs),
-            false => (theirs == base || theirs == ours).then_some(ours),
-        };
-        let merged: String = base.chars().zip(ours.chars()).zip(theirs.chars()).map(line).collect::<Option<_>>()?;
-        self.lost.borrow_mut().remove(merged.as_str());
-        Some(merged)
-    }
-
-    fn transitions(&self, tip: &str, _: Option<&str>, paths: &[GitPath], _: Walk) -> Vec<Transition> {
-        let transition = |(path, before, after): &Edit| Transition {
-            commit: String::new(),
-            author: String::new(),
-            path: (*path).into(),
-            before: vec![entry(before)],
-            after: entry(after),
-        };
-        self.landed.iter().map(transition).filter(|it| tip == "base" && paths.contains(&it.path)).collect()
-    }
-
-    fn authors(&self, _: &str, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn renames(&self, _: &str, _: &str) -> Vec<(GitPath, GitPath)> {
-        Vec::new()
-    }
-}
 
 fn changes(edits: &[Edit]) -> Diff {
     let mut diff = diff(&edits.iter().map(|edit| edit.0).collect::<Vec<_>>());
@@ -75,7 +24,9 @@ struct Team(History, Vec<EventId>);
 
 impl Team {
     fn new() -> Self {
-        Self(History::team(Mode::Governance), Vec::new())
+        let mut team = Self(History::team(Mode::Governance), Vec::new());
+        team.sees(0, false);
+        team
     }
 
     /// A new task of dev's that declares `zones` and submits `edits`.
@@ -87,7 +38,11 @@ impl Team {
     }
 
     fn submits_again(&mut self, task: EventId, edits: &[Edit]) {
-        let (ends, diff) = (vec![take(&mut self.0, &DEV.machine, task, "work")], changes(edits));
+        self.submits_diff(task, changes(edits));
+    }
+
+    fn submits_diff(&mut self, task: EventId, diff: Diff) {
+        let ends = vec![take(&mut self.0, &DEV.machine, task, "work")];
         let (observed, evidence, note) = Default::default();
         let submission = Submission { ends, diff, observed, evidence, guard_change: None, note };
         self.0.sign(&DEV.machine, Some(task), Body::Submitted(Box::new(submission)));
@@ -96,31 +51,49 @@ impl Team {
     fn signs_off(&mut self, by: &Key, task: EventId, edits: &[Edit]) -> EventId {
         let (zone, mode, text) = ("schema".parse().unwrap(), Access::Write, || "Read".to_owned());
         let ask = Ask { zone, mode, branch: "work".into(), reason: text(), alternative: text() };
-        let body = Body::ContentRequested(Box::new(ContentAsk { ask, content: changes(edits) }));
-        let request = self.0.sign(by, Some(task), body);
-        self.0.approve(by, task, request);
-        request
+        let zones = vec![ask.zone.clone()];
+        self.0.sign(
+            by,
+            Some(task),
+            Body::ContentRequested(Box::new(ContentAsk { ask, content: changes(edits), zones })),
+        )
     }
 
-    /// The verdict on each file: how many records cover it, or why none does.
-    fn lands(&self, git: &Git, edits: &[Edit]) -> String {
-        let (history, authority) = (&self.0, self.0.authority());
-        let records: Vec<_> = self.1.iter().flat_map(|task| Record::all_of(&Rc::new(history.task(*task)))).collect();
-        let (maps, as_of) = (maps(history, &authority, None), AsOf::Now(history.clock));
-        let rules = Rules { maps: &maps, roster: authority.now(), as_of, guards_settings: true };
-        let landing = Landing::new(Some("base"), Some("head"), &changes(edits).files);
-        let word = |verdict| match verdict {
-            Ok(Cover::Records(_, agreed)) if agreed.iter().any(|it| it.content) => "signed off".into(),
-            Ok(Cover::Records(records, _)) => records.len().to_string(),
-            Ok(Cover::Unsubmitted(_)) => "unsubmitted".into(),
-            Err(Uncovered::NoRecord) => "none".into(),
-            Err(Uncovered::Refused(..)) => "refused".into(),
-            Err(Uncovered::Spent(_)) => "spent".into(),
-            Err(Uncovered::Partial(..)) => "partial".to_owned(),
-        };
-        let verdicts = cover(&landing, &records.iter().collect::<Vec<_>>(), &[], rules, git);
-        verdicts.into_values().map(word).collect::<Vec<_>>().join(", ")
+    /// From now on, each signer has seen so many commits of the trunk.
+    fn sees(&mut self, commits: usize, offline: bool) {
+        let commits = [("main".into(), commits.to_string())].into();
+        self.0.tips = Some(BranchTips { protected: vec!["main".into()], commits, offline });
     }
+
+    fn tasks(&self) -> Vec<Task> {
+        self.1.iter().map(|task| self.0.task(*task)).collect()
+    }
+
+    /// What `check` says of each file: how many records cover it, or why none does.
+    fn lands(&self, git: &Git, edits: &[Edit]) -> String {
+        let landing = Landing::new(Some(&git.tip()), None, &changes(edits).files);
+        words(git.ask(&self.0, &self.tasks(), |judge, trunk| judge.check(trunk, &landing)).into_values())
+    }
+
+    /// What `audit` says of each commit.
+    fn audited(&self, landed: &[Edit<'static>]) -> String {
+        let git = Git { landed: landed.into(), ..Git::default() };
+        let rows = git.ask(&self.0, &self.tasks(), |judge, trunk| judge.audit(trunk, trunk.after("0").unwrap(), || ()));
+        words(rows.into_iter().map(|row| row.verdict))
+    }
+}
+
+fn words(verdicts: impl Iterator<Item = Result<Cover, Uncovered>>) -> String {
+    let word = |verdict: Result<Cover, _>| match verdict {
+        Ok(cover) if cover.is_late => "late".into(),
+        Ok(cover) if cover.agreed.iter().any(|it| it.content) => "signed off".into(),
+        Ok(cover) => cover.records.len().to_string(),
+        Err(Uncovered::NoRecord) => "none".into(),
+        Err(Uncovered::Refused(..) | Uncovered::Loosened(_) | Uncovered::Rebased) => "refused".into(),
+        Err(Uncovered::Spent(_)) => "spent".into(),
+        Err(Uncovered::Partial(..)) => "partial".to_owned(),
+    };
+    verdicts.map(word).collect::<Vec<_>>().join(", ")
 }
 
 #[test]
@@ -176,10 +149,10 @@ fn only_the_latest_submission_covers_and_then_only_the_close() {
     let verdicts = |team: &Team| edits.map(|edit| team.lands(&Git::default(), &edit));
     let task = team.submits(&["billing"], &edits[0]);
     team.submits_again(task, &edits[1]);
-    assert_eq!(verdicts(&team), ["none", "1", "none"]);
+    assert_eq!(verdicts(&team), ["refused", "1", "none"]);
     let closing = Closing { diff: changes(&edits[2]), ..team.0.closing(task, &[]) };
     team.0.sign(&DEV.machine, Some(task), Body::Closed(Box::new(closing)));
-    assert_eq!(verdicts(&team), ["none", "none", "1"]);
+    assert_eq!(verdicts(&team), ["refused", "refused", "1"]);
 }
 
 #[test]
@@ -197,4 +170,57 @@ fn only_an_owners_sign_off_covers_and_only_that_content_until_it_is_withdrawn() 
     assert_eq!(later.lands(&git, &[(MIGRATION, "aaa", "caa")]), "refused");
     team.0.deny(&OWNER.person, task, request);
     assert_eq!(team.lands(&git, &edit), "refused");
+}
+
+#[test]
+fn a_withdrawal_counts_against_a_commit_that_it_had_not_seen_whatever_the_clocks_say() {
+    let edit = [(MIGRATION, "aaa", "baa")];
+    for (seen, verdict) in [(0, "refused"), (1, "signed off")] {
+        let mut team = Team::new();
+        let task = team.submits(&["schema"], &edit);
+        let request = team.signs_off(&OWNER.person, task, &edit);
+        team.sees(seen, false);
+        team.0.deny(&OWNER.person, task, request);
+        assert_eq!(team.audited(&edit), verdict);
+    }
+}
+
+#[test]
+fn a_record_that_had_seen_its_landing_is_late_and_a_start_that_had_covers_nothing() {
+    let (mut team, edit) = (Team::new(), [(BILLING, "aaa", "baa")]);
+    team.sees(1, false);
+    team.submits(&["billing"], &edit);
+    assert_eq!(team.audited(&edit), "refused");
+
+    let (mut team, edit) = (Team::new(), [(MIGRATION, "aaa", "baa")]);
+    let task = team.submits(&["schema"], &edit);
+    team.sees(1, false);
+    team.signs_off(&OWNER.person, task, &edit);
+    assert_eq!(team.audited(&edit), "late");
+}
+
+#[test]
+fn a_rebased_branch_is_judged_as_a_whole_and_lands_once() {
+    let mut team = Team::new();
+    let (first, second, revert) = ((BILLING, "aaa", "baa"), (BILLING, "baa", "bca"), (BILLING, "bca", "aaa"));
+    let task = team.0.file(&DEV.machine, answered("Work", &["billing"]));
+    team.1.push(task);
+    team.submits_diff(task, Diff { steps: changes(&[first, second]).files, ..changes(&[(BILLING, "aaa", "bca")]) });
+    assert_eq!(team.audited(&[(BILLING, "aaa", "xaa"), (BILLING, "xaa", "bca")]), "none, none");
+    assert_eq!(team.audited(&[first]), "none");
+    assert_eq!(team.audited(&[first, second]), "1, 1");
+    assert_eq!(team.audited(&[first, second, revert, (BILLING, "aaa", "bca")]), "1, 1, none, spent");
+}
+
+#[test]
+fn only_all_of_the_latest_submission_lands_a_task() {
+    let (mut team, first, second) = (Team::new(), (PLAIN, "aaa", "baa"), (BILLING, "aaa", "baa"));
+    let has_landed = |team: &Team, landed: &[Edit<'static>]| {
+        let (git, tasks) = (Git { landed: landed.into(), ..Git::default() }, team.tasks());
+        git.ask(&team.0, &tasks, |judge, trunk| judge.landing_of(&tasks[0], trunk).map(|it| it.is_whole))
+    };
+    let task = team.submits(&["billing"], &[first]);
+    assert_eq!([has_landed(&team, &[]), has_landed(&team, &[first])], [None, Some(true)]);
+    team.submits_again(task, &[first, second]);
+    assert_eq!([has_landed(&team, &[first]), has_landed(&team, &[first, second])], [Some(false), Some(true)]);
 }

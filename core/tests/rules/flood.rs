@@ -59,7 +59,7 @@ fn a_member_finishes(mut history: History, task: EventId) {
     assert!(folded.problems.iter().all(|problem| problem.author != dev.id()));
     let summary = folded.into_task().unwrap().summary();
     assert_eq!((summary.state, summary.title.as_str()), (State::Done, "Still ours"));
-    assert_eq!(ci(&history, task, Some("work"), &diff(&[BILLING]).files), PASSES);
+    assert_eq!(ci(&history, task, &diff(&[BILLING]).files), PASSES);
 }
 
 fn on_a_members_task(shape: Shape, events: usize) {

@@ -66,13 +66,15 @@ impl<'a> Oracle<'a> {
         admins.contains(&key)
     }
 
-    fn is_live(&self, approval: &Event, ask: &Event) -> bool {
+    fn is_live(&self, approval: &Event, ask: &Event, record: Option<EventId>) -> bool {
         let Body::Approved(Approval { request, break_glass, .. }) = &approval.body else { return false };
         let (signer, seen, fixed) = (approval.envelope.author, self.before(approval), self.before(ask));
         let voids = |event: &&Event| match &event.body {
             Body::Denied(denial) => denial.request == ask.id && !seen.contains(&event.id),
             Body::Scoped(it) => {
-                event.subject() == ask.subject() && it.fields.goal.is_some() && !fixed.contains(&event.id)
+                // A record is judged by the goal that it was signed under.
+                let counts = record.is_none_or(|record| self.before(self.all[&record]).contains(&event.id));
+                event.subject() == ask.subject() && it.fields.goal.is_some() && !fixed.contains(&event.id) && counts
             }
             _ => false,
         };
@@ -80,14 +82,17 @@ impl<'a> Oracle<'a> {
         *request == ask.id && may && !self.is_removed(signer) && !self.counted.iter().any(voids)
     }
 
-    fn is_approved(&self, start: EventId) -> bool {
+    fn is_approved(&self, start: EventId, record: Option<EventId>) -> bool {
         let start = self.all[&start];
         let Body::Started(grant) = &start.body else { return false };
         let is_for_it = |ask: &&&Event| {
             (ask.subject(), ask.envelope.author) == (start.subject(), start.envelope.author)
                 && matches!(&ask.body, Body::Requested(it) if it.zone.as_str() == "schema" && it.branch == grant.branch)
         };
-        self.counted.iter().filter(is_for_it).any(|ask| self.counted.iter().any(|approval| self.is_live(approval, ask)))
+        self.counted
+            .iter()
+            .filter(is_for_it)
+            .any(|ask| self.counted.iter().any(|approval| self.is_live(approval, ask, record)))
     }
 }
 
@@ -109,27 +114,23 @@ fn no_high_risk_zone_opens_without_its_owners_live_approval() {
                 for grant in task.running().filter(|grant| zones.binds(&permit(&history, task.subject, grant.id))) {
                     assert!(!writes(&history, task.subject, grant.id, ".env"), "seed {seed}: nobody asked for secrets");
                     let opens = writes(&history, task.subject, grant.id, MIGRATION);
-                    assert!(!opens || oracle.is_approved(grant.id), "seed {seed}, {length} events");
+                    assert!(!opens || oracle.is_approved(grant.id, None), "seed {seed}, {length} events");
                     *(if opens { &mut open } else { &mut closed }) += 1;
                 }
-                for branch in [Some("one"), Some("two"), None] {
-                    if is_governed && ci(&history, task.subject, branch, &files).is_empty() {
-                        // Recorded work passes by its content, on any branch.
-                        let is_recorded = |grant: EventId| {
-                            task.submissions.iter().any(|it| it.submission.ends.contains(&grant))
-                                || task.audits.iter().any(|audit| audit.closing.grant == Some(grant))
-                        };
-                        let mut grants =
-                            task.grants.iter().filter(|it| branch == Some(&it.branch) || is_recorded(it.id));
-                        assert!(grants.any(|grant| oracle.is_approved(grant.id)), "seed {seed}, {length} events");
-                        passed += 1;
-                    }
+                if is_governed && ci(&history, task.subject, &files).is_empty() {
+                    let submitted = task.submissions.iter().map(|it| (it.submission.ends.last().copied(), it.event));
+                    let mut records =
+                        submitted.chain(task.audits.iter().map(|audit| (audit.closing.grant, audit.event)));
+                    let is_approved =
+                        |(grant, record): (Option<_>, _)| grant.is_some_and(|it| oracle.is_approved(it, Some(record)));
+                    assert!(records.any(is_approved), "seed {seed}, {length} events");
+                    passed += 1;
                 }
             }
         }
     }
     assert!(
-        open >= 30 && passed >= 30 && closed >= 30,
+        open >= 30 && passed >= 10 && closed >= 30,
         "too few to mean much: {open} open, {passed} passed, {closed} closed"
     );
 }

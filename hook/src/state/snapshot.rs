@@ -30,7 +30,7 @@ use crate::tree::{Tree, case};
 const FILE: &str = "hook.json";
 /// Raise this with any change to what a snapshot holds or to the rules that it comes from, since two builds may have one
 /// version.
-const LAYOUT: u32 = 4;
+const LAYOUT: u32 = 5;
 /// A larger grant file has its seal checked when it is next read for its events, and not on every call.
 const CHECKED_BYTES: u64 = 256 << 10;
 

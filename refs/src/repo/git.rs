@@ -42,7 +42,7 @@ impl Git {
     }
 
     /// For a git that nobody watches: it asks for no password, and is stopped after `timeout`.
-    pub(crate) fn unattended(self, timeout: Option<Duration>) -> Self {
+    pub fn unattended(self, timeout: Option<Duration>) -> Self {
         if timeout.is_some() { Self { timeout, ..self.env("GIT_TERMINAL_PROMPT", "0") } } else { self }
     }
 

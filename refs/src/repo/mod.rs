@@ -111,6 +111,26 @@ impl Repo {
         gix::objs::compute_hash(self.hash, gix::objs::Kind::Blob, bytes).ok().map(|id| id.to_string())
     }
 
+    /// Writes a blob into another folder of objects than the repository's.
+    pub fn write_blob(&self, folder: &Path, bytes: &[u8]) -> Result<String> {
+        self.write_loose(folder, gix::objs::Kind::Blob, bytes).map(|id| id.to_string())
+    }
+
+    /// As [`Repo::write_blob`], a commit that holds only `blob`, under the name `file`.
+    pub fn write_commit_of(&self, folder: &Path, blob: &str, parent: Option<&str>) -> Result<String> {
+        let blob = gix::ObjectId::from_hex(blob.as_bytes())
+            .map_err(|error| Error::io(folder)(std::io::Error::other(error.to_string())))?;
+        let tree = self.write_loose(folder, gix::objs::Kind::Tree, &[b"100644 file\0", blob.as_bytes()].concat())?;
+        let parent = parent.map(|parent| format!("parent {parent}\n")).unwrap_or_default();
+        let commit = format!("tree {tree}\n{parent}author cycle <> 0 +0000\ncommitter cycle <> 0 +0000\n\n");
+        self.write_loose(folder, gix::objs::Kind::Commit, commit.as_bytes()).map(|id| id.to_string())
+    }
+
+    fn write_loose(&self, folder: &Path, kind: gix::objs::Kind, bytes: &[u8]) -> Result<gix::ObjectId> {
+        let written = gix::objs::Write::write_buf(&gix::odb::loose::Store::at(folder, self.hash), kind, bytes);
+        written.map_err(|error| Error::io(folder)(std::io::Error::other(error.to_string())))
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.common_dir.join("shallow").exists()
     }

@@ -10,7 +10,6 @@ use cycle_core::{Check, EventRef, Failure};
 use super::{
     pipeline,
     refold::Dirty,
-    skim::{Partial, skim},
     state::{Progress, Reader},
 };
 use crate::{
@@ -90,8 +89,6 @@ impl Reader {
             if is_locked { !self.index.is_private() && !self.index.is_read_only() } else { self.index.is_private() };
         let latest = match self.index.stamp() {
             Some(stamp) if is_writable => Some(stamp),
-            // It would add only some of the new events to a copy of the clone's index.
-            _ if self.partial.is_some() => None,
             _ => match Index::open(&self.repo) {
                 Some((index, _)) if !is_locked => {
                     self.index = index.private_copy()?;
@@ -110,7 +107,6 @@ impl Reader {
     fn rebuild(&mut self, lock: Option<&Lock>) -> Result<()> {
         let fresh = (Index::create(lock.map(|_| &self.repo))?, Stamp::empty(&self.anchor));
         let old = (std::mem::replace(&mut self.index, fresh.0), std::mem::replace(&mut self.stamp, fresh.1));
-        self.partial.iter_mut().for_each(Partial::forget_commits);
         self.stamp.version = self.stamp.version.max(old.1.version);
         if let Err(error) = Refs::read(&self.repo).and_then(|refs| self.advance(lock, refs)) {
             (self.index, self.stamp) = old;
@@ -158,11 +154,7 @@ impl Reader {
             }
             store.stamp.refs = refs;
             store.stamp.unshared = store.index.count_unshared()?;
-            if store.partial.is_some() {
-                store.take_wanted()?
-            } else {
-                store.refold(new_commits.dirty)?
-            }
+            store.refold(new_commits.dirty)?;
             if let Some(lock) = lock {
                 store.join_heads()?;
                 store.publish(lock)?;
@@ -243,21 +235,8 @@ impl Reader {
         if self.index.has_commit(event_ref, tip)? {
             return Ok(HashSet::from([tip]));
         }
-        let Self { repo, index, stamp, progress, partial, .. } = self;
+        let Self { repo, index, stamp, progress, .. } = self;
         let (mut walk, mut newest) = (Walk::new(repo, [tip])?, None);
-        if let Some(partial) = partial {
-            let branch = partial.branch.clone();
-            pipeline::run(
-                || walk.next(|id| index.add_commit(event_ref, id)),
-                |commit| (commit.id, skim(&commit, branch.as_deref())),
-                |(commit, claim)| {
-                    new_commits.count("reading events", progress);
-                    claim.iter().for_each(|(claim, is_wanted)| partial.note(commit, claim, *is_wanted));
-                    if is_shared { Ok(()) } else { index.add_unshared(event_ref, commit, claim.is_some()) }
-                },
-            )?;
-            return Ok(arrive(stamp, event_ref, tip, walk));
-        }
         pipeline::run(
             || walk.next(|id| index.add_commit(event_ref, id)),
             |commit| (commit.id, commit.data.len(), commit.verify().ok().map(Box::new)),

@@ -35,7 +35,7 @@ impl Store {
 
     /// As [`Store::open`]. `progress` is called during any job that is long enough to show, now or later.
     pub fn open_with(repo: Repo, anchor: Anchor, progress: impl Fn(Progress) + Send + 'static) -> Result<Self> {
-        let reader = Reader::opened(repo, anchor, Box::new(progress), None, Reader::lock_and_catch_up)?;
+        let reader = Reader::opened(repo, anchor, Box::new(progress), Reader::lock_and_catch_up)?;
         Ok(Self { reader, allows_secrets: false })
     }
 

@@ -5,14 +5,12 @@ mod fsck;
 mod handle;
 
 mod open;
-mod partial;
 mod peek;
 mod pipeline;
 mod playbooks;
 mod preview;
 mod reads;
 mod refold;
-mod skim;
 mod state;
 mod writer;
 

@@ -4,10 +4,7 @@ use std::cell::{OnceCell, RefCell};
 
 use cycle_core::Anchor;
 
-use super::{
-    skim::Partial,
-    state::{Progress, Reader},
-};
+use super::state::{Progress, Reader};
 use crate::{
     Error, Repo, Result,
     index::{Index, Stamp},
@@ -17,17 +14,16 @@ use crate::{
 impl Reader {
     /// Opens the board to read, with no lock and no write: a stale index is caught up in a private copy.
     pub fn open(repo: Repo, anchor: Anchor) -> Result<Self> {
-        Self::opened(repo, anchor, Box::new(|_| {}), None, |store| store.catch_up(None))
+        Self::opened(repo, anchor, Box::new(|_| {}), |store| store.catch_up(None))
     }
 
     pub(super) fn opened(
         repo: Repo,
         anchor: Anchor,
         progress: Box<dyn Fn(Progress) + Send>,
-        partial: Option<Partial>,
         catch_up: fn(&mut Self) -> Result<()>,
     ) -> Result<Self> {
-        let (index, stamp) = match partial.is_none().then(|| Index::open(&repo)).flatten() {
+        let (index, stamp) = match Index::open(&repo) {
             Some(found) => found,
             None => (Index::create(None)?, Stamp::empty(&anchor)),
         };
@@ -38,8 +34,6 @@ impl Reader {
             authority_events: Vec::new(),
             authority_version: None,
             authority: OnceCell::new(),
-
-            partial,
             progress,
             repo,
             anchor,
@@ -62,9 +56,6 @@ impl Reader {
     }
 
     pub(super) fn lock_and_catch_up(&mut self) -> Result<()> {
-        if self.partial.is_some() {
-            return self.catch_up(None);
-        }
         match Lock::take(&self.repo) {
             Ok(lock) => self.catch_up(Some(&lock)),
             Err(Error::ReadOnly(_)) => self.catch_up(None),

@@ -1,20 +1,11 @@
-//! The board as `check` reads it: perhaps only some subjects, and with the events that a change would bring.
+//! The board as `check` and `audit` read it: with the events that a branch brings.
 
-use std::{collections::HashSet, ops::Deref};
+use std::ops::Deref;
 
-use cycle_core::{
-    Anchor, EventId, SHORT, TASK_PREFIX,
-    event::{Event, RawEvent},
-    typed_code,
-};
+use cycle_core::event::{Event, RawEvent};
 
-use super::{
-    handle::Store,
-    refold::Dirty,
-    skim::Partial,
-    state::{Progress, Reader},
-};
-use crate::{Repo, Result};
+use super::{handle::Store, refold::Dirty, state::Reader};
+use crate::Result;
 
 /// A board that may differ from the one on the refs, so nothing can be appended to it.
 pub struct Preview(pub(crate) Reader);
@@ -34,37 +25,11 @@ impl From<Store> for Preview {
 }
 
 impl Preview {
-    /// Opens the authority and the tasks of `branch`, in a private index. Any other task is unknown to it until
-    /// [`Preview::include`]. It moves no ref of the board.
-    pub fn open_partial(
-        repo: Repo,
-        anchor: Anchor,
-        branch: Option<&str>,
-        progress: impl Fn(Progress) + Send + 'static,
-    ) -> Result<Self> {
-        let partial = Partial { branch: branch.map(str::to_owned), ..Partial::default() };
-        Reader::opened(repo, anchor, Box::new(progress), Some(partial), |store| store.catch_up(None)).map(Self)
-    }
-
-    /// Has a partial store take every task that one of `names` could mean. A whole store has them already.
-    pub fn include<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        let Some(partial) = &self.partial else { return Ok(()) };
-        let (mut subjects, mut starts) = (Vec::new(), HashSet::new());
-        for name in names {
-            subjects.extend(name.parse::<EventId>());
-            starts.insert(typed_code(TASK_PREFIX, name).chars().take(SHORT).collect::<String>());
-        }
-        let is_named = |code: String| (1..=SHORT).any(|length| starts.contains(&code[..length]));
-        subjects.extend(partial.unread.keys().filter(|subject| !starts.is_empty() && is_named(subject.code())));
-        self.0.include_subjects(subjects)
-    }
-
     /// Reads the board as it would be with these verified events too. The repository is not changed.
     pub fn add_events(&mut self, events: &[(RawEvent, Event)]) -> Result<()> {
         if events.is_empty() {
             return Ok(());
         }
-        self.0.include_subjects(events.iter().map(|(_, event)| event.subject()))?;
         if !self.0.index.is_private() {
             self.0.index = self.0.index.private_copy()?;
         }

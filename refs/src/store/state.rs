@@ -12,7 +12,6 @@ use cycle_core::{
     event::{Event, RawEvent},
 };
 
-use super::skim::Partial;
 use crate::{
     Error, Repo, Result,
     index::{Index, Stamp},
@@ -44,9 +43,6 @@ pub struct Reader {
     /// The version at which `authority_events` was read from the index.
     pub(super) authority_version: Option<u64>,
     pub(super) authority: OnceCell<Authority>,
-    /// `None` if every subject is indexed.
-    pub(super) partial: Option<Partial>,
-
     pub(super) progress: Box<dyn Fn(Progress) + Send>,
 }
 

@@ -6,7 +6,7 @@ use cycle_core::{
     Check, EventId, EventRef, Failure, SHORT, Salt, Time,
     authority::{Authority, Gap},
     credentials,
-    event::{Body, Draft, Event, RawEvent, Sign},
+    event::{Body, BranchTips, Draft, Event, RawEvent, Sign},
     fold::{self, Problem, Subject},
     limits,
     zones::Email,
@@ -36,6 +36,7 @@ pub struct Writer<'a> {
     store: &'a mut Reader,
     allows_secrets: bool,
     last: Time,
+    tips: Option<BranchTips>,
 }
 
 impl Deref for Writer<'_> {
@@ -71,7 +72,7 @@ impl Store {
         self.catch_up(Some(&lock))?;
         let (mut published, allows_secrets) = (None, self.allows_secrets);
         let outcome = self.transaction(|store| {
-            let value = change(&mut Writer { store, allows_secrets, last: Time::default() })?;
+            let value = change(&mut Writer { store, allows_secrets, last: Time::default(), tips: None })?;
             let is_changed = store.staged.len() > 0;
             if is_changed {
                 store.publish(&lock)?;
@@ -123,6 +124,11 @@ fn accepted(problems: &[Problem], event: &Event) -> Result<()> {
 }
 
 impl Writer<'_> {
+    /// From now on, each event that gives authority or takes it away names these.
+    pub fn name_tips(&mut self, tips: BranchTips) {
+        self.tips = Some(tips);
+    }
+
     /// Signs an event about `subject`, or one that begins a subject. The board's id is the subject of the authority.
     /// If the fold would reject the event, that refusal is returned, nothing is appended, and the write may go on.
     pub fn append(&mut self, author: &Author, subject: Option<EventId>, body: Body) -> Result<EventId> {
@@ -218,7 +224,8 @@ impl Writer<'_> {
         let seen = self.stamp.newest.values().filter(is_unnamed).take(limits::SEEN).copied().collect();
         let (board, time, by, agent) = (Some(self.anchor.board), self.last, author.by.clone(), author.agent);
         let is_filing = subject.is_none() && matches!(body, Body::Filed(_));
-        let draft = Draft { board, time, subject, after, authority, seen, salt: salt()?, by, agent, body };
+        let tips = self.tips.clone().filter(|_| body.names_tips());
+        let draft = Draft { board, time, subject, after, authority, seen, salt: salt()?, by, agent, tips, body };
         let format = self.authority().now().format().max(limits::FIRST_FORMAT);
         let mut raw = draft.clone().sign_in(format, author.signer)?;
         while is_filing && self.is_taken(raw.id())? {

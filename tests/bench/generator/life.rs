@@ -179,7 +179,14 @@ impl Team {
             path,
         };
         let files = paths.into_iter().map(file).collect();
-        let diff = Diff { source: Source::WorkTree, base: oid("base"), head: oid("head"), files, unlisted: None };
+        let diff = Diff {
+            steps: Vec::new(),
+            source: Source::WorkTree,
+            base: oid("base"),
+            head: oid("head"),
+            files,
+            unlisted: None,
+        };
         let claims = diff.zones().into_iter().map(|id| ZoneClaim { id, mode: cycle_core::zones::Access::Write });
         let priority = Priority::ALL[self.prose.random.usize(..Priority::ALL.len())];
         let fields = Fields { affected_zones: Some(claims.collect()), priority: Some(priority), ..self.prose.task() };

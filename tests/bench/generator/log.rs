@@ -50,6 +50,7 @@ impl Log {
         let is_unnamed = |id: &EventId| *id != authority && Some(*id) != thread.head;
         (self.clock, self.events) = (self.clock.plus(STEP), self.events + 1);
         let draft = Draft {
+            tips: None,
             board: Some(self.board),
             time: self.clock,
             subject: thread.subject,

@@ -41,7 +41,20 @@ fn signed_anew(envelope: Envelope, body: &str) {
     if !matches!(event.body, Body::Unreadable(_)) {
         let Envelope { board, time, subject, after, authority, seen, .. } = event.envelope.clone();
         let (salt, by, agent, body) = (Salt([0; 16]), event.by.clone(), event.agent, event.body.clone());
-        let again = Draft { board, time, subject, after, authority, seen, salt, by, agent, body }.sign(&key.secret);
+        let again = Draft {
+            board,
+            time,
+            subject,
+            after,
+            authority,
+            seen,
+            salt,
+            by,
+            agent,
+            tips: event.tips.as_deref().cloned(),
+            body,
+        }
+        .sign(&key.secret);
         assert_eq!(again.unwrap().verify().unwrap().body, event.body, "what is read can be written");
     }
 

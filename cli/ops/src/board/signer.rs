@@ -4,7 +4,7 @@ use std::path::Path;
 
 use cycle_core::{
     Check, EventId, Failure, KeyId,
-    event::{Body, Sign},
+    event::{Body, BranchTips, Sign},
     fold::Signatory,
     guard::commands::{PersonAction, person_only},
     text,
@@ -77,7 +77,22 @@ pub(crate) fn signatory(cx: &Context, signer: &Signer) -> Signatory {
 
 /// Appends one event, if the fold accepts it.
 pub(crate) fn append(cx: &mut WriteContext, signer: &Signer, subject: Option<EventId>, body: Body) -> Result<EventId> {
-    cx.transact(|tx| Ok(tx.append(&signer.author(), subject, body)?))
+    let tips = if body.names_tips() { cx.tips()? } else { BranchTips::default() };
+    cx.transact_at(tips, |tx| Ok(tx.append(&signer.author(), subject, body)?))
+}
+
+/// The tips for a record of the work under `grant`. With no remote, work on a protected branch lands as it is committed,
+/// so its record names that branch as the start had it.
+pub(crate) fn tips_for_record(cx: &Context, subject: EventId, grant: Option<EventId>) -> Result<BranchTips> {
+    let mut tips = cx.tips()?;
+    if let Some(task) = cx.store.task(subject)?.filter(|_| !cx.has_remote())
+        && let Some(grant) = grant.and_then(|id| task.grant(id)).filter(|it| tips.commits.contains_key(&it.branch))
+    {
+        let started = task.tips_of(grant.id).map_or(grant.base.as_ref(), |tips| tips.commits.get(&grant.branch));
+        tips.commits.remove(&grant.branch);
+        tips.commits.extend(started.map(|commit| (grant.branch.clone(), commit.clone())));
+    }
+    Ok(tips)
 }
 
 /// Asks, where someone can answer. Where nobody can, only a fingerprint is as good as a yes.

@@ -1,6 +1,6 @@
 //! Finding the task that a caller means, and its branch.
 
-use cycle_core::{Check, EventId, Failure, KeyId, task::Task, text};
+use cycle_core::{Check, EventId, Failure, KeyId, event::ChangedFile, paths, task::Task, text};
 use cycle_refs::Reader;
 
 use crate::{Context, Result};
@@ -74,4 +74,11 @@ pub(crate) fn planned_branch(task: &Task, holder: KeyId) -> String {
 /// What a grant's branch is called in this clone, or its signed name if it is not here.
 pub fn present_name(cx: &Context, branch: &str) -> String {
     cx.repo().current_name(branch).ok().flatten().unwrap_or_else(|| branch.into())
+}
+
+/// The first few tasks whose files under `.zones/tasks/` are among `files`. Anyone can write those, so they prove nothing.
+pub(crate) fn of_files(cx: &Context, files: &[ChangedFile]) -> Vec<Task> {
+    let views = files.iter().filter(|file| file.blob.is_some()).filter_map(|file| paths::view_name(&file.path));
+    let names = views.filter(|(folder, _)| *folder == paths::TASKS).take(4);
+    names.filter_map(|(_, name)| cx.store.find_task(name).ok()).collect()
 }

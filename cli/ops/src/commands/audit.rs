@@ -1,16 +1,13 @@
-//! `audit`: every zoned change on the trunk, and the record that covers it. It needs no key.
+//! `audit`: every zoned change on the protected branches, and the record that covers it. It needs no key.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-    rc::Rc,
-};
+use std::{collections::HashSet, path::Path};
 
 use cycle_core::{
     Check, Failure, Span, Time,
     access::Maps,
-    limits, text,
-    zones::{Case, ZoneId, ZoneMap},
+    cover::{Judge, Line},
+    text,
+    zones::{Case, ZoneId},
 };
 use cycle_refs::{
     Preview, Store,
@@ -20,9 +17,11 @@ use serde::Serialize;
 
 use crate::{
     Context, Frontend, Result,
+    board::zone_map,
     context::{anchor_or_founding, preview},
-    git::{self, Missing, Objects, Trunk, find_repo},
-    history::{self, CoverageRow, commits_since_board},
+    git::{Branch, Missing, Objects, Protected, find_repo},
+    history::{self, CoverageRow},
+    transport::CarriedEvents,
 };
 
 #[derive(Default)]
@@ -36,9 +35,9 @@ pub struct AuditOptions {
 
 #[derive(Serialize)]
 pub struct Report {
-    /// The newest commit that was read.
+    /// The newest commit that was read of the trunk.
     pub head: String,
-    /// Oldest first.
+    /// By branch, the trunk first, and then oldest first.
     pub changes: Vec<CoverageRow>,
     pub uncovered: usize,
 }
@@ -57,6 +56,8 @@ impl Report {
             "author",
             "subject",
             "reason",
+            "branch",
+            "late",
         ];
         let cells = |row: &CoverageRow| {
             [
@@ -71,6 +72,8 @@ impl Report {
                 row.author.clone(),
                 row.subject.clone(),
                 row.reason.clone().unwrap_or_default(),
+                row.branch.clone(),
+                row.late.to_string(),
             ]
         };
         text::csv(header, self.changes.iter().map(cells))
@@ -98,9 +101,9 @@ fn bound(objects: &Objects, given: &str, is_end: bool) -> Result<Bound> {
     }
 }
 
-/// The first-parent commits of `tip` that `since` lacks, oldest first.
-fn first_parents(objects: &Objects, tip: &str, since: &str) -> Result<Vec<String>> {
-    let listed = objects.git().args(["rev-list", "--first-parent", "--reverse", tip, "--not", since, "--"]).text()?;
+/// The first-parent commits of `tip`, newest first.
+fn first_parents(objects: &Objects, tip: &str) -> Result<Vec<String>> {
+    let listed = objects.git().args(["rev-list", "--first-parent", tip, "--"]).text()?;
     Ok(listed.lines().map(str::to_owned).collect())
 }
 
@@ -110,92 +113,93 @@ pub fn audit(dir: &Path, frontend: &dyn Frontend, asked: &AuditOptions) -> Resul
     let cx = &mut preview(dir, frontend, |bar| Store::open_with(repo.clone(), anchor, bar).map(Preview::from))?;
     let remote = default_remote(&repo).filter(|_| !asked.offline);
     let objects = Objects::new(&repo, remote.as_deref().map_or(Missing::Refuse, Missing::Fetch));
-    if let Some(remote) = &remote {
-        let board = board_remote(&repo).ok().flatten();
-        let pulled =
-            cx.store.pull(board.as_ref().unwrap_or(remote)).map(drop).and_then(|()| match Trunk::find(&repo)? {
-                Some(trunk) => objects.fetch(
-                    "the trunk may have moved",
-                    None,
-                    Some(&format!("+refs/heads/{0}:refs/remotes/{remote}/{0}", trunk.name)),
-                ),
-                None => objects.fetch(
-                    "this clone has no trunk",
-                    None,
-                    Some(&format!("+refs/heads/*:refs/remotes/{remote}/*")),
-                ),
-            });
-        cx.or_warn(pulled, "the audit goes by what this clone has");
-    }
-    cx.require_whole()?;
-    report(cx, &objects, asked)
-}
+    let pulled = remote.as_ref().map(|remote| {
+        cx.store.pull(board_remote(&repo).ok().flatten().as_ref().unwrap_or(remote))?;
+        Protected::fetch(&objects, Some(cx.anchor()))
+    });
+    let fetched = cx.or_warn(pulled.transpose(), "the audit goes by what this clone has");
+    let mut branches =
+        fetched.map_or_else(|| Protected::fetched(&repo, Some(cx.anchor())), Ok)?.with_local(&repo)?.branches;
 
-/// The trunk's commit on the remote, unless the local one is ahead of that.
-fn trunk_tip(cx: &Context) -> Result<String> {
-    let missing = || {
+    let (why, mut carried) = ("the history here is too shallow to audit", CarriedEvents::default());
+    for branch in &branches {
+        objects.unshallow(&branch.tip, why)?;
+        cx.or_warn(carried.add(&cx.store, &objects, &branch.tip), "the events in a branch were not read");
+    }
+    cx.store.add_events(&carried.events)?;
+    cx.require_whole()?;
+    let [since, until] = [(&asked.since, false), (&asked.until, true)]
+        .map(|(given, is_end)| given.as_deref().map(|it| bound(&objects, it, is_end)));
+    let period = Period { since: since.transpose()?, until: until.transpose()? };
+    let mut lines = branches.iter().map(|it| first_parents(&objects, &it.tip)).collect::<Result<Vec<_>>>()?;
+    // A period that ends off the protected branches is audited as if the trunk had gone that way.
+    if let Some(Bound::Commit(tip)) = &period.until
+        && !lines.iter().flatten().any(|commit| commit == tip)
+    {
+        objects.unshallow(tip, why)?;
+        let name = branches.first().map_or("HEAD".into(), |trunk| trunk.name.clone());
+        (lines, branches) = (vec![first_parents(&objects, tip)?], vec![Branch { name, tip: tip.clone() }]);
+    }
+    let trunk = branches.first().ok_or_else(|| {
         Failure::of(Check::Branch, "this clone has no trunk")
             .fix("name it as \"trunk\" in .zones/board.json, or pass --until REV")
-    };
-    let mut tips = Trunk::find(cx.repo())?.map(|trunk| trunk.tips).unwrap_or_default();
-    if let [local, remote] = &tips[..]
-        && git::is_ancestor(cx.repo(), remote, local)?
-    {
-        tips.pop();
+    })?;
+    let head = if let Some(Bound::Commit(commit)) = &period.until { commit.clone() } else { trunk.tip.clone() };
+    let mut changes = changes(cx, &objects, &branches, &lines, &period)?;
+    if let Some(zone) = &asked.zone {
+        changes.retain(|row| row.zone.as_ref() == Some(zone));
+        let local = zone_map::at_commit(cx, Some(&head))?;
+        let maps = Maps { case: Case::Insensitive, ..zone_map::maps(cx, &local) };
+        changes.first().map_or_else(|| maps.require_known(zone), |_| Ok(()))?;
     }
-    Ok(tips.pop().ok_or_else(missing)?)
+    Ok(Report { head, uncovered: changes.iter().filter(|row| !row.covered).count(), changes })
 }
 
-fn report(cx: &Context, objects: &Objects, asked: &AuditOptions) -> Result<Report> {
-    let why = "the history here is too shallow to audit";
-    if let Ok(tip) = trunk_tip(cx) {
-        objects.unshallow(&tip, why)?;
-    }
-    let [since, until] = [(&asked.since, false), (&asked.until, true)]
-        .map(|(given, is_end)| given.as_deref().map(|it| bound(objects, it, is_end)));
-    let (since, until) = (since.transpose()?, until.transpose()?);
-    let head = match &until {
-        Some(Bound::Commit(commit)) => objects.unshallow(commit, why).map(|()| commit.clone())?,
-        Some(Bound::Time(_)) | None => trunk_tip(cx)?,
-    };
-    // The period may end in the middle of a landing, which is judged whole.
-    let beyond = match (&until, trunk_tip(cx)) {
-        (Some(Bound::Commit(_)), Ok(tip)) => first_parents(objects, &tip, &format!("{head}^@"))?,
-        _ => Vec::new(),
-    };
-    let beyond = beyond.strip_prefix(std::slice::from_ref(&head)).unwrap_or_default();
-    let beyond = &beyond[..beyond.len().min(limits::REBASED_COMMITS)];
-    let mut commits = commits_since_board(objects, beyond.last().unwrap_or(&head), &[])?;
+struct Period {
+    since: Option<Bound>,
+    until: Option<Bound>,
+}
 
-    let policies = cx.store.authority().policies_by_time();
-    let mut every: Vec<&ZoneMap> = policies.iter().map(|(_, policy)| &policy.zones).collect();
-    let mut files: Vec<_> = commits.iter().filter_map(|commit| commit.map.clone()).collect();
-    files.dedup_by(|one, other| Rc::ptr_eq(one, other));
-    every.extend(files.iter().map(|map| &**map));
-    let maps = Maps { published: every, local: Ok(None), earlier: None, gap: None, case: Case::Insensitive };
-    asked.zone.iter().try_for_each(|zone| maps.require_known(zone))?;
-    // Most paths change many times, and each is matched once.
-    let mut known = HashMap::new();
-    for commit in &mut commits {
-        commit.changes.retain(|path, change| {
-            let is_zoned = || !maps.zones_written(&path.text(), change).is_empty();
-            *known.entry((path.clone(), change.has_link())).or_insert_with(is_zoned)
-        });
+impl Period {
+    /// Whether the commit at `depth` is in it. A landing that it cuts in two is still judged whole.
+    fn has(&self, line: &Line, depth: usize) -> bool {
+        let is_in = |bound: &Option<Bound>, is_end: bool| match bound {
+            None => true,
+            Some(Bound::Time(time)) if is_end => line.date(depth) <= *time,
+            Some(Bound::Time(time)) => line.date(depth) >= *time,
+            Some(Bound::Commit(commit)) => is_end == line.after(commit).is_some_and(|newer| depth >= newer),
+        };
+        is_in(&self.since, false) && is_in(&self.until, true)
     }
-    let zoned = known.iter().filter(|(_, is_zoned)| **is_zoned).map(|((path, _), _)| path);
-    let mut changes = history::judge_history(cx, objects, &commits, zoned, usize::MAX, false)?;
+}
 
-    let before: HashSet<String> = match &since {
-        Some(Bound::Commit(commit)) => {
-            let after: HashSet<_> = first_parents(objects, &head, commit)?.into_iter().collect();
-            commits.iter().map(|it| it.id.clone()).filter(|id| !after.contains(id.as_str())).collect()
+/// `lines` has the first-parent commits of each branch. One that several share is reported for the first.
+fn changes(
+    cx: &Context,
+    objects: &Objects,
+    branches: &[Branch],
+    lines: &[Vec<String>],
+    period: &Period,
+) -> Result<Vec<CoverageRow>> {
+    let (mut seen, mut spans) = (HashSet::new(), Vec::new());
+    for (branch, commits) in branches.iter().zip(lines) {
+        let first = history::first_with_board(objects, &branch.tip)?;
+        let count =
+            commits.iter().take_while(|commit| !seen.contains(commit) && Some(*commit) != first.as_ref()).count();
+        // A branch from before the board has no `board.json`, and counts from the day that the board was founded.
+        spans.push((if first.is_none() && spans.is_empty() { 0 } else { count }, commits.get(count), first.is_none()));
+        seen.extend(commits);
+    }
+    let founded = cx.anchor().founding_event()?.envelope.time.seconds();
+    let progress = cx.frontend.progress("auditing", spans.iter().map(|(count, ..)| count).sum());
+    history::ask_judge(&cx.store, objects, branches, |judge: &Judge, _| {
+        let mut rows = Vec::new();
+        for (line, (count, before, is_older)) in judge.protected.iter().zip(spans) {
+            line.read_to(before.map(String::as_str));
+            let count = (0..count).take_while(|depth| !is_older || line.date(*depth).seconds() >= founded).count();
+            let audited = judge.audit(line, count, || progress.advance(1));
+            rows.extend(audited.iter().filter(|it| period.has(line, it.depth)).flat_map(|it| history::rows(line, it)));
         }
-        Some(Bound::Time(_)) | None => HashSet::new(),
-    };
-    changes.retain(|row| {
-        let is_early = before.contains(&row.commit) || matches!(since, Some(Bound::Time(since)) if row.date < since);
-        let is_late = beyond.contains(&row.commit) || matches!(until, Some(Bound::Time(until)) if row.date > until);
-        !is_early && !is_late && (asked.zone.is_none() || row.zone == asked.zone)
-    });
-    Ok(Report { head, uncovered: changes.iter().filter(|row| !row.covered).count(), changes })
+        rows
+    })
 }

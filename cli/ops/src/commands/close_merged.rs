@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Result, WriteContext,
     board::tasks,
-    git::Trunk,
+    git::{Missing, Objects, Protected},
     history::{self, Changes},
     transport::Peer,
 };
@@ -23,10 +23,9 @@ pub fn sync_closing(cx: &mut WriteContext, peer: Peer) -> Result<(Shared, Vec<Ve
         return Ok((Shared { peer: first.peer, failure: first.failure, ..sync::sync(cx, Peer::Offline)? }, Vec::new()));
     }
     let remote = first.peer.as_ref().filter(|name| cx.repo().remotes().contains(name));
-    if let Some((remote, trunk)) = remote.zip(Trunk::find(cx.repo())?) {
-        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--end-of-options", remote];
-        let fetched = cx.repo().git(fetch).arg(format!("refs/heads/{}", trunk.name)).run();
-        cx.or_warn(fetched, "the trunk was not fetched");
+    if let Some(remote) = remote {
+        let fetched = Protected::fetch(&Objects::new(cx.repo(), Missing::Fetch(remote)), Some(cx.anchor()));
+        cx.or_warn(fetched, "the protected branches were not fetched");
     }
     let results = close_merged(cx)?;
     let mut shared = sync::sync(cx, peer)?;
@@ -37,11 +36,12 @@ pub fn sync_closing(cx: &mut WriteContext, peer: Peer) -> Result<(Shared, Vec<Ve
 
 /// Closes each submitted task that has landed. One that the gate refuses stays in review.
 fn close_merged(cx: &mut WriteContext) -> Result<Vec<Verified>> {
-    let Some(trunk) = Trunk::find(cx.repo())? else { return Ok(Vec::new()) };
+    let summaries = cx.store.tasks(&Query { states: vec![State::InReview], ..Query::default() })?;
+    let submitted = summaries.iter().map(|it| tasks::load(&cx.store, it.subject)).collect::<Result<Vec<_>>>()?;
+    let landings = history::landings(cx, &submitted, &Protected::here(cx.repo(), cx.anchor())?.branches)?;
     let mut results = Vec::new();
-    for summary in cx.store.tasks(&Query { states: vec![State::InReview], ..Query::default() })? {
-        let task = tasks::load(&cx.store, summary.subject)?;
-        if history::has_landed(cx, &task, &trunk)? {
+    for (task, landing) in submitted.into_iter().zip(landings) {
+        if landing.is_some_and(|landing| landing.is_whole) {
             let completion = Completion {
                 changes: Changes::Merged,
                 note: "Closed, since its work reached the trunk".into(),

@@ -45,7 +45,7 @@ pub fn upgrade_format(cx: &mut WriteContext, yes: bool) -> Result<FormatReport> 
     );
     signer::confirm(cx, yes, false, &question, "cycle format upgrade --yes")?;
     let person = signer::person(cx, PersonAction::UpgradeFormat)?;
-    cx.transact(|tx| {
+    cx.transact_at(cx.tips()?, |tx| {
         let roster = tx.authority().now();
         let split = || Failure::of(Check::Zones, "two zone maps were published at once").fix("cycle zones publish");
         let map = roster.agreed_map().ok_or_else(split)?.clone();

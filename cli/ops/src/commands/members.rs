@@ -179,7 +179,7 @@ pub fn remove_member(
         format!("cycle members remove {}{}{cut} --yes", text::shell(who), if disown { " --disown" } else { "" });
     signer::confirm(cx, yes, cx.roster().key_named(who, &joins).is_some(), &question, &command)?;
     let person = signer::person(cx, PersonAction::Remove)?;
-    let removal = cx.transact(|tx| {
+    let removal = cx.transact_at(cx.tips()?, |tx| {
         let removal = if disown {
             Removal { keys: keys.clone(), stands: Vec::new() }
         } else {
@@ -235,7 +235,7 @@ pub fn recover(cx: &mut WriteContext, lost: &[String], until: Option<&str>, yes:
     let member = Enrolment::new(Some(board), email, &[(Role::Person, &*person.key), (Role::Machine, &*machine.key)])?;
     let admission = Body::Admitted(Admission { member, admin: true, promotes: vec![id] });
     let admission = (!cx.roster().is_admin(id) || !gone.is_empty()).then_some(admission);
-    let upheld: Vec<EventId> = cx.transact(|tx| {
+    let upheld: Vec<EventId> = cx.transact_at(cx.tips()?, |tx| {
         let removal =
             (!gone.is_empty()).then(|| keeping_work(tx, gone.clone(), trusted)).transpose()?.map(Body::Removed);
         admission.into_iter().chain(removal).map(|body| Ok(tx.append_unchecked(&person.author(), body)?)).collect()

@@ -88,7 +88,7 @@ pub(super) fn after_authority_change(cx: &mut WriteContext) -> Result<()> {
 /// Signs the policy that follows from these changes, unless it is the one in force. The caller is an admin.
 fn publish(cx: &mut WriteContext, mode: Option<Mode>, map: Option<&ZoneMap>, max_ttl: Option<Span>) -> Result<bool> {
     let person = signer::person(cx, if map.is_some() { PersonAction::PublishZones } else { PersonAction::SetMode })?;
-    let changed = cx.transact(|tx| {
+    let changed = cx.transact_at(cx.tips()?, |tx| {
         let roster = tx.authority().now();
         let split = || Failure::of(Check::Zones, "two zone maps were published at once").fix("cycle zones publish");
         let map = map.or(roster.agreed_map()).ok_or_else(split)?.clone();

@@ -2,14 +2,16 @@
 
 use std::{fs, path::Path, process::Command};
 
-use cycle_core::{Check, Failure, Refusal, setup::pre_push, text};
+use cycle_core::{Check, Failure, Mode, Refusal, setup::pre_push, text};
 use cycle_refs::{
     Repo,
     sync::{BACKUP, SYNCING, board_remote, holds_events, is_same_repository, may_receive_events},
 };
 
 use super::sync;
-use crate::{Frontend, Result, git::find_repo, install::PushHook, transport::Peer, write};
+use crate::{
+    Context, Frontend, Result, board::zone_map, git::find_repo, history, install::PushHook, transport::Peer, write,
+};
 
 /// What the hook knows of a push that is under way.
 pub struct Push {
@@ -73,6 +75,29 @@ impl Push {
         }
     }
 
+    /// `check` will refuse zoned work that is not submitted.
+    fn warn_if_unsubmitted(&self, cx: &Context) -> Result<()> {
+        let Some(branch) = cx.repo().branch()?.filter(|_| cx.roster().mode() == Mode::Governance) else {
+            return Ok(());
+        };
+        let is_pushed = |list: &str| {
+            list.is_empty() || list.lines().any(|it| it.split(' ').nth(2) == Some(&format!("refs/heads/{branch}")))
+        };
+        let Some(task) = cx.store.running_on(&branch)?.pop().filter(|_| self.updates.as_deref().is_none_or(is_pushed))
+        else {
+            return Ok(());
+        };
+        let local = zone_map::local(cx);
+        let maps = zone_map::maps(cx, &local);
+        if history::changed_so_far(cx, cx.repo(), &task)?.iter().any(|path| !maps.zones_of(path).is_empty()) {
+            let id = &task.id;
+            cx.frontend.warn(&format!(
+                "{id} changes a zone and is not submitted, so its check fails until: cycle submit {id}"
+            ));
+        }
+        Ok(())
+    }
+
     /// Exchanges events if the push is to the board's remote.
     pub fn share(&self, dir: &Path, frontend: &dyn Frontend) -> Result<()> {
         if std::env::var_os(SYNCING).is_some() {
@@ -101,6 +126,7 @@ impl Push {
             frontend.warn(&format!("the hook cannot stop a push that sends the board's events; {step}"));
         }
         write(dir, frontend, |cx| {
+            cx.or_warn(self.warn_if_unsubmitted(cx), "the branch's task was not read");
             if !cx.transport.sends_on_sync() {
                 cx.transport.missing_from_push(&repo)?.inspect(|warning| frontend.warn(warning));
             } else if is_to_board {

@@ -1,12 +1,10 @@
 //! `sign-off`: an owner signs the exact content of a change, for the zones that they own.
 
-use std::collections::BTreeSet;
-
 use cycle_core::{
     Check, EventId, Failure, Source, Span, State, TASK_PREFIX,
     access::Maps,
     authority::MemberKey,
-    event::{Approval, Ask, Body, ChangedFile, ContentAsk, Diff, Filing, Start, Submission},
+    event::{Ask, Body, ChangedFile, ContentAsk, Diff, Filing, Start, Submission},
     gate::diff::alters_agent_settings,
     guard::commands::PersonAction,
     task::{Fields, Task},
@@ -22,7 +20,7 @@ use crate::{
         signer::{self, Signer, require_person},
         tasks, zone_map,
     },
-    git::{self, Missing, Objects, Trunk},
+    git::{self, Missing, Objects, Protected, Trunk},
     history,
 };
 
@@ -61,7 +59,10 @@ pub fn propose_sign_off(cx: &Context, target: Option<&str>, base: Option<&str>) 
 
     let local = zone_map::at_commit(cx, diff.base.as_deref())?;
     let maps = Maps { case: Case::Insensitive, ..zone_map::maps(cx, &local) };
-    let diff = history::without_own_output(cx, cx.repo(), diff)?.described(&maps, &[]);
+    let mut diff = history::without_own_output(cx, cx.repo(), diff)?.described(&maps, &[]);
+    if diff.steps.is_empty() && diff.head.is_some() {
+        diff.steps = history::ask_judge(&cx.store, &objects, &[], |judge, _| judge.steps(&diff, &maps))?;
+    }
     let mut content = diff.clone();
     content.files.retain(|file| !file.zones.is_empty() || alters_settings(file));
     let (zones, others): (Vec<_>, Vec<_>) = diff.zones().into_iter().partition(|zone| maps.may_answer(zone, me));
@@ -117,7 +118,15 @@ fn work_to_sign(
         Ok(Some(task)) => task,
         Err(error) if name.to_ascii_uppercase().starts_with(TASK_PREFIX) && tip.is_none() => return Err(error.into()),
         Ok(None) | Err(_) => {
+            let is_commit = tip.is_none() && target.is_some();
             let tip = tip.map_or_else(|| git::require_commit(cx.repo(), name), Ok)?;
+            if is_commit && base.is_none() && has_landed(cx, objects, &tip)? {
+                let (name, diff) = (format!("{tip:.12}"), history::of_commit(cx.repo(), tip)?);
+                // The sign-off lets the commit's own task close, if it has just one.
+                let mut open = tasks::of_files(cx, &diff.files);
+                open.retain(|task| task.state.is_open());
+                return Ok((open.pop().filter(|_| open.is_empty()), name, diff));
+            }
             let remote = default_remote(cx.repo()).map(|remote| format!("{remote}/")).unwrap_or_default();
             let known = if name == here { tasks::granted_branch(cx)? } else { None };
             let branch = known.as_deref().unwrap_or(name.strip_prefix(&remote).unwrap_or(name));
@@ -130,8 +139,8 @@ fn work_to_sign(
     };
     let branch = task.branch().unwrap_or(&here).to_owned();
     let tip = newest_tip(cx, objects, &branch)?;
-    let tips = Trunk::find(cx.repo())?.map(|trunk| trunk.tips).unwrap_or_default();
-    let merged = history::merged_work(cx, &task, &tips)?.filter(|merged| merged.has_landed).map(|merged| merged.diff);
+    let landed = history::landing(cx, &task, &Protected::here(cx.repo(), cx.anchor())?.branches)?;
+    let merged = landed.filter(|landing| landing.is_whole).map(|landing| landing.diff);
     let submitted =
         task.submissions.last().filter(|_| task.state == State::InReview).map(|it| it.submission.diff.clone());
     let closed = task.audits.last().map(|audit| &audit.closing.diff).filter(|diff| diff.source == Source::History);
@@ -146,11 +155,19 @@ fn work_to_sign(
         (None, None, None) => {
             let message = format!("the work of {} is not in this clone", task.id);
             return Err(Failure::of(Check::Branch, message)
-                .fix("git fetch, or name its branch in place of its id")
+                .fix("git fetch, or name its branch, or the commit that landed it, in place of its id")
                 .into());
         }
     };
     Ok((Some(task).filter(|task| task.state.is_open()), branch, diff))
+}
+
+/// Whether the commit is one of those that `audit` lists.
+fn has_landed(cx: &Context, objects: &Objects, commit: &str) -> Result<bool> {
+    let protected = Protected::here(cx.repo(), cx.anchor())?.branches;
+    history::ask_judge(&cx.store, objects, &protected, |judge, _| {
+        judge.protected.iter().any(|it| it.depth_of(commit).is_some())
+    })
 }
 
 /// A branch's commit here or on the remote, whichever is newer. A stale checkout must not be signed.
@@ -175,22 +192,23 @@ fn landing(cx: &Context, objects: &Objects, tip: &str, base: Option<&str>) -> Re
     if !merge.conflicts.is_empty() {
         cx.frontend.warn("the branch conflicts with its base, and resolving that will need a new sign-off");
     }
-    Ok(Diff { source: Source::History, base: Some(base), head: Some(tip.into()), files: merge.files, unlisted: None })
+    Ok(Diff::new(Source::History, Some(base), Some(tip.into()), merge.files))
 }
 
 /// Signs it. Where the work has no open task, this also files one and submits the work under it.
 pub fn sign_off(cx: &mut WriteContext, proposed: &Proposed) -> Result<Outcome<Task>> {
     let (person, machine) = (signer::person(cx, PersonAction::SignOff)?, signer::machine(cx)?);
-    let subject = cx.transact(|tx| {
+    let tips = match &proposed.task {
+        Some(task) => signer::tips_for_record(cx, task.subject, task.latest_grant().map(|grant| grant.id))?,
+        None => cx.tips()?,
+    };
+    let subject = cx.transact_at(tips, |tx| {
         let subject = proposed.task.as_ref().map_or_else(|| proposed.file(tx, &machine), |task| Ok(task.subject))?;
-        for zone in &proposed.zones {
-            let request = tx.append(&person.author(), Some(subject), proposed.request(zone))?;
-            tx.append(
-                &person.author(),
-                Some(subject),
-                Body::Approved(Approval { request, ttl: None, break_glass: None }),
-            )?;
-        }
+        proposed
+            .zones
+            .first()
+            .map(|first| tx.append(&person.author(), Some(subject), proposed.event(first)))
+            .transpose()?;
         Ok(subject)
     })?;
     hook_state::refresh(cx);
@@ -199,10 +217,9 @@ pub fn sign_off(cx: &mut WriteContext, proposed: &Proposed) -> Result<Outcome<Ta
 }
 
 impl Proposed {
-    fn request(&self, zone: &ZoneId) -> Body {
-        let paths: BTreeSet<_> =
-            self.content.files.iter().filter(|file| file.zones.contains(zone)).map(|file| &file.path).collect();
-        let paths: Vec<_> = paths.into_iter().map(|path| text::clipped(path, 200)).collect();
+    fn event(&self, zone: &ZoneId) -> Body {
+        let files = self.content.files.iter().filter(|file| file.zones.iter().any(|zone| self.zones.contains(zone)));
+        let paths: Vec<_> = files.map(|file| text::clipped(&file.path, 200)).collect();
         let ask = Ask {
             zone: zone.clone(),
             mode: Access::Write,
@@ -210,7 +227,7 @@ impl Proposed {
             reason: format!("Its owner signed off this content, and not only the goal: {}.", text::some_of(&paths)),
             alternative: "The change does not land.".into(),
         };
-        Body::ContentRequested(Box::new(ContentAsk { ask, content: self.content.clone() }))
+        Body::ContentRequested(Box::new(ContentAsk { ask, content: self.content.clone(), zones: self.zones.clone() }))
     }
 
     /// The task declares only the signer's zones, so its submission covers no other.

@@ -1,14 +1,9 @@
 //! Answers what `cycle_core::cover` asks of a repository.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-    fs,
-    path::PathBuf,
-};
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use cycle_core::{
-    cover::{Repository, Transition, Walk},
+    cover::{Commit, Repository},
     event::{Entry, FileMode, GitPath},
     limits,
 };
@@ -16,8 +11,12 @@ use cycle_refs::{Error, Result};
 
 use super::{
     objects::{Objects, is_id},
-    raw::{self, RawCommit},
+    raw,
 };
+
+const TOO_SHALLOW: &str = "the history here is too shallow to show whether a record has landed before";
+
+const FIRST_PARENTS: [&str; 2] = ["--first-parent", "--diff-merges=first-parent"];
 
 /// Past this many paths git lists everything, which is quicker than matching each.
 const PATHSPECS: usize = 200;
@@ -33,17 +32,16 @@ pub struct History<'a> {
     error: RefCell<Option<Error>>,
     /// By the name that each was asked for under.
     trees: RefCell<HashMap<String, Option<Tree>>>,
-    /// The blobs that are files in the temporary folder.
-    written: RefCell<HashSet<String>>,
     merges: RefCell<HashMap<[String; 3], Option<String>>>,
     renames: RefCell<HashMap<[String; 2], Renames>>,
+    commits: RefCell<HashMap<Vec<String>, Rc<[Commit]>>>,
 }
 
 impl Objects<'_> {
     /// Runs `rule`, whose result stands only if git answered all that it asked.
     pub fn judging<T>(&self, rule: impl FnOnce(&History) -> T) -> Result<T> {
-        let (error, trees, written, merges, renames) = Default::default();
-        let history = History { objects: self, error, trees, written, merges, renames };
+        let (error, trees, merges, renames, commits) = Default::default();
+        let history = History { objects: self, error, trees, merges, renames, commits };
         let result = rule(&history);
         history.error.into_inner().map_or(Ok(result), Err)
     }
@@ -68,12 +66,20 @@ impl Objects<'_> {
         Ok(raw::changes(&output.stdout).filter_map(|change| Some(change.from?.to_string())).collect())
     }
 
-    /// The commits of a `git log` with these options, oldest first, each with its changes under `paths`.
-    pub fn log(&self, options: &[&str], paths: &[GitPath]) -> Result<Vec<RawCommit>> {
+    /// The commits of a `git log` with these options, each with its changes under `paths`, or all.
+    fn log(&self, options: &[&str], range: &[String], paths: &[GitPath]) -> Result<Vec<Commit>> {
         let specs: Option<Vec<_>> =
             paths.iter().map(|path| str::from_utf8(&path.0).ok().filter(|it| !it.contains('\0'))).collect();
         let specs = specs.filter(|specs| specs.len() <= PATHSPECS).unwrap_or_default();
-        let git = self.git().args(raw::LOG).args(raw::RAW).args(options).arg("--").args(specs);
+        let git = self
+            .git()
+            .args(raw::LOG)
+            .args(raw::RAW)
+            .arg("--no-renames")
+            .args(options)
+            .args(range)
+            .arg("--")
+            .args(specs);
         Ok(raw::commits(&git.run_at_most(limits::LISTING_BYTES, "the history to read")?))
     }
 }
@@ -125,87 +131,44 @@ impl History<'_> {
         Ok(Some(mode.parse::<FileMode>().ok().map(|mode| Entry { mode, blob: id })))
     }
 
-    fn keep_blob(&self, id: &str, bytes: &[u8]) -> Result<PathBuf> {
-        let file = self.objects.scratch()?.join(id);
-        fs::write(&file, bytes).map_err(Error::io(&file))?;
-        self.written.borrow_mut().insert(id.into());
-        Ok(file)
-    }
-
-    /// A file with the blob's bytes. One that is too large to merge counts as a conflict.
-    fn file_of(&self, id: &str) -> Result<Option<PathBuf>> {
-        if self.written.borrow().contains(id) {
-            return Ok(Some(self.objects.scratch()?.join(id)));
-        }
-        if !is_id(id) {
-            return Ok(None);
-        }
-        if !self.has_blob(id) {
-            self.objects.try_fetch(id);
-        }
-        if self.objects.info(id)?.is_none_or(|info| info.size > limits::MERGED_FILE_BYTES) {
-            return Ok(None);
-        }
-        let bytes = self.objects.read(id, "blob", limits::MERGED_FILE_BYTES, id)?;
-        bytes.map(|bytes| self.keep_blob(id, &bytes)).transpose()
-    }
-
-    fn merge_blobs(&self, key: [String; 3]) -> Result<Option<String>> {
+    fn merged(&self, blobs: [&str; 3]) -> Result<Option<String>> {
+        let key = blobs.map(str::to_owned);
         if let Some(merged) = self.merges.borrow().get(&key) {
             return Ok(merged.clone());
         }
-        let files = key.iter().map(|id| self.file_of(id)).collect::<Result<Option<Vec<_>>>>()?;
-        // Not remembered: a missing blob may yet be recovered.
-        let Some([base, ours, theirs]) = files.as_deref() else { return Ok(None) };
-        let merge = |options: &[&str]| {
-            self.objects
-                .git()
-                .args(["merge-file", "--stdout", "--quiet"])
-                .args(options)
-                .args([ours, base, theirs])
-                .output()
-        };
-        // `git merge` compares by histogram. Before git 2.44, `merge-file` has no option for that, and exits 129.
-        let output = merge(&["--diff-algorithm=histogram"])?;
-        let output = if output.status.code() == Some(129) { merge(&[])? } else { output };
-        let merged = output.status.success().then(|| self.objects.repo.blob_id(&output.stdout)).flatten();
-        merged.as_ref().map(|id| self.keep_blob(id, &output.stdout)).transpose()?;
+        // A missing blob is not remembered, since it may yet be recovered.
+        let Some(merged) = self.objects.merge_blobs(blobs)? else { return Ok(None) };
         self.merges.borrow_mut().insert(key, merged.clone());
         Ok(merged)
     }
 
-    fn walk(&self, tip: &str, since: Option<&str>, paths: &[GitPath], walk: Walk) -> Result<Vec<Transition>> {
-        let Some(tip) = self.objects.commit(tip)?.filter(|_| !paths.is_empty()) else { return Ok(Vec::new()) };
-        let range = || {
-            let since = since.map(|since| self.obtain(since)).transpose()?.flatten();
-            Ok::<Vec<_>, Error>([tip.clone()].into_iter().chain(since.map(|since| format!("^{since}"))).collect())
-        };
+    /// The arguments for what `tip` has and each of `since` lacks. A shallow clone first gets all of that.
+    fn range(&self, tip: &str, since: &[&str]) -> Result<Vec<String>> {
+        let since = since.iter().filter(|id| is_id(id)).map(|id| format!("^{id}"));
+        let range: Vec<_> = ["--ignore-missing".into(), tip.to_owned()].into_iter().chain(since).collect();
         // A commit whose parents were left out looks like a root.
-        let roots = || {
-            self.objects.git().args(["rev-list", "--max-parents=0", "--max-count=1"]).args(range()?).arg("--").text()
-        };
+        let roots =
+            || self.objects.git().args(["rev-list", "--max-parents=0", "--max-count=1"]).args(&range).arg("--").text();
         if self.objects.repo.is_shallow() && !roots()?.is_empty() {
-            self.objects
-                .unshallow(&tip, "the history here is too shallow to show whether a record has landed before")?;
+            self.objects.unshallow(tip, TOO_SHALLOW)?;
         }
-        let options: &[&str] = match walk {
-            Walk::All => &["--no-renames", "--topo-order", "--full-history", "--diff-merges=combined"],
-            Walk::FirstParent => &["--no-renames", "--first-parent", "--diff-merges=first-parent"],
+        Ok(range)
+    }
+
+    fn find_commit(&self, id: &str, tip: &str) -> Result<bool> {
+        if is_id(id) && self.objects.commit(id)?.is_none() {
+            self.objects.unshallow(tip, TOO_SHALLOW)?;
+        }
+        Ok(is_id(id) && self.obtain(id)?.is_some())
+    }
+
+    fn find_deleted_for(&self, tip: &str, path: &GitPath) -> Result<Vec<GitPath>> {
+        let options = [FIRST_PARENTS.as_slice(), &["--diff-filter=A", "--max-count=1"]].concat();
+        let Some(added) = self.objects.log(&options, &self.range(tip, &[])?, std::slice::from_ref(path))?.pop() else {
+            return Ok(Vec::new());
         };
-        let (range, wanted) = (range()?, paths.iter().collect::<HashSet<_>>());
-        let options: Vec<_> = options.iter().copied().chain(range.iter().map(String::as_str)).collect();
-        let mut transitions = Vec::new();
-        for RawCommit { id, author, changes, .. } in self.objects.log(&options, paths)? {
-            let changes = changes.into_iter().filter(|change| wanted.contains(&change.path));
-            transitions.extend(changes.map(|it| Transition {
-                commit: id.clone(),
-                author: author.clone(),
-                path: it.path,
-                before: it.before,
-                after: it.after,
-            }));
-        }
-        Ok(transitions)
+        let files = added.parent.map(|parent| self.objects.diff(&parent, &added.id)).transpose()?.unwrap_or_default();
+        Ok(files.iter().filter(|file| file.blob.is_none()).map(|file| file.git_path()).collect())
     }
 
     fn find_renames(&self, from: &str, to: &str) -> Result<Vec<(GitPath, GitPath)>> {
@@ -235,23 +198,54 @@ impl Repository for History<'_> {
     }
 
     fn has_blob(&self, id: &str) -> bool {
-        self.written.borrow().contains(id) || (is_id(id) && self.keep(self.objects.info(id)).is_some())
+        is_id(id) && self.keep(self.objects.info(id)).is_some()
+    }
+
+    fn text(&self, id: &str) -> Option<String> {
+        match self.objects.text(id, id) {
+            Err(Error::Refused(_)) => None,
+            text => self.keep(text),
+        }
     }
 
     fn merge(&self, base: &str, ours: &str, theirs: &str) -> Option<String> {
-        self.keep(self.merge_blobs([base, ours, theirs].map(str::to_owned)))
+        self.keep(self.merged([base, ours, theirs]))
     }
 
-    fn transitions(&self, tip: &str, since: Option<&str>, paths: &[GitPath], walk: Walk) -> Vec<Transition> {
-        self.keep(self.walk(tip, since, paths, walk))
+    fn parts(&self, from: &str, to: &str, hunks: usize) -> Vec<String> {
+        self.keep(self.objects.parts(from, to, hunks))
     }
 
-    fn authors(&self, tip: &str, since: &str) -> Vec<String> {
+    fn has_commit(&self, id: &str, tip: &str) -> bool {
+        self.keep(self.find_commit(id, tip))
+    }
+
+    fn first_parents(&self, tip: &str, since: Option<&str>, only: &[GitPath]) -> Vec<Commit> {
+        let options = [FIRST_PARENTS.as_slice(), &["--sparse"]].concat();
+        self.keep(self.range(tip, since.as_slice()).and_then(|range| self.objects.log(&options, &range, only)))
+    }
+
+    fn count(&self, tip: &str, since: &str) -> usize {
+        let count =
+            |range| self.objects.git().args(["rev-list", "--count", "--first-parent"]).args(range).arg("--").text();
+        self.keep(self.range(tip, &[since]).and_then(count)).parse().unwrap_or_default()
+    }
+
+    fn deleted_for(&self, tip: &str, path: &GitPath) -> Vec<GitPath> {
+        self.keep(self.find_deleted_for(tip, path))
+    }
+
+    fn commits(&self, head: &str, bases: &[&str]) -> Rc<[Commit]> {
         let read = || {
-            let Some((tip, since)) = self.obtain(tip)?.zip(self.obtain(since)?) else { return Ok(Vec::new()) };
-            self.objects.authors(&tip, &since)
+            let Some(head) = self.obtain(head)? else { return Ok(Vec::new()) };
+            self.objects.log(
+                &["--reverse", "--topo-order", "--diff-merges=first-parent"],
+                &self.range(&head, bases)?,
+                &[],
+            )
         };
-        self.keep(read())
+        let key = [head].iter().chain(bases).map(|it| (*it).into()).collect();
+        self.commits.borrow_mut().entry(key).or_insert_with(|| self.keep(read()).into()).clone()
     }
 
     fn renames(&self, from: &str, to: &str) -> Vec<(GitPath, GitPath)> {

@@ -7,7 +7,7 @@ use cycle_core::{
     event::{ChangedFile, Entry, FileMode, GitPath},
     limits, text,
 };
-use cycle_refs::Result;
+use cycle_refs::{Git, Result};
 
 use super::{
     objects::{Objects, is_id},
@@ -31,14 +31,21 @@ impl Objects<'_> {
         Ok(raw::files(&git.run_at_most(limits::LISTING_BYTES, "the list of changed files")?))
     }
 
+    /// A merge with git's default settings, whatever this clone has set.
+    pub(super) fn merge_tree(&self) -> Result<Git> {
+        let settings =
+            ["renames=true", "directoryRenames=conflict", "renameLimit=7000", "renormalize=false", "default=text"];
+        let git = self.isolated()?.args(settings.iter().flat_map(|it| ["-c".into(), format!("merge.{it}")]));
+        Ok(git.args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]))
+    }
+
     /// Both are commit ids. With no common history, all of the difference lands.
     pub fn merge(&self, base: &str, head: &str) -> Result<Merge> {
         let fork = self.git().args(["merge-base", base, head]).ok()?.unwrap_or_else(|| base.into());
         if fork == base {
             return Ok(Merge { fork, files: self.diff(base, head)?, conflicts: Vec::new() });
         }
-        let mut git =
-            self.isolated()?.args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", base, head]);
+        let mut git = self.merge_tree()?.args([base, head]);
         let output = git.output_at_most(limits::LISTING_BYTES, "the list of conflicts")?;
         let has_conflicts = output.status.code() == Some(1) && !output.stdout.is_empty();
         let listed = if has_conflicts { output.stdout } else { git.succeeded(output)? };

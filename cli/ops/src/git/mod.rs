@@ -2,6 +2,7 @@
 
 mod backup;
 mod batch;
+mod blobs;
 mod branch;
 mod commits;
 mod diff;
@@ -9,6 +10,7 @@ mod files;
 mod history;
 mod merge;
 mod objects;
+mod protected;
 mod raw;
 mod repo;
 mod trunk;
@@ -20,7 +22,7 @@ pub(crate) use diff::{NewSide, between};
 pub(crate) use files::{ignored_files, listed_files, split, text_at};
 pub(crate) use merge::Merge;
 pub(crate) use objects::{Missing, Objects, is_id};
-pub(crate) use raw::RawCommit;
+pub(crate) use protected::{Branch, Protected};
 pub use repo::find_repo;
 pub(crate) use repo::{email, required_email};
 pub(crate) use trunk::Trunk;

@@ -85,6 +85,8 @@ impl<'a> Objects<'a> {
             "core.bare=false",
             "-c",
             "core.fsmonitor=false",
+            "-c",
+            "core.attributesFile=",
         ]);
         let git = git.env("GIT_DIR", self.repo.git_dir()).env("GIT_WORK_TREE", scratch.join("empty"));
         Ok(git.env("GIT_INDEX_FILE", scratch.join("index")))
@@ -133,9 +135,9 @@ impl<'a> Objects<'a> {
     }
 
     /// Fails with the command to run, if this may not or cannot run it.
-    pub fn fetch(&self, why: &str, depth: Option<&str>, what: Option<&str>) -> Result<()> {
+    pub fn fetch(&self, why: &str, depth: Option<&str>, what: &[String]) -> Result<()> {
         let remote = if let Missing::Fetch(remote) = self.missing { Some(remote) } else { None };
-        let words = depth.into_iter().chain([remote.unwrap_or("origin")]).chain(what);
+        let words = depth.into_iter().chain([remote.unwrap_or("origin")]).chain(what.iter().map(String::as_str));
         let command = format!("git fetch {}", words.map(text::shell).collect::<Vec<_>>().join(" "));
         let Some(remote) = remote else { return Err(Failure::of(Check::Revision, why).fix(command).into()) };
         let fetch =
@@ -154,7 +156,7 @@ impl<'a> Objects<'a> {
     pub(super) fn try_fetch(&self, id: &str) {
         let mut fetched = self.fetched.borrow_mut();
         if matches!(self.missing, Missing::Fetch(_)) && fetched.len() < FETCHES && fetched.insert(id.into()) {
-            _ = self.fetch("", None, Some(id));
+            _ = self.fetch("", None, &[id.into()]);
         }
     }
 
@@ -163,8 +165,8 @@ impl<'a> Objects<'a> {
         match self.missing {
             _ if !self.repo.is_shallow() => Ok(()),
             Missing::Ignore => Ok(()),
-            Missing::Refuse => self.fetch(why, Some("--unshallow"), None),
-            Missing::Fetch(_) => self.fetch(why, Some("--unshallow"), Some(tip)),
+            Missing::Refuse => self.fetch(why, Some("--unshallow"), &[]),
+            Missing::Fetch(_) => self.fetch(why, Some("--unshallow"), &[tip.into()]),
         }
     }
 }

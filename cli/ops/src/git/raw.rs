@@ -2,7 +2,8 @@
 
 use cycle_core::{
     Time,
-    event::{ChangedFile, Entry, FileChange, FileMode, GitPath},
+    cover::Commit,
+    event::{ChangedFile, Entry, FileChange, GitPath},
     text,
 };
 
@@ -11,7 +12,7 @@ pub(super) const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--ignore-submo
 
 pub(super) const LOG: [&str; 8] = [
     "log",
-    "--reverse",
+    "--encoding=UTF-8",
     "--root",
     "--no-show-signature",
     "--no-notes",
@@ -24,75 +25,69 @@ pub struct RawChange {
     pub path: GitPath,
     /// The old path of a file that was renamed.
     pub from: Option<GitPath>,
-    /// One for each parent.
-    pub before: Vec<Option<Entry>>,
+    pub before: Option<Entry>,
     pub after: Option<Entry>,
 }
 
-#[derive(Default)]
-pub struct RawCommit {
-    pub id: String,
-    pub parents: Vec<String>,
-    pub at: Time,
-    pub author: String,
-    pub subject: String,
-    pub changes: Vec<RawChange>,
-}
-
 impl RawChange {
-    /// Against the first parent.
-    pub fn into_change(self) -> (GitPath, FileChange) {
-        (self.path, FileChange { before: self.before.into_iter().next().flatten(), after: self.after })
+    fn into_change(self) -> (GitPath, FileChange) {
+        (self.path, FileChange { before: self.before, after: self.after })
     }
 }
 
-fn header(line: &str) -> RawCommit {
+fn header(line: &str) -> Commit {
     let mut fields = line.splitn(5, '\x1f');
     let mut next = || fields.next().unwrap_or_default();
-    let (id, parents) = (next().into(), next().split_whitespace().map(str::to_owned).collect());
-    let at = Time::default().plus(cycle_core::Span(next().parse().unwrap_or_default()));
-    RawCommit {
+    let (id, mut parents) = (next().into(), next().split_whitespace().map(str::to_owned));
+    Commit {
         id,
-        parents,
-        at,
+        parent: parents.next(),
+        is_merge: parents.next().is_some(),
+        at: Time::default().plus(cycle_core::Span(next().parse().unwrap_or_default())),
         author: text::clipped(next(), 200),
         subject: text::clipped(next(), 200),
-        changes: Vec::new(),
+        changes: Default::default(),
     }
 }
 
-/// A diff has no header, and comes as one commit with no id.
-pub(super) fn commits(output: &[u8]) -> Vec<RawCommit> {
-    let (mut items, mut commits) = (output.split(|byte| *byte == 0), Vec::<RawCommit>::new());
-    while let Some(item) = items.next() {
-        let item = String::from_utf8_lossy(item.trim_ascii_start());
-        if let Some(line) = item.strip_prefix('\x01') {
-            commits.push(header(line));
+enum Item {
+    Commit(Commit),
+    Change(RawChange),
+}
+
+fn items(output: &[u8]) -> impl Iterator<Item = Item> {
+    let mut fields = output.split(|byte| *byte == 0);
+    std::iter::from_fn(move || {
+        loop {
+            let field = String::from_utf8_lossy(fields.next()?.trim_ascii_start());
+            if let Some(line) = field.strip_prefix('\x01') {
+                return Some(Item::Commit(header(line)));
+            }
+            let words: Vec<_> = field.strip_prefix(':').unwrap_or_default().split(' ').collect();
+            let [old_mode, new_mode, old, new, status] = words[..] else { continue };
+            let entry = |mode: &str, id: &str| Some(Entry { mode: mode.parse().ok()?, blob: id.into() });
+            let mut path = || GitPath(fields.next().unwrap_or_default().into());
+            let from = status.starts_with(['R', 'C']).then(&mut path);
+            let (before, after) = (entry(old_mode, old), entry(new_mode, new));
+            return Some(Item::Change(RawChange { path: path(), from, before, after }));
         }
-        let Some(record) = item.strip_prefix(':') else { continue };
-        // A mode for each parent and the result, then as many ids, then the status.
-        let words: Vec<_> = record.trim_start_matches(':').split(' ').collect();
-        let Some((status, words)) = words.split_last() else { continue };
-        let (modes, ids) = words.split_at(words.len() / 2);
-        let entry = |(mode, id): (&&str, &&str)| {
-            FileMode::ALL.iter().find(|it| it.as_str() == *mode).map(|mode| Entry { mode: *mode, blob: (*id).into() })
-        };
-        let mut before: Vec<_> = modes.iter().zip(ids).map(entry).collect();
-        let after = before.pop().flatten();
-        let mut path = || GitPath(items.next().unwrap_or_default().into());
-        let from = (before.len() == 1 && status.starts_with(['R', 'C'])).then(&mut path);
-        if commits.is_empty() {
-            commits.push(RawCommit::default());
-        }
-        if let Some(commit) = commits.last_mut() {
-            commit.changes.push(RawChange { path: path(), from, before, after });
+    })
+}
+
+pub(super) fn commits(output: &[u8]) -> Vec<Commit> {
+    let mut commits = Vec::<Commit>::new();
+    for item in items(output) {
+        match (item, commits.last_mut()) {
+            (Item::Commit(commit), _) => commits.push(commit),
+            (Item::Change(change), Some(commit)) => commit.changes.extend([change.into_change()]),
+            (Item::Change(_), None) => {}
         }
     }
     commits
 }
 
-pub(super) fn changes(output: &[u8]) -> impl Iterator<Item = RawChange> + use<> {
-    commits(output).into_iter().flat_map(|commit| commit.changes)
+pub(super) fn changes(output: &[u8]) -> impl Iterator<Item = RawChange> {
+    items(output).filter_map(|item| if let Item::Change(change) = item { Some(change) } else { None })
 }
 
 pub(super) fn files(output: &[u8]) -> Vec<ChangedFile> {

@@ -11,6 +11,15 @@ pub struct Trunk {
     pub tips: Vec<String>,
 }
 
+/// What the trunk may be called, the likeliest first. `default` is the remote's default branch.
+pub(super) fn usual_names(default: Option<&str>) -> Vec<String> {
+    let chosen = std::env::var("CC_PRODUCTION_BRANCH").ok().filter(|name| !name.is_empty());
+    chosen
+        .into_iter()
+        .chain(default.into_iter().chain(["main", "master", "trunk", "develop"]).map(String::from))
+        .collect()
+}
+
 impl Trunk {
     /// The branch that `board.json` names, which must exist. Otherwise `CC_PRODUCTION_BRANCH`, the remote's default
     /// branch, or the first of the usual names that exists.
@@ -31,11 +40,15 @@ impl Trunk {
             let fix = format!("git fetch {remote} {refspec}, or correct `trunk` in that file");
             return Err(Failure::of(Check::Branch, message).fix(fix).into());
         }
+        Self::usual(repo)
+    }
+
+    /// The trunk where `board.json` names none.
+    pub(super) fn usual(repo: &Repo) -> Result<Option<Self>> {
+        let tracking = format!("refs/remotes/{}/", default_remote(repo).unwrap_or_else(|| "origin".into()));
         let default = repo.git(["symbolic-ref", "--quiet", &format!("{tracking}HEAD")]).ok()?;
-        let default = default.as_deref().and_then(|name| name.strip_prefix(&tracking));
-        let chosen = std::env::var("CC_PRODUCTION_BRANCH").ok().filter(|name| !name.is_empty());
-        let names = chosen.as_deref().into_iter().chain(default).chain(["main", "master", "trunk", "develop"]);
-        Self::first_of(repo, &tracking, &names.collect::<Vec<_>>())
+        let names = usual_names(default.as_deref().and_then(|name| name.strip_prefix(&tracking)));
+        Self::first_of(repo, &tracking, &names.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// The first of `names` that is a branch here, or under the prefix `tracking`.

@@ -14,10 +14,10 @@ use cycle_core::{
 };
 use cycle_refs::{Repo, read_text};
 
-use super::{landed, merged, own_work::Work};
+use super::{landed, own_work::Work};
 use crate::{
     Context, Result,
-    git::{self, Missing, NewSide, Objects, Trunk},
+    git::{self, Branch, Missing, NewSide, Objects, Protected, Trunk},
 };
 
 /// Where to look for a task's changes.
@@ -28,7 +28,7 @@ pub enum Changes {
     Branch,
     /// In this work tree, since it parted from a revision.
     Since(String),
-    /// In the trunk's history.
+    /// In the history of the protected branches.
     Merged,
     Commit(String),
     /// The caller's word.
@@ -62,7 +62,14 @@ fn of_work_tree(repo: &Repo, base: Option<String>, files: Vec<ChangedFile>, targ
     let changed: HashSet<_> = files.iter().map(|file| &file.path).filter(|path| !is_record(path)).collect();
     let is_committed =
         head != base && !git::between(repo, head.as_deref(), target)?.iter().any(|it| changed.contains(&it.path));
-    Ok(Diff { source: Source::WorkTree, base, head: head.filter(|_| is_committed), files, unlisted: None })
+    Ok(Diff::new(Source::WorkTree, base, head.filter(|_| is_committed), files))
+}
+
+/// What a commit changed against its first parent.
+pub(crate) fn of_commit(repo: &Repo, commit: String) -> Result<Diff> {
+    let parent = git::commit_of(repo, &format!("{commit}^"))?;
+    let files = git::between(repo, parent.as_deref(), &NewSide::Commit(commit.clone()))?;
+    Ok(Diff::new(Source::History, parent, Some(commit), files))
 }
 
 pub(crate) fn changes_of(
@@ -84,13 +91,13 @@ pub(crate) fn changes_of(
             of_work_tree(repo, base, files, &target)?
         }
         Changes::Merged => {
-            let mut tips = Trunk::find(repo)?.map(|trunk| trunk.tips).unwrap_or_default();
-            tips.extend(git::commit_of(repo, "HEAD")?);
-            let message = format!("no merged commit holds the work of {}, or names it", task.id);
+            let mut branches = Protected::here(repo, cx.anchor())?.branches;
+            branches.extend(git::commit_of(repo, "HEAD")?.map(|tip| Branch { name: "HEAD".into(), tip }));
+            let message = format!("no merged commit holds what {} submitted", task.id);
             let fix = format!("git fetch, or cycle verify {} --commit SHA", task.id);
-            landed::merged_work(cx, task, &tips)?.ok_or_else(|| Failure::of(Check::History, message).fix(fix))?.diff
+            landed::landing(cx, task, &branches)?.ok_or_else(|| Failure::of(Check::History, message).fix(fix))?.diff
         }
-        Changes::Commit(revision) => merged::of_commits(repo, &[git::require_commit(repo, revision)?])?,
+        Changes::Commit(revision) => of_commit(repo, git::require_commit(repo, revision)?)?,
         Changes::Reported(paths) => {
             let file = |path: &String| {
                 let unknown =
@@ -98,7 +105,7 @@ pub(crate) fn changes_of(
                 Ok(ChangedFile { status: FileStatus::Modified, ..unknown })
             };
             let files = paths.iter().map(file).collect::<Result<_>>()?;
-            Diff { source: Source::Reported, base: None, head: None, files, unlisted: None }
+            Diff::new(Source::Reported, None, None, files)
         }
     };
     Ok(TaskChanges { diff: without_own_output(cx, repo, diff)?, repo: repo.clone(), elsewhere: Vec::new() })
@@ -189,7 +196,7 @@ fn on_branch(cx: &Context, task: &Task, grant: &Grant, written: &HashSet<String>
     let place = git::Place::of(repo, branch.into(), None)?;
     let Some(tip) = place.tip.filter(|_| place.exists) else { return Ok(None) };
     let (base, files) = work(repo, branch, task, grant, Some(&tip), written).changes(&NewSide::Commit(tip.clone()))?;
-    let diff = Diff { source: Source::History, base, head: Some(tip), files, unlisted: None };
+    let diff = Diff::new(Source::History, base, Some(tip), files);
     Ok(Some(TaskChanges { diff: without_own_output(cx, repo, diff)?, repo: repo.clone(), elsewhere: Vec::new() }))
 }
 

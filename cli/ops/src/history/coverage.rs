@@ -1,29 +1,31 @@
 //! Which signed record covers each change in a range of commits.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    rc::Rc,
-};
+use std::collections::BTreeSet;
 
 use cycle_core::{
     Name, Time,
-    cover::{self, Audited, Commit, RecordKind},
-    event::{Entry, GitPath},
-    limits, paths,
-    zones::{Email, ZoneId, ZoneMap},
+    cover::{Audited, Ground, Line, RecordKind},
+    paths,
+    zones::{Email, ZoneId},
 };
 use serde::Serialize;
 
-use super::candidates::Candidates;
-use crate::{Context, Result, board::zone_map::parse, git::Objects};
+use super::judging::ask_judge;
+use crate::{
+    Context, Result,
+    git::{Objects, Protected},
+};
 
 #[derive(Clone, Serialize)]
 pub struct CoverageRow {
+    pub branch: String,
     pub commit: String,
     pub path: String,
-    /// `None` only in `why`, for a path in no zone.
+    /// `None` for a guard file, and in `why` for a path in no zone.
     pub zone: Option<ZoneId>,
     pub covered: bool,
+    /// Whether it was signed only after it had landed.
+    pub late: bool,
     /// The last of `tasks`.
     pub task: Option<Name>,
     /// Those who agreed to the goal, and those in `signed_off_by`.
@@ -32,6 +34,8 @@ pub struct CoverageRow {
     /// Every task whose record is part of the change, in order.
     pub tasks: Vec<Name>,
     pub record: Option<RecordKind>,
+    /// The events that it rests on.
+    pub events: BTreeSet<Ground>,
     /// Why it is not covered.
     pub reason: Option<String>,
     pub date: Time,
@@ -39,96 +43,61 @@ pub struct CoverageRow {
     pub subject: String,
 }
 
-fn rows(Audited { commit, path, zones, records, agreed, why }: Audited) -> Vec<CoverageRow> {
-    let row = |zone: Option<ZoneId>| {
+/// One for each zone of the change.
+pub(crate) fn rows(line: &Line, audited: &Audited) -> Vec<CoverageRow> {
+    let (Audited { depth, commit, path, zones, verdict }, reason) = (audited, audited.reason());
+    let cover = verdict.clone().unwrap_or_default();
+    let row = |zone: Option<&ZoneId>| {
         let by = |only_content: bool| {
-            let agreed = agreed.iter().filter(|it| Some(&it.zone) == zone.as_ref() && (it.content || !only_content));
+            let agreed = cover.agreed.iter().filter(|it| Some(&it.zone) == zone && (it.content || !only_content));
             agreed.map(|it| it.by.clone()).collect()
         };
         CoverageRow {
+            branch: line.name.clone(),
             commit: commit.id.clone(),
             path: path.to_string(),
-            covered: why.is_none(),
-            task: records.last().map(|record| record.task.id.clone()),
+            zone: zone.cloned(),
+            covered: verdict.is_ok(),
+            late: cover.is_late,
+            task: cover.records.last().map(|record| record.task.id.clone()),
             approved_by: by(false),
             signed_off_by: by(true),
-            tasks: records.iter().map(|record| record.task.id.clone()).collect(),
-            record: records.last().map(|record| record.kind),
-            reason: why.clone(),
-            date: commit.at,
+            tasks: cover.records.iter().map(|record| record.task.id.clone()).collect(),
+            record: cover.records.last().map(|record| record.kind),
+            events: cover.grounds.clone(),
+            reason: reason.clone(),
+            date: line.date(*depth),
             author: commit.author.clone(),
             subject: commit.subject.clone(),
-            zone,
         }
     };
-    if zones.is_empty() { vec![row(None)] } else { zones.into_iter().map(Some).map(row).collect() }
+    if zones.is_empty() { vec![row(None)] } else { zones.iter().map(Some).map(row).collect() }
 }
 
-/// The first-parent commits of `tip` after the one that brought the board, with their changes under `paths`, or all.
-pub(crate) fn commits_since_board(objects: &Objects, tip: &str, paths: &[GitPath]) -> Result<Vec<Commit>> {
+/// The first-parent commit of `tip` that brought the board.
+pub(crate) fn first_with_board(objects: &Objects, tip: &str) -> Result<Option<String>> {
     let anchored = objects.git().args(["rev-list", "--first-parent", tip, "--", paths::ANCHOR]).text()?;
-    let Some(first) = anchored.lines().last() else { return Ok(Vec::new()) };
-    // A map that is broken or too large leaves the published one.
-    let read = |name: &str| parse(objects.text(name, paths::ZONES).ok()?.as_deref()).ok()?.map(Rc::<ZoneMap>::new);
-    let (mut map, map_path) = (read(&format!("{first}:{}", paths::ZONES)), GitPath::from(paths::ZONES));
-    let paths: Vec<_> = paths.iter().cloned().chain((!paths.is_empty()).then(|| map_path.clone())).collect();
-    let options =
-        ["--no-renames", "--first-parent", "--diff-merges=first-parent", "--sparse", tip, &format!("^{first}")];
-    let mut commits = Vec::new();
-    for raw in objects.log(&options, &paths)? {
-        let commit = Commit {
-            is_merge: raw.parents.len() > 1,
-            parent: raw.parents.into_iter().next(),
-            map: map.clone(),
-            changes: raw.changes.into_iter().map(|change| change.into_change()).collect(),
-            id: raw.id,
-            at: raw.at,
-            author: raw.author,
-            subject: raw.subject,
-        };
-        if let Some(change) = commit.changes.get(&map_path) {
-            map = change.after.as_ref().and_then(|Entry { blob, .. }| read(blob));
-        }
-        commits.push(commit);
-    }
-    Ok(commits)
+    Ok(anchored.lines().last().map(String::from))
 }
 
-/// The changes of the latest `limit` commits of `tip` to these files or folders, covered or not, oldest first.
-pub(crate) fn history_of(
-    cx: &Context,
-    objects: &Objects,
-    tip: &str,
-    paths: &[String],
-    limit: usize,
-) -> Result<Vec<CoverageRow>> {
-    let Some(head) = objects.commit(tip)? else { return Ok(Vec::new()) };
-    let is_asked = |path: &GitPath| {
-        let path = path.text();
-        !paths::is_within(&path, ".zones") && paths.iter().any(|it| it.is_empty() || paths::is_within(&path, it))
+/// The changes of the latest `limit` commits of HEAD to these files or folders, covered or not, oldest first.
+pub(crate) fn history_of(cx: &Context, objects: &Objects, paths: &[String], limit: usize) -> Result<Vec<CoverageRow>> {
+    let Some(head) = objects.commit("HEAD")? else { return Ok(Vec::new()) };
+    let Some(first) = first_with_board(objects, &head)? else { return Ok(Vec::new()) };
+    let (protected, here) =
+        (Protected::here(cx.repo(), cx.anchor())?.branches, cx.repo().branch()?.unwrap_or_default());
+    // A branch that is not protected goes on from the trunk.
+    let name = protected.iter().find(|it| it.name == here).or(protected.first()).map_or(&here, |it| &it.name);
+    let is_asked = |path: &str| {
+        !paths::is_within(path, ".zones") && paths.iter().any(|it| it.is_empty() || paths::is_within(path, it))
     };
-    let specs: Vec<_> = paths.iter().filter(|path| !path.is_empty()).map(|path| path.as_str().into()).collect();
-    let mut commits = commits_since_board(objects, &head, &specs)?;
-    commits.iter_mut().for_each(|commit| commit.changes.retain(|path, _| is_asked(path)));
-    let mut touching = commits.iter().enumerate().rev().filter(|(_, commit)| !commit.changes.is_empty());
-    let commits = &commits[touching.nth(limit).map_or(0, |(at, _)| at + 1)..];
-    let touched: HashSet<_> = commits.iter().flat_map(|commit| commit.changes.keys()).collect();
-    judge_history(cx, objects, commits, touched.into_iter(), limit.max(limits::TASKS_OF_PATH), true)
-}
-
-pub(crate) fn judge_history<'p>(
-    cx: &Context,
-    objects: &Objects,
-    commits: &[Commit],
-    paths: impl Iterator<Item = &'p GitPath>,
-    tasks_of_path: usize,
-    is_excerpt: bool,
-) -> Result<Vec<CoverageRow>> {
-    let progress = cx.frontend.progress("auditing", commits.len());
-    let (mut tasks, paths) = (Candidates::new(&cx.store), paths.map(GitPath::text).collect::<Vec<_>>());
-    tasks.add_touching(paths.iter().map(|path| &**path), tasks_of_path)?;
-    let (records, authority) = (tasks.records(), cx.store.authority());
-    let audited =
-        objects.judging(|git| cover::audit(commits, &records, authority, is_excerpt, git, || progress.advance(1)))?;
-    Ok(audited.into_iter().flat_map(rows).collect())
+    let only = paths.iter().map(|path| if path.is_empty() { "." } else { path }).chain([paths::ZONES]);
+    ask_judge(&cx.store, objects, &protected, |judge, git| {
+        let line = Line::new(name, Some(&head), git).only(only.map(Into::into).collect());
+        let count = line.after(&first).unwrap_or_default();
+        let touches =
+            |depth: &usize| line.at(*depth).is_some_and(|it| it.changes.keys().any(|path| is_asked(&path.text())));
+        let audited = judge.audit(&line, (0..count).filter(touches).nth(limit).unwrap_or(count), || ());
+        audited.iter().filter(|it| is_asked(&it.path.text())).flat_map(|it| rows(&line, it)).collect()
+    })
 }

@@ -48,7 +48,15 @@ impl Work<'_> {
 
         let is_upstream =
             |commit: &&String| nearest.is_some_and(|nearest| is_ancestor(repo, commit, nearest).unwrap_or(false));
-        let commits = commits.unwrap_or_default();
+        let mut commits = commits.unwrap_or_default();
+        if let Some((tip, base)) = self.tip.zip(base.as_ref()).filter(|_| nearest == self.tip && commits.is_empty()) {
+            // A merge commit took the branch in, so its commits are those that the trunk's own line lacks.
+            let line = |tips: &[String]| {
+                repo.git(["rev-list", "--first-parent", &format!("^{base}")]).args(tips).arg("--").text()
+            };
+            let (own, trunk) = (line(&[tip.into()])?, line(&others)?);
+            commits.extend(own.lines().filter(|commit| !trunk.contains(commit)).map(String::from));
+        }
         let landed = nearest != base.as_deref()
             && (commits.iter().take(50).any(|it| is_upstream(&it)) || (nearest == self.tip && files.is_empty()));
         if !landed {

@@ -38,7 +38,7 @@ pub(super) fn page(cx: &Context, period: &Period, viewer: &Viewer) -> Markup {
     let zones = zone_map::maps(cx, &local).zones().into_iter().map(|zone| zone.id.to_string());
     let date = |name: &str, value: &str| html! { input type="date" name=(name) value=(value); };
     html! {
-        (parts::heading("Audit", "Every change to a zone on the trunk, as this clone has it, and who agreed to it."))
+        (parts::heading("Audit", "Every change to a zone on the protected branches, as this clone has them, and who agreed to it."))
         form.fields #period action="/audit" {
             (parts::field("Zone", "", html! { select name="zone" { option value="" { "All" } (parts::options(zones, &period.zone)) } }))
             (parts::field("From", "", date("since", &period.since)))
@@ -99,11 +99,12 @@ fn table(rows: &[CoverageRow], viewer: &Viewer) -> Markup {
             tbody { @for row in rows.iter().take(ROWS) { tr {
                 td {
                     @if !row.covered { (parts::badge("bad", "not covered")) p.muted { (text::clipped(row.reason.as_deref().unwrap_or_default(), 200)) } }
+                    @if row.late { (parts::badge("bad", "late")) " " }
                     @for task in row.tasks.iter().take(3) { a href=(viewer.link(&Route::Task(task.to_string()))) { (task) } " " }
                 }
                 td { code { (text::clipped(&row.path, 200)) } }
                 td { @if let Some(zone) = &row.zone { (zone) } }
-                td { span.id { (format!("{:.8}", row.commit)) " " (row.date.date()) } p.muted { (text::clipped(&row.author, 80)) } }
+                td { span.id { (text::clipped(&row.branch, 80)) " " (format!("{:.8}", row.commit)) " " (row.date.date()) } p.muted { (text::clipped(&row.author, 80)) } }
                 td { (text::list(&row.approved_by)) }
             } } }
         } }

@@ -10,15 +10,15 @@ use std::path::Path;
 
 pub use branch::guard_deploy;
 use cycle_core::{
-    Anchor, Check, Failure,
+    Failure,
     access::Maps,
     authority::Gap,
     gate::check::{self, Finding},
-    paths, text,
+    text,
     zones::Case,
 };
 use cycle_refs::{
-    Preview, Reader, Repo, Store,
+    Preview, Repo, Store,
     sync::{board_remote, default_remote},
 };
 use range::{Range, unfetched};
@@ -34,33 +34,6 @@ use crate::{
 
 pub fn check(dir: &Path, frontend: &dyn Frontend, asked: &CheckOptions) -> Result<Checked> {
     let repo = find_repo(dir)?;
-    // A CI checkout is thrown away, so an index of the whole board would be built for one answer. More tasks can only
-    // cover more, so a pass stands. Only the whole board can show that no task covers a file.
-    if repo.work_tree().is_some() && !Reader::is_indexed(&repo) {
-        match check_with(Extent::NamedTasks, dir, repo.clone(), frontend, asked) {
-            Ok(checked) if checked.findings.is_empty() => return Ok(checked),
-            Err(Error::Refused(why)) if why.failures.iter().any(|it| it.is(Check::Remote)) => return Err(why.into()),
-            Ok(_) | Err(_) => {}
-        }
-    }
-    check_with(Extent::WholeBoard, dir, repo, frontend, asked)
-}
-
-/// Which tasks are verified and folded.
-#[derive(Clone, Copy)]
-enum Extent {
-    /// Those that the change, its branch or the caller names.
-    NamedTasks,
-    WholeBoard,
-}
-
-fn check_with(
-    extent: Extent,
-    dir: &Path,
-    repo: Repo,
-    frontend: &dyn Frontend,
-    asked: &CheckOptions,
-) -> Result<Checked> {
     let usual = default_remote(&repo);
     let remote = usual.as_deref().filter(|_| !asked.offline && repo.quarantine().is_none());
     let mut objects = Objects::new(&repo, remote.map_or(Missing::Refuse, Missing::Fetch));
@@ -68,16 +41,13 @@ fn check_with(
         objects.range(usual.as_deref().unwrap_or("origin"), &asked.base, asked.head.as_deref().unwrap_or("HEAD"))?;
     let branch = branch_of(&repo, asked, &range)?;
     let mut checked = Checked { base: range.base.clone(), head: range.head.clone(), branch, ..Checked::default() };
-    let Some(anchor) = range.anchor.as_deref().map(Anchor::parse).transpose()?.flatten() else { return Ok(checked) };
+    let Some(anchor) = objects.anchor_for(&range)? else { return Ok(checked) };
     objects.deepen(&range)?;
 
     let (mut cx, merge) = std::thread::scope(|scope| {
         let (objects, range) = (&mut objects, &range);
         let changes = scope.spawn(move || objects.merge(&range.base, &range.head));
-        let mut cx = preview(dir, frontend, |bar| match extent {
-            Extent::NamedTasks => Preview::open_partial(repo.clone(), anchor, checked.branch.as_deref(), bar),
-            Extent::WholeBoard => Store::open_with(repo.clone(), anchor, bar).map(Preview::from),
-        })?;
+        let mut cx = preview(dir, frontend, |bar| Store::open_with(repo.clone(), anchor, bar).map(Preview::from))?;
         if let Some(remote) = &remote {
             let board = board_remote(&repo).ok().flatten();
             checked.warnings = cx.store.pull(board.as_deref().unwrap_or(remote)).map_err(unfetched)?.warnings;
@@ -85,9 +55,6 @@ fn check_with(
         Ok::<_, Error>((cx, changes.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
     })?;
     let cx = &mut cx;
-    let views =
-        merge.files.iter().filter_map(|file| check::audit_name(&file.path).or(Some(paths::view_name(&file.path)?.1)));
-    cx.store.include(views.chain(asked.task.as_deref()))?;
     let mut carried = CarriedEvents::default();
     for commit in [&range.base, &range.head] {
         match carried.add(&cx.store, &objects, commit) {

@@ -1,10 +1,10 @@
 //! The commits that `check` compares, and fetching what a CI checkout lacks of them.
 
-use cycle_core::{Check, Failure, Refusal, paths, text};
+use cycle_core::{Anchor, Check, Failure, Refusal, paths, text};
 
 use crate::{
     Error, Result,
-    git::{Missing, Objects, is_id},
+    git::{Missing, Objects, Protected, is_id},
 };
 
 pub struct Range {
@@ -54,22 +54,20 @@ impl Objects<'_> {
         let tracking = format!("refs/remotes/{remote}/{branch}");
         if self.commit(&tracking)?.is_some() && matches!(self.missing, Missing::Fetch(_)) {
             let refspec = format!("+refs/heads/{branch}:{tracking}");
-            self.fetch(&format!("{} may have moved", text::line(revision)), None, Some(&refspec)).map_err(unfetched)?;
+            self.fetch(&format!("{} may have moved", text::line(revision)), None, &[refspec]).map_err(unfetched)?;
         }
         Ok(self.commit(&tracking)?)
     }
 
-    /// The commit of a branch on the remote, as it is now if fetching is allowed. `None` if it has no such branch.
-    pub(super) fn remote_tip(&self, remote: &str, branch: &str) -> Result<Option<String>> {
-        let tracking = format!("refs/remotes/{remote}/{branch}");
-        if self.repo.git(["check-ref-format", &tracking]).ok()?.is_none() {
-            return Ok(None);
+    /// The base's anchor. A base that has none, such as an old release branch, goes by the trunk's.
+    pub(super) fn anchor_for(&self, range: &Range) -> Result<Option<Anchor>> {
+        let parse = |text: Option<&str>| text.map(Anchor::parse).transpose().map(Option::flatten);
+        if let Some(anchor) = parse(range.anchor.as_deref())? {
+            return Ok(Some(anchor));
         }
-        let refspec = format!("+refs/heads/{branch}:{tracking}");
-        if matches!(self.missing, Missing::Fetch(_)) && self.fetch("", None, Some(&refspec)).is_err() {
-            return Ok(None);
-        }
-        Ok(self.commit(&tracking)?)
+        let protected = Protected::fetch(self, None).map_err(unfetched)?;
+        let text = protected.trunk().map(|trunk| self.text(&format!("{}:{}", trunk.tip, paths::ANCHOR), paths::ANCHOR));
+        Ok(parse(text.transpose()?.flatten().as_deref())?)
     }
 
     /// The commit that a revision names, fetched if it is not here. `main` will do for `origin/main`.
@@ -86,11 +84,11 @@ impl Objects<'_> {
             (format!("{:?} names no commit here", text::line(revision)), format!("refs/remotes/{remote}/{branch}"));
         let depth = self.repo.is_shallow().then_some("--depth=64");
         if is_id(revision) {
-            self.fetch(&why, depth, Some(revision))?;
+            self.fetch(&why, depth, &[revision.into()])?;
         } else if self.repo.git(["check-ref-format", &tracking]).ok()?.is_some() {
-            self.fetch(&why, depth, Some(&format!("+refs/heads/{branch}:{tracking}")))?;
+            self.fetch(&why, depth, &[format!("+refs/heads/{branch}:{tracking}")])?;
         } else if self.repo.is_shallow() {
-            self.fetch(&why, Some("--unshallow"), None)?;
+            self.fetch(&why, Some("--unshallow"), &[])?;
         }
         let found = self.commit(revision)?.or(self.commit(&tracking)?);
         found.ok_or_else(|| Failure::of(Check::Revision, why).fix("git fetch").into())
@@ -107,7 +105,7 @@ impl Objects<'_> {
                 break;
             }
             let why = "the history here is too shallow to show where the change parted from its base";
-            self.fetch(why, Some(depth), may_fetch.then_some(&range.base))?;
+            self.fetch(why, Some(depth), may_fetch.then(|| range.base.clone()).as_slice())?;
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub struct Checked {
     pub tasks: Vec<Name>,
     pub files: usize,
     pub zones: BTreeSet<ZoneId>,
-    /// The tasks whose grant covers a file although their work is not submitted yet.
+    /// The task of the branch, if the check fails and its work is not submitted.
     pub unsubmitted: Vec<Name>,
     /// The paths at which the merge conflicts. The branch's own change to each was judged.
     pub conflicts: Vec<String>,

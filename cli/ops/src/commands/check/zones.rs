@@ -1,35 +1,30 @@
-//! Gathers the records and the open grants that bear on a landing, for the verdict on its zoned files.
+//! Asks the judge about a landing's zoned files, and words what it refuses.
 
 use std::collections::{BTreeSet, HashSet};
 
 use cycle_core::{
-    Name,
+    Check, Failure, State,
     access::{Maps, Permit},
-    cover::{AsOf, Cover, Landing, Repository, Rules, cover},
-    event::{ChangedFile, Entry},
-    gate::{
-        check::{self, Finding, Origin},
-        diff::{alters_agent_settings, is_setup_change},
-    },
-    limits,
-    paths::is_record,
-    setup::is_setup_file,
-    task::{Grant, Task},
+    cover::{Landing, Line, Repository, Verdicts},
+    gate::check::{self, Finding, Origin},
+    task::Task,
+    zones::ZoneId,
 };
+use cycle_refs::now;
 
 use super::{
-    range::Range,
+    range::{Range, unfetched},
     report::{CheckOptions, Checked},
 };
 use crate::{
-    Context, Error, Result,
-    git::{Merge, Objects},
-    history::Candidates,
-    now,
+    Context, Result,
+    board::tasks,
+    git::{Branch, Merge, Objects, Protected},
+    history::ask_judge,
 };
 
-/// How many of a branch's tasks are tried before all of them. The trunk may have very many.
-const LIKELY: usize = 4;
+/// How many of a branch's tasks are named. The trunk may have very many.
+const NAMED: usize = 4;
 
 pub(super) struct ZoneCheck<'a> {
     pub cx: &'a Context<'a>,
@@ -40,156 +35,100 @@ pub(super) struct ZoneCheck<'a> {
     pub remote: Option<&'a str>,
 }
 
-#[derive(Default)]
-struct Verdict {
-    findings: Vec<Finding>,
-    used: Vec<Name>,
-    unsubmitted: BTreeSet<Name>,
+fn is_covered(verdicts: &Verdicts) -> bool {
+    verdicts.values().all(Result::is_ok)
 }
 
 impl ZoneCheck<'_> {
     pub(super) fn judge(&self, merge: Merge, checked: &mut Checked) -> Result<()> {
-        let (store, branch) = (&self.cx.store, checked.branch.as_deref());
-        let mut tasks = Candidates::new(store);
-        match (&self.asked.task, branch) {
-            (Some(id), _) => tasks.add(store.find_task(id)?),
-            (None, Some(branch)) => store.latest_on_branch(branch, LIKELY)?.into_iter().for_each(|it| tasks.add(it)),
-            (None, None) => {}
+        let mut named = self.named_tasks(checked.branch.as_deref())?;
+        checked.tasks = named.iter().map(|task| task.id.clone()).collect();
+        let landing = Landing::new(Some(&self.range.base), Some(&self.range.head), &merge.files);
+        let is_enforced = check::is_enforced(self.maps, self.cx.roster());
+        let (zones, mut verdicts) = self.verdicts(&landing, &[], is_enforced)?;
+        checked.zones = zones;
+        // The other protected branches can only cover more, so most checks need not fetch them.
+        let mut protected = Vec::new();
+        if !is_covered(&verdicts) {
+            protected = Protected::fetch(self.objects, Some(self.cx.anchor())).map_err(unfetched)?.branches;
         }
-        checked.tasks = tasks.iter().map(|task| task.id.clone()).collect();
-        let work = self.work(&merge.files)?;
-        let zones = |file: &ChangedFile| self.maps.zones_written(&file.path, &file.change());
-        checked.zones = work.iter().flat_map(zones).collect();
-        let alters_settings = |file: &ChangedFile| alters_agent_settings(&file.path, &file.change());
-        if !check::is_enforced(self.maps, self.cx.roster())
-            || (checked.zones.is_empty() && !work.iter().any(alters_settings))
-        {
+        if protected.iter().any(|branch| branch.tip != self.range.base) {
+            verdicts = self.verdicts(&landing, &protected, true)?.1;
+        }
+        // A branch on top of a squashed parent conflicts with it, and its own record begins at what the base has.
+        if !is_covered(&verdicts) && !merge.conflicts.is_empty() {
+            let other = self.verdicts(&self.onto_base(landing.clone(), &merge)?, &protected, true)?.1;
+            verdicts = if is_covered(&other) { other } else { verdicts };
+        }
+        let used = verdicts.values().flatten().flat_map(|cover| &cover.records);
+        checked.tasks.extend(used.map(|record| record.task.id.clone()));
+        let mut seen = HashSet::new();
+        checked.tasks.retain(|id| seen.insert(id.clone()));
+        checked.findings.extend(self.united(&merge, &verdicts)?);
+        if is_covered(&verdicts) {
             return Ok(());
         }
 
-        if self.asked.task.is_none() {
-            tasks.add_named_by(&merge.files)?;
-        }
-        let (named, mut landing) = (tasks.len(), Landing::new(Some(&self.range.base), Some(&self.range.head), &work));
-        let mut verdict = self.verdict(&landing, &tasks, named, branch, &merge)?;
-        if !verdict.findings.is_empty() && self.asked.task.is_none() {
-            for task in branch.map(|branch| store.running_on(branch)).transpose()?.into_iter().flatten() {
-                tasks.add(task);
-            }
-            let failed: Vec<_> = verdict.findings.iter().filter_map(|finding| finding.path.clone()).collect();
-            tasks.add_touching(failed.iter().map(String::as_str), limits::TASKS_OF_PATH)?;
-            // Another record's edit may have followed one of these to its new name.
-            let deleted = work.iter().filter(|file| file.blob.is_none()).take(limits::TASKS_OF_PATH);
-            tasks.add_touching(deleted.map(|file| file.path.as_str()), limits::TASKS_OF_PATH)?;
-            tasks.add_touching(self.former_paths(&failed)?.iter().map(String::as_str), limits::TASKS_OF_PATH)?;
-            verdict = self.verdict(&landing, &tasks, named, branch, &merge)?;
-        }
-        // A branch on top of a squashed parent conflicts with it, and its own record begins at what the base has.
-        if !verdict.findings.is_empty() && !merge.conflicts.is_empty() {
-            for (path, change) in landing.changes.iter_mut().filter(|(path, _)| merge.conflicts.contains(path)) {
-                change.before = self.objects.judging(|git| git.entry(&self.range.base, path))?.flatten();
-            }
-            let other = self.verdict(&landing, &tasks, named, branch, &merge)?;
-            verdict = if other.findings.is_empty() { other } else { verdict };
-        }
-        let mut seen = HashSet::new();
-        checked.tasks.extend(verdict.used);
-        checked.tasks.retain(|id| seen.insert(id.clone()));
-        checked.unsubmitted = verdict.unsubmitted.into_iter().collect();
-        checked.findings.extend(verdict.findings);
+        named.extend(tasks::of_files(self.cx, &merge.files));
+        let is_unsubmitted = |task: &&Task| matches!(task.state, State::InProgress | State::Todo);
+        let unsubmitted = named.first().filter(is_unsubmitted);
+        let open = unsubmitted.and_then(|task| Some(Permit::new(task, task.latest_grant()?, self.cx.roster())));
+        checked.unsubmitted = open.iter().map(|permit| permit.task.clone()).collect();
+        let (tasks, head) = (named.iter().collect::<Vec<_>>(), self.name_of_head(checked.branch.as_deref())?);
+        let origin = Origin { tasks: &tasks, open: open.as_ref(), head: &head, fork: &merge.fork };
+        checked.findings.extend(check::findings(&landing, &verdicts, &origin, self.maps, now()));
         Ok(())
     }
 
-    /// As at a close, what cycle renders and what `init` writes are nobody's work.
-    fn work(&self, files: &[ChangedFile]) -> Result<Vec<ChangedFile>> {
-        let mut work = Vec::new();
-        for file in files {
-            let change = file.change();
-            let text =
-                |side: &Option<Entry>| side.as_ref().map_or(Ok(None), |it| self.objects.text(&it.blob, &file.path));
-            let is_ours = !change.has_link()
-                && (is_record(&file.path)
-                    || (is_setup_file(&file.path)
-                        && is_setup_change(
-                            &file.path,
-                            text(&change.before)?.as_deref(),
-                            text(&change.after)?.as_deref(),
-                        )));
-            work.extend((!is_ours).then(|| file.clone()));
-        }
-        Ok(work)
+    /// The zones that the landing writes, and the verdicts if they are `wanted`.
+    fn verdicts(&self, landing: &Landing, protected: &[Branch], wanted: bool) -> Result<(BTreeSet<ZoneId>, Verdicts)> {
+        let name = self.name_of_base(protected);
+        ask_judge(&self.cx.store, self.objects, protected, |judge, git| {
+            let verdicts = wanted.then(|| judge.check(&Line::new(&name, Some(&self.range.base), git), landing));
+            (judge.zones_of(landing), verdicts.unwrap_or_default())
+        })
     }
 
-    /// What the base's files were called before, under which a record may know them.
-    fn former_paths(&self, paths: &[String]) -> Result<Vec<String>> {
-        const FOLLOWED: usize = 8;
-        let former = paths.iter().take(FOLLOWED).map(|path| self.objects.former_paths(&self.range.base, path));
-        Ok(former.collect::<Result<Vec<_>, _>>()?.concat())
+    /// The protected branch that the base is, or else the name that it was given.
+    fn name_of_base(&self, protected: &[Branch]) -> String {
+        let given = self.asked.base.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
+        let given = given.strip_prefix(&format!("{}/", self.remote.unwrap_or("origin"))).unwrap_or(given);
+        let named = protected
+            .iter()
+            .find(|it| it.name == given)
+            .or_else(|| protected.iter().find(|it| it.tip == self.range.base));
+        named.map_or(given, |branch| &branch.name).into()
     }
 
-    /// The first `named` tasks are those that the change or its branch names.
-    fn verdict(
-        &self,
-        landing: &Landing,
-        tasks: &Candidates,
-        named: usize,
-        branch: Option<&str>,
-        merge: &Merge,
-    ) -> Result<Verdict> {
-        let (roster, now) = (self.cx.roster(), now());
-        let mut open = Vec::new();
-        for task in tasks.iter() {
-            for grant in check::unsubmitted_grants(task) {
-                let is_named = branch.map_or(self.asked.task.is_some(), |branch| grant.branch == branch);
-                if is_named && self.is_head_of(grant, merge)? {
-                    open.push(Permit::new(task, grant, roster));
-                }
-            }
+    fn onto_base(&self, mut landing: Landing, merge: &Merge) -> Result<Landing> {
+        for (path, change) in landing.changes.iter_mut().filter(|(path, _)| merge.conflicts.contains(path)) {
+            change.before = self.objects.judging(|git| git.entry(&self.range.base, path))?.flatten();
         }
-        // The reason why a member's grant does not open a zone says more than a stranger's.
-        open.sort_by_key(|permit| !permit.guest);
-        let rules = Rules { maps: self.maps, roster, as_of: AsOf::Now(now), guards_settings: true };
-        let verdicts = self.objects.judging(|git| cover(landing, &tasks.records(), &open, rules, git))?;
-        let mut verdict = Verdict::default();
-        for cover in verdicts.values().flatten() {
-            match cover {
-                Cover::Records(records, _) => verdict.used.extend(records.iter().map(|record| record.task.id.clone())),
-                Cover::Unsubmitted(task) => _ = verdict.unsubmitted.insert(task.clone()),
-            }
-        }
-        verdict.used.extend(verdict.unsubmitted.iter().cloned());
-        if verdicts.values().any(std::result::Result::is_err) {
-            let (named, head): (Vec<&Task>, _) = (tasks.iter().take(named).collect(), self.name_of_head(branch)?);
-            let is_on_branch = |task: &&Task| task.grants.iter().any(|grant| Some(&*grant.branch) == branch);
-            let is_claimed = self.asked.task.is_some() || named.iter().any(is_on_branch);
-            let origin = Origin { tasks: &named, is_claimed, open: &open, head: &head, fork: &merge.fork };
-            verdict.findings = check::findings(landing, &verdicts, &origin, self.maps, now);
-        }
-        Ok(verdict)
+        Ok(landing)
     }
 
-    /// Whether the head is the grant's branch in this repository. A fork can have a branch of any name.
-    fn is_head_of(&self, grant: &Grant, merge: &Merge) -> Result<bool> {
-        let (repo, head) = (self.objects.repo, &self.range.head);
-        // Anyone may push to the trunk, so a grant there says nothing about whose push this is.
-        if repo.quarantine().is_some() {
-            let base = self.asked.base.strip_prefix("refs/heads/").unwrap_or(&self.asked.base);
-            return Ok(grant.branch != base && repo.branch().unwrap_or_default().as_ref() != Some(&grant.branch));
+    /// With `merge=union`, a host may merge both sides of a conflict into content that nobody signed.
+    fn united(&self, merge: &Merge, verdicts: &Verdicts) -> Result<Vec<Finding>> {
+        let judged: Vec<_> =
+            merge.conflicts.iter().filter(|path| verdicts.get(path).is_some_and(Result::is_ok)).collect();
+        let commits = [self.range.base.as_str(), &self.range.head];
+        let grep = self.objects.repo.git(["--no-replace-objects", "grep", "--quiet", "--fixed-strings", "merge=union"]);
+        if judged.is_empty() || grep.args(commits).args(["--", ":(top)*.gitattributes"]).ok()?.is_none() {
+            return Ok(Vec::new());
         }
-        // A CI job may give any commit a local branch, so that counts only for the holder, or where it is the origin.
-        let is_origin = self.remote.is_none() || repo.work_tree().is_none();
-        let is_holder = self.cx.keys.machine_id().ok().flatten() == Some(grant.holder.key);
-        let local = format!("refs/heads/{}", grant.branch);
-        let is_branch = || Ok::<_, Error>(repo.git(["check-ref-format", &local]).ok()?.is_some());
-        if (is_origin || is_holder) && self.objects.commit(&local)?.as_ref() == Some(head) && is_branch()? {
-            return Ok(true);
-        }
-        let tip = self.remote.map(|remote| self.objects.remote_tip(remote, &grant.branch)).transpose()?.flatten();
-        // A host may check out its own trial merge of the branch, which lands the same.
-        tip.map_or(
-            Ok(false),
-            |tip| Ok(tip == *head || self.objects.merge(&self.range.base, &tip)?.files == merge.files),
-        )
+        let failure =
+            Failure::of(Check::Content, "this conflicts, and .gitattributes may have the host keep both sides")
+                .fix("merge the base into the branch, and submit again");
+        Ok(judged.into_iter().map(|path| Finding::at(&path.text(), failure.clone())).collect())
+    }
+
+    /// The tasks that the caller or the branch names. They choose the wording, and never the verdict.
+    fn named_tasks(&self, branch: Option<&str>) -> Result<Vec<Task>> {
+        Ok(match (&self.asked.task, branch) {
+            (Some(id), _) => vec![self.cx.store.find_task(id)?],
+            (None, Some(branch)) => self.cx.store.latest_on_branch(branch, NAMED)?,
+            (None, None) => Vec::new(),
+        })
     }
 
     /// The branch, if this repository has the head under that name, or else the commit.

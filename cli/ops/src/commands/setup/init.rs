@@ -202,6 +202,7 @@ fn found(
     let policy = Policy { format: policy.format.max(person.kind().format()), ..policy };
     let founder = Enrolment::new(None, email.clone(), &[(Role::Person, &*person), (Role::Machine, &machine)])?;
     let draft = Draft {
+        tips: None,
         board: None,
         time: now(),
         subject: None,

@@ -141,7 +141,8 @@ fn gather(cx: &Context, task: &Task, completion: Completion) -> Result<Gathered>
     let mut found = history::changes_of(cx, task, grant, &completion.changes, &observed)?;
     let (local, earlier) = (zone_map::local(cx), zone_map::at_commit(cx, found.diff.base.as_deref())?);
     let maps = Maps { earlier: earlier.as_ref().ok().and_then(Option::as_ref), ..zone_map::maps(cx, &local) };
-    let (around, diff) = (history::surroundings(cx, task, &mut found, &maps, &observed)?, found.diff);
+    let (around, diff) =
+        (history::surroundings(cx, task, &completion.changes, &mut found, &maps, &observed)?, found.diff);
     Ok(Gathered {
         subject: task.subject,
         grant: grant.map(|grant| grant.id),
@@ -182,7 +183,8 @@ pub fn verify(cx: &Context, completion: Completion) -> Result<Outcome<Verified>>
 /// Moves the task to In Review. The result's refusal is what would stop a close, and stops nothing here.
 pub fn submit(cx: &mut WriteContext, completion: Completion) -> Result<Outcome<Verified>> {
     let gathered = gather(cx, &tasks::find(cx, completion.id.as_deref())?, completion)?;
-    let (verdict, audit) = cx.transact(|tx| {
+    let tips = signer::tips_for_record(cx, gathered.subject, gathered.grant)?;
+    let (verdict, audit) = cx.transact_at(tips, |tx| {
         tx.append(&gathered.signer.author(), Some(gathered.subject), gathered.submission(tx)?)?;
         gathered.judge(tx)
     })?;
@@ -219,7 +221,8 @@ fn judged(verified: Verified) -> Outcome<Verified> {
 pub(crate) fn close_task(cx: &mut WriteContext, task: &Task, completion: Completion, submit: bool) -> Result<Verified> {
     let gathered = gather(cx, task, completion)?;
     let (author, subject) = (gathered.signer.author(), Some(gathered.subject));
-    let (refusal, audit) = cx.transact(|tx| {
+    let tips = signer::tips_for_record(cx, gathered.subject, gathered.grant)?;
+    let (refusal, audit) = cx.transact_at(tips, |tx| {
         let (Verdict { closing, refusal }, audit) = gathered.judge(tx)?;
         if refusal.failures.is_empty() {
             if submit {

@@ -221,7 +221,7 @@ pub fn start(cx: &mut WriteContext, starting: StartOptions) -> Result<Outcome<St
     let was_detached = cx.repo().branch()?.is_none();
     let attempt =
         Attempt { signer: &signer, local: &local, frontend: cx.frontend, root: &root, default_base, starting };
-    let (subject, waiting, worktree) = cx.transact(|tx| attempt.run(tx))?;
+    let (subject, waiting, worktree) = cx.transact_at(cx.tips()?, |tx| attempt.run(tx))?;
     worktree.iter().for_each(|path| cx.move_to(path));
     let (task, has_started) = (tasks::load(&cx.store, subject)?, waiting.failures.is_empty());
     let has_moved = cx.repo().work_branch()? != left;

@@ -48,7 +48,8 @@ fn end(
 ) -> Result<Task> {
     let (task, signer) = (tasks::find(cx, id)?, signer::machine(cx)?);
     let observed = observations(cx, &task)?.into_iter().map(Observation::bounded).collect();
-    cx.transact(|tx| {
+    let tips = if body(Ending::default()).names_tips() { cx.tips()? } else { Default::default() };
+    cx.transact_at(tips, |tx| {
         let ends = ends(&load(tx, task.subject)?, signer.key.key());
         Ok(tx.append(&signer.author(), Some(task.subject), body(Ending { ends, note, observed }))?)
     })?;

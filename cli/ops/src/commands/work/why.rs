@@ -49,7 +49,7 @@ pub fn why(cx: &Context, given: &str, limit: usize) -> Result<Why> {
             }
         }
     }
-    let mut uncovered = history::history_of(cx, &objects, "HEAD", &names, limit.max(COMMITS))?;
+    let mut uncovered = history::history_of(cx, &objects, &names, limit.max(COMMITS))?;
     uncovered.retain(|row| !row.covered);
     uncovered.reverse();
     changes.sort_by_key(|change| std::cmp::Reverse(change.at));

@@ -1,6 +1,6 @@
 //! Moves the records' changes along with renamed files, as a merge does.
 
-use super::replay::Replay;
+use super::Replay;
 use crate::{
     FileStatus,
     event::{ChangedFile, FileChange, GitPath},
@@ -13,17 +13,17 @@ impl Replay<'_> {
     /// Follows a file that the base has renamed since a record was made. For a file that a record renames, it takes
     /// along the edits of the base and of other records. `may_carry` says whether edits may move from one path to
     /// another. True if anything moved.
-    pub(super) fn follow_renames(&mut self, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> bool {
+    pub(in crate::cover) fn follow_renames(&mut self, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> bool {
         let mut has_moved = false;
         for record in 0..self.records.len() {
             for (path, change) in self.renamed_by_base(record) {
-                self.amend(record, path, change);
+                self.amended[record].insert(path, change);
                 has_moved = true;
             }
         }
         for record in 0..self.records.len() {
             for (record, path, change) in self.renamed_by_record(record, &may_carry) {
-                self.amend(record, path, change);
+                self.amended[record].insert(path, change);
                 has_moved = true;
             }
         }
@@ -37,10 +37,16 @@ impl Replay<'_> {
         let is_gone = |(path, file): (&GitPath, &ChangedFile)| {
             file.status != FileStatus::Added && self.sides(path).before.is_none()
         };
-        if from == to || !self.records[record].files.iter().any(is_gone) {
+        if !self.records[record].files.iter().any(is_gone) {
             return Vec::new();
         }
-        let moves = self.git.renames(from, to).into_iter().filter_map(|(old, new)| {
+        let mut renames = if from == to { Vec::new() } else { self.git.renames(from, to) };
+        for (old, new) in self.landing.moved.iter().filter(|(old, _)| self.sides(old).before.is_none()) {
+            let earlier = renames.iter().position(|(_, name)| name == old);
+            let first = earlier.map_or_else(|| old.clone(), |position| renames.swap_remove(position).0);
+            renames.push((first, new.clone()));
+        }
+        let moves = renames.into_iter().filter_map(|(old, new)| {
             let change = self.change(record, &old).filter(|_| self.change(record, &new).is_none())?;
             Some([(old, None), (new, Some(change))])
         });
@@ -84,11 +90,11 @@ impl Replay<'_> {
     fn edits_in(&self, old: &GitPath, new: &GitPath, landed: &FileChange, record: usize) -> Vec<(usize, FileChange)> {
         let others = (0..self.records.len()).filter(|other| *other != record && self.change(*other, new).is_none());
         let edits = others.filter_map(|other| Some((other, self.change(other, old)?)));
-        let is_in = |(other, edit): &(usize, FileChange)| {
+        let is_in = |(_, edit): &(usize, FileChange)| {
             edit.before.is_some()
                 && edit.after.is_some()
                 && self.contains(&landed.after, edit)
-                && !self.has_landed(*other, old)
+                && !self.contains(&self.sides(old).before, edit)
         };
         edits.filter(is_in).collect()
     }

@@ -1,15 +1,17 @@
 //! Replays records onto a file, to see whether they give what a landing has. It knows content, and no authority.
 
+mod renames;
+
 use std::{
-    cell::{Cell, OnceCell, RefCell},
-    collections::{BTreeMap, HashMap, HashSet},
+    cell::Cell,
+    collections::{BTreeMap, HashSet},
     rc::Rc,
 };
 
 use super::{
     diff::{digest, digest_of_changes},
-    record::Record,
-    repository::{Landing, Repository, Transition, Walk},
+    record::{Record, RecordKind},
+    repository::{Landing, Repository},
 };
 use crate::{
     FileStatus,
@@ -17,23 +19,22 @@ use crate::{
     limits,
 };
 
+/// The most hunks among which a pruned blob is sought: if that takes only a hash for each choice, and if it takes a merge.
+const HUNKS_HASHED: usize = 10;
+const HUNKS_MERGED: usize = 5;
+
 /// `None` is no file.
 pub(super) type Version = Option<Entry>;
-
-/// Whether a record's change to a path has landed, for a caller that has walked the history itself.
-pub(super) type Spent<'a> = &'a dyn Fn(&Record, &GitPath) -> bool;
 
 /// Records are named by their position in `records`.
 pub(super) struct Replay<'a> {
     pub git: &'a dyn Repository,
     pub landing: &'a Landing,
-    pub records: &'a [&'a Record],
-    pub spent: Option<Spent<'a>>,
+    pub records: &'a [Rc<Record>],
     /// For each record, the changes that stand in for its own: `None` takes a path away.
     amended: Vec<BTreeMap<GitPath, Option<FileChange>>>,
-    /// For each record, what the base has done to each of its paths since the record's own base.
-    history: Vec<OnceCell<HashMap<GitPath, Vec<Transition>>>>,
-    incoming: RefCell<HashMap<GitPath, Rc<Vec<Version>>>>,
+    /// The records whose unnamed files are exactly the rest of the landing.
+    matched: HashSet<usize>,
 }
 
 /// The state of one search for a chain.
@@ -48,15 +49,15 @@ struct Search<'s> {
 }
 
 impl<'a> Replay<'a> {
-    pub(super) fn new(git: &'a dyn Repository, landing: &'a Landing, records: &'a [&'a Record]) -> Self {
-        let (amended, history) = records.iter().map(|_| Default::default()).unzip();
-        Self { git, landing, records, spent: None, amended, history, incoming: RefCell::default() }
+    pub(super) fn new(git: &'a dyn Repository, landing: &'a Landing, records: &'a [Rc<Record>]) -> Self {
+        Self { git, landing, records, amended: vec![BTreeMap::new(); records.len()], matched: HashSet::new() }
     }
 
     /// Both sides of `path` in the landing. They are the same for a path that it leaves alone.
     pub(super) fn sides(&self, path: &GitPath) -> FileChange {
         self.landing.changes.get(path).cloned().unwrap_or_else(|| {
-            let entry = self.landing.base.as_ref().and_then(|base| self.git.entry(base, path)).flatten();
+            let on_base = || self.landing.base.as_ref().and_then(|base| self.git.entry(base, path)).flatten();
+            let entry = self.landing.unchanged.get(path).cloned().unwrap_or_else(on_base);
             FileChange { before: entry.clone(), after: entry }
         })
     }
@@ -67,11 +68,20 @@ impl<'a> Replay<'a> {
         own.chain(amended.iter().filter(|(_, change)| change.is_some()).map(|(path, _)| path))
     }
 
+    /// The records that have a change to `path`.
+    pub(super) fn holders(&self, path: &GitPath) -> impl DoubleEndedIterator<Item = usize> {
+        let has = move |record: &usize| match self.amended[*record].get(path) {
+            Some(amended) => amended.is_some(),
+            None => self.records[*record].files.contains_key(path),
+        };
+        (0..self.records.len()).filter(has)
+    }
+
     pub(super) fn change(&self, record: usize, path: &GitPath) -> Option<FileChange> {
         if let Some(amended) = self.amended[record].get(path) {
             return amended.clone();
         }
-        let (record, file) = (self.records[record], self.records[record].files.get(path)?);
+        let (record, file) = (&self.records[record], self.records[record].files.get(path)?);
         Some(if file.has_both_sides() { file.change() } else { self.derive(record, file, path) })
     }
 
@@ -103,6 +113,7 @@ impl<'a> Replay<'a> {
                     Some(changes) => changes == digest_of_changes(rest.iter()),
                     None => unlisted.digest == digest(rest.iter()),
                 };
+                self.matched.extend(is_same.then_some(position));
                 found.extend(rest.iter().filter(|_| is_same).map(|file| (file.git_path(), Some(file.change()))));
             }
             for path in unnamed().filter(|path| record.is_one_sided() && str::from_utf8(&path.0).is_err()) {
@@ -116,24 +127,21 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Puts `change` in place of what the record has for `path`. `None` takes the path away.
-    pub(super) fn amend(&mut self, record: usize, path: GitPath, change: Option<FileChange>) {
-        self.history[record].take();
-        self.amended[record].insert(path, change);
+    /// Whether the record counts zoned files that it does not name, and the landing does not have exactly those.
+    pub(super) fn lacks_unnamed(&self, record: usize) -> bool {
+        self.records[record].unlisted.as_ref().is_some_and(|it| !it.zones.is_empty()) && !self.matched.contains(&record)
     }
 
     /// The versions that `path` has had on the way from the base to the head, oldest first.
-    pub(super) fn incoming(&self, path: &GitPath) -> Rc<Vec<Version>> {
-        let read = || {
-            let (since, paths) = (self.landing.base.as_deref(), std::slice::from_ref(path));
-            let found = self.landing.head.iter().flat_map(|head| self.git.transitions(head, since, paths, Walk::All));
-            Rc::new(found.flat_map(|it| it.before.into_iter().chain([it.after])).fold(Vec::new(), push_new))
-        };
-        self.incoming.borrow_mut().entry(path.clone()).or_insert_with(read).clone()
+    pub(super) fn incoming(&self, path: &GitPath) -> Vec<Version> {
+        let Landing { head, base, .. } = self.landing;
+        let commits = head.as_ref().map(|head| self.git.commits(head, base.as_deref().as_slice())).unwrap_or_default();
+        let changes = commits.iter().filter_map(|commit| commit.changes.get(path));
+        changes.flat_map(|it| [it.before.clone(), it.after.clone()]).fold(Vec::new(), push_new)
     }
 
     /// A three-way merge as git makes it; `None` for a conflict.
-    fn merge(&self, base: &Version, ours: &Version, theirs: &Version) -> Option<Version> {
+    pub(super) fn merge(&self, base: &Version, ours: &Version, theirs: &Version) -> Option<Version> {
         trivially(base, ours, theirs).cloned().or_else(|| {
             let [base, ours, theirs] = [base, ours, theirs].map(|it| it.as_ref().filter(|it| it.mode.is_regular()));
             let (base, ours, theirs) = (base?, ours?, theirs?);
@@ -143,15 +151,33 @@ impl<'a> Replay<'a> {
         })
     }
 
-    /// A rebase and a forced push leave only the id of a record's blob. Undoing the rebase gives it back: the change
-    /// from `from` to one of `hints`, merged into the record's old side.
+    /// A rebase and a forced push leave only the id of a record's blob, once the host has pruned the old commits.
+    pub(super) fn is_lost(&self, change: &FileChange) -> bool {
+        change.after.as_ref().is_some_and(|it| it.mode.is_regular() && !self.git.has_blob(&it.blob))
+    }
+
+    /// Undoing the rebase gives a lost blob back: the change from `from` to one of `hints`, merged into the record's old
+    /// side. Its id shows whether that is the blob.
     fn recover(&self, change: &FileChange, from: &Version, hints: &[Version]) {
-        let Some(lost) = change.after.as_ref().filter(|it| it.mode.is_regular() && !self.git.has_blob(&it.blob)) else {
-            return;
-        };
-        let gives_it =
-            |to: &Version| self.merge(from, &change.before, to).flatten().is_some_and(|it| it.blob == lost.blob);
-        _ = hints.iter().filter(|to| *to != from).any(gives_it);
+        for to in hints.iter().filter(|to| *to != from) {
+            if !self.is_lost(change) {
+                return;
+            }
+            self.merge(from, &change.before, to);
+        }
+    }
+
+    /// Where a squash has brought several records to one file, the lost blob is from some of its hunks.
+    pub(super) fn recover_from_parts(&self, change: &FileChange, landed: &FileChange) {
+        let blobs =
+            [&landed.before, &landed.after, &change.before].map(|it| it.as_ref().filter(|it| it.mode.is_regular()));
+        let [Some(from), Some(to), Some(old)] = blobs else { return };
+        if self.is_lost(change) && self.git.has_blob(&old.blob) {
+            let hunks = if old.blob == from.blob { HUNKS_HASHED } else { HUNKS_MERGED };
+            let parts = self.git.parts(&from.blob, &to.blob, hunks).into_iter();
+            let hints: Vec<_> = parts.map(|blob| Some(Entry { mode: from.mode, blob })).collect();
+            self.recover(change, &landed.before, &hints);
+        }
     }
 
     /// What merging `change` into `onto` gives. The forward merge is always run, or a version that silently drops
@@ -168,6 +194,35 @@ impl<'a> Replay<'a> {
         self.merge(&change.before, version, &change.after).as_ref() == Some(version)
     }
 
+    fn steps(&self, path: &GitPath, usable: &[usize]) -> Vec<(usize, FileChange)> {
+        usable.iter().filter_map(|record| Some((*record, self.change(*record, path)?))).collect()
+    }
+
+    fn search(
+        &self,
+        wanted: &FileChange,
+        steps: &[(usize, FileChange)],
+        through: Option<usize>,
+        hints: Option<&[Version]>,
+    ) -> Option<Vec<usize>> {
+        let (merges, hints, budget) = (hints.is_some(), hints.unwrap_or_default(), Cell::new(limits::MERGES_OF_PATH));
+        let search = Search { to: &wanted.after, steps, through, merges, hints, budget };
+        self.extend(&search, &mut vec![wanted.before.clone()], &mut Vec::new(), &mut HashSet::new())
+    }
+
+    /// Most landings are exactly what some records hold, and most of the rest are one record after a clean merge.
+    fn simple(&self, wanted: &FileChange, steps: &[(usize, FileChange)], through: Option<usize>) -> Option<Vec<usize>> {
+        let mut alone = steps.chunks(1).filter(|step| through.is_none_or(|through| through == step[0].0));
+        let last = Some(std::slice::from_ref(&wanted.after));
+        self.search(wanted, steps, through, None)
+            .or_else(|| alone.find_map(|step| self.search(wanted, step, through, last)))
+    }
+
+    /// [`Self::chain`], without trying to merge several records.
+    pub(super) fn simple_chain(&self, path: &GitPath, wanted: &FileChange, usable: &[usize]) -> Option<Vec<usize>> {
+        self.simple(wanted, &self.steps(path, usable), None)
+    }
+
     /// Some of `usable` that, applied one after another, give `wanted`. With `through`, that record is among them.
     pub(super) fn chain(
         &self,
@@ -176,22 +231,32 @@ impl<'a> Replay<'a> {
         usable: &[usize],
         through: Option<usize>,
     ) -> Option<Vec<usize>> {
-        let steps: Vec<_> = usable.iter().filter_map(|record| Some((*record, self.change(*record, path)?))).collect();
-        let (from, to) = (&wanted.before, &wanted.after);
-        let search = |steps: &[(usize, FileChange)], merges, hints: &[Version]| {
-            let search = Search { to, steps, through, merges, hints, budget: Cell::new(limits::MERGES_OF_PATH) };
-            self.extend(&search, &mut vec![from.clone()], &mut Vec::new(), &mut HashSet::new())
-        };
-        // Most landings are exactly what was recorded, and most of the rest are one record after a clean merge.
-        let last = std::slice::from_ref(to);
-        let alone = || steps.chunks(1).find_map(|step| search(step, true, last));
-        search(&steps, false, &[]).or_else(alone).or_else(|| {
+        let mut steps = self.steps(path, usable);
+        self.simple(wanted, &steps, through).or_else(|| {
             if steps.len() < 2 {
                 return None;
             }
-            let versions = [last, &self.incoming(path)].concat();
-            search(&self.that_took_part(steps.clone(), from, &versions), true, &versions)
+            steps.sort_by_key(|(record, _)| self.records[*record].at);
+            self.in_order(wanted, &steps).filter(|chain| through.is_none_or(|it| chain.contains(&it))).or_else(|| {
+                let versions = [vec![wanted.after.clone()], self.incoming(path)].concat();
+                self.search(wanted, &self.that_took_part(steps, wanted, &versions), through, Some(&versions))
+            })
         })
+    }
+
+    /// A branch that takes another's whole history takes its records in the order that they were signed, as a rule.
+    fn in_order(&self, wanted: &FileChange, steps: &[(usize, FileChange)]) -> Option<Vec<usize>> {
+        let (mut here, mut used) = (wanted.before.clone(), Vec::new());
+        for (record, change) in steps {
+            if let Some(next) = self.apply(&here, change, &[]).filter(|next| *next != here) {
+                here = next;
+                used.push(*record);
+                if here == wanted.after {
+                    return Some(used);
+                }
+            }
+        }
+        None
     }
 
     /// The steps whose change is in one of `versions` or in another such step's old side, the oldest first. Trying
@@ -199,12 +264,14 @@ impl<'a> Replay<'a> {
     fn that_took_part(
         &self,
         mut steps: Vec<(usize, FileChange)>,
-        from: &Version,
+        wanted: &FileChange,
         versions: &[Version],
     ) -> Vec<(usize, FileChange)> {
+        let from = &wanted.before;
         let starts: Vec<_> = std::iter::once(from).chain(versions).collect();
         for (_, change) in steps.iter().filter(|(_, change)| change.before.is_some()) {
             starts.iter().for_each(|start| self.recover(change, start, versions));
+            self.recover_from_parts(change, wanted);
         }
         let (mut found, mut fresh) = (Vec::new(), versions.to_vec());
         while !fresh.is_empty() {
@@ -253,35 +320,13 @@ impl<'a> Replay<'a> {
         None
     }
 
-    /// Whether the record's change to `path` has reached the base before, whatever became of it there.
-    pub(super) fn has_landed(&self, record: usize, path: &GitPath) -> bool {
-        if let Some(spent) = self.spent {
-            return spent(self.records[record], path);
-        }
-        let history = self.history[record].get_or_init(|| {
-            let (since, paths) =
-                (self.records[record].base.as_deref(), self.paths(record).cloned().collect::<Vec<_>>());
-            let base = self.landing.base.iter().filter(|base| Some(base.as_str()) != since);
-            let mut history: HashMap<_, Vec<_>> = HashMap::new();
-            for transition in base.flat_map(|base| self.git.transitions(base, since, &paths, Walk::All)) {
-                history.entry(transition.path.clone()).or_default().push(transition);
-            }
-            history
-        });
-        history.get(path).is_some_and(|transitions| transitions.iter().any(|it| self.brings(it, record)))
-    }
-
-    /// Whether one commit brought the record's change: by itself, or squashed with records that build on it.
-    pub(super) fn brings(&self, Transition { path, before, after, .. }: &Transition, record: usize) -> bool {
-        let Some(change) = self.change(record, path) else { return false };
-        let all: Vec<_> = (0..self.records.len()).collect();
-        before.iter().for_each(|before| self.recover(&change, before, std::slice::from_ref(after)));
-        let is_squashed_in = |before: &Version| {
-            let landed = FileChange { before: before.clone(), after: after.clone() };
-            self.chain(path, &landed, &all, Some(record)).is_some()
-        };
-        !before.iter().any(|before| self.contains(before, &change))
-            && (self.contains(after, &change) || before.iter().any(is_squashed_in))
+    /// The other sign-offs of the same change to `path`. Two owners may have seen it on different bases, so it is also
+    /// the same if each alone gives what lands.
+    pub(super) fn alike(&self, record: usize, path: &GitPath) -> Vec<usize> {
+        let gives = |record: usize| self.simple_chain(path, &self.sides(path), &[record]).is_some();
+        let (own, gives_alone) = (self.change(record, path), gives(record));
+        let others = self.holders(path).filter(|it| *it != record && self.records[*it].kind == RecordKind::SignOff);
+        others.filter(|other| self.change(*other, path) == own || (gives_alone && gives(*other))).collect()
     }
 }
 

@@ -1,0 +1,71 @@
+//! Making blobs from others, in the temporary folder: a three-way merge, and the parts of a change.
+
+use cycle_core::limits;
+use cycle_refs::Result;
+
+use super::objects::{Objects, is_id};
+
+/// Some lines of an old text, from 0, and the lines of the new text that take their place.
+type Hunk = (std::ops::Range<usize>, std::ops::Range<usize>);
+
+/// One side of a hunk's header, such as `-3,2`. An empty side is numbered by the line before it.
+fn lines_of(side: &str) -> Option<std::ops::Range<usize>> {
+    let (start, count) = side.get(1..)?.split_once(',').unwrap_or((side.get(1..)?, "1"));
+    let (start, count) = (start.parse::<usize>().ok()?, count.parse::<usize>().ok()?);
+    let start = if count == 0 { start } else { start.checked_sub(1)? };
+    Some(start..start + count)
+}
+
+impl Objects<'_> {
+    /// Whether the blob is here, or can be fetched. One that is too large to merge counts as a conflict.
+    fn is_mergeable(&self, id: &str) -> Result<bool> {
+        if is_id(id) && self.info(id)?.is_none() {
+            self.try_fetch(id);
+        }
+        Ok(is_id(id) && self.info(id)?.is_some_and(|it| it.kind == "blob" && it.size <= limits::MERGED_FILE_BYTES))
+    }
+
+    /// The id of a clean merge. `None` if a blob is missing, and `Some(None)` for a conflict. It goes through
+    /// `merge-tree`, since `merge-file` compares lines as a real merge does only from git 2.44 on.
+    pub(super) fn merge_blobs(&self, [base, ours, theirs]: [&str; 3]) -> Result<Option<Option<String>>> {
+        if !(self.is_mergeable(base)? && self.is_mergeable(ours)? && self.is_mergeable(theirs)?) {
+            return Ok(None);
+        }
+        let folder = self.scratch()?.join("objects");
+        let base = self.repo.write_commit_of(&folder, base, None)?;
+        let [ours, theirs] = [ours, theirs].map(|blob| self.repo.write_commit_of(&folder, blob, Some(&base)));
+        let Some(tree) = self.merge_tree()?.args([ours?, theirs?]).ok()? else { return Ok(Some(None)) };
+        Ok(Some(self.info(&format!("{}:file", tree.trim_end_matches('\0')))?.map(|info| info.id)))
+    }
+
+    /// The blobs that take `from` part of the way to `to`, if that change has at most `most` hunks.
+    pub(super) fn parts(&self, from: &str, to: &str, most: usize) -> Result<Vec<String>> {
+        if !(self.is_mergeable(from)? && self.is_mergeable(to)?) {
+            return Ok(Vec::new());
+        }
+        let diff = ["diff", "--unified=0", "--inter-hunk-context=0", "--histogram", "--no-indent-heuristic"];
+        let git = self.isolated()?.args(diff).args(["--no-ext-diff", "--no-textconv", "--no-color", from, to]);
+        let hunk = |line: &str| {
+            let mut sides = line.strip_prefix("@@ ")?.split(' ');
+            lines_of(sides.next()?).zip(lines_of(sides.next()?))
+        };
+        let hunks: Vec<Hunk> = String::from_utf8_lossy(&git.run()?).split('\n').filter_map(hunk).collect();
+        if hunks.len() > most {
+            return Ok(Vec::new());
+        }
+        let [old, new] =
+            [from, to].map(|id| self.read(id, "blob", limits::MERGED_FILE_BYTES, id).map(Option::unwrap_or_default));
+        let (old, new, folder) = (old?, new?, self.scratch()?.join("objects"));
+        let [old, new] = [&old, &new].map(|bytes| bytes.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
+        let part = |chosen: usize| {
+            let mut lines = old.clone();
+            for (_, (gone, come)) in hunks.iter().enumerate().rev().filter(|(position, _)| chosen >> position & 1 == 1)
+            {
+                lines.get(gone.clone())?;
+                lines.splice(gone.clone(), new.get(come.clone())?.iter().copied());
+            }
+            Some(self.repo.write_blob(&folder, &lines.concat()))
+        };
+        (1..(1 << hunks.len()) - 1).filter_map(part).collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! The protected branches: the trunk, and those that `board.json` lists.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use cycle_core::{
+    Anchor,
+    event::{BranchTips, is_protected},
+};
+use cycle_refs::{Repo, Result, sync::default_remote};
+
+use super::{
+    commits::is_ancestor,
+    objects::{Missing, Objects},
+    trunk::{self, Trunk},
+};
+
+/// How long an event waits for the remote's tips before it is signed as offline.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Clone)]
+pub struct Branch {
+    pub name: String,
+    pub tip: String,
+}
+
+#[derive(Default)]
+pub struct Protected {
+    /// The trunk's name, and the patterns in `branches`.
+    patterns: Vec<String>,
+    /// The trunk first.
+    pub branches: Vec<Branch>,
+}
+
+/// The id of each branch in a listing whose lines are an id, a tab, and a ref's name.
+fn branches_in(listing: &str, prefix: &str) -> BTreeMap<String, String> {
+    let refs = listing.lines().filter_map(|line| line.split_once('\t'));
+    refs.filter_map(|(id, name)| Some((name.strip_prefix(prefix)?.into(), id.into()))).collect()
+}
+
+fn branches_under(repo: &Repo, prefix: &str) -> Result<BTreeMap<String, String>> {
+    let listing = repo.git(["for-each-ref", "--format=%(objectname)%09%(refname)", prefix]).text()?;
+    Ok(branches_in(&listing, prefix).into_iter().filter(|(name, _)| name != "HEAD").collect())
+}
+
+fn tracking(remote: &str) -> String {
+    format!("refs/remotes/{remote}/")
+}
+
+impl Protected {
+    fn among(trunk: Option<String>, anchor: Option<&Anchor>, all: BTreeMap<String, String>) -> Result<Self> {
+        let listed = anchor.map(Anchor::branches).transpose()?.unwrap_or_default();
+        Ok(Self::matching(trunk.into_iter().chain(listed).collect(), all))
+    }
+
+    fn matching(patterns: Vec<String>, all: BTreeMap<String, String>) -> Self {
+        let protected = all.into_iter().filter(|(name, _)| is_protected(&patterns, name));
+        let mut branches: Vec<_> = protected.map(|(name, tip)| Branch { name, tip }).collect();
+        branches.sort_by_key(|branch| Some(&branch.name) != patterns.first());
+        Self { patterns, branches }
+    }
+
+    fn trunk_name(repo: &Repo, anchor: Option<&Anchor>) -> Result<Option<String>> {
+        match anchor.map(Anchor::trunk).transpose()?.flatten() {
+            Some(name) => Ok(Some(name.into())),
+            None => Ok(Trunk::usual(repo)?.map(|trunk| trunk.name)),
+        }
+    }
+
+    /// As of the last fetch. Without a remote, and on a server, they are this repository's own.
+    pub fn fetched(repo: &Repo, anchor: Option<&Anchor>) -> Result<Self> {
+        let remote = default_remote(repo).filter(|_| repo.work_tree().is_some());
+        let all = branches_under(repo, &remote.map_or("refs/heads/".into(), |remote| tracking(&remote)))?;
+        Self::among(Self::trunk_name(repo, anchor)?, anchor, all)
+    }
+
+    /// As the remote has them now, if fetching is allowed.
+    pub fn fetch(objects: &Objects, anchor: Option<&Anchor>) -> Result<Self> {
+        let (repo, Missing::Fetch(remote)) = (objects.repo, objects.missing) else {
+            return Self::fetched(objects.repo, anchor);
+        };
+        let listing = repo.git(["ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"]).text()?;
+        let all = branches_in(&listing, "refs/heads/");
+        let default = listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        let named = anchor.map(Anchor::trunk).transpose()?.flatten().map(String::from);
+        let trunk = named.or_else(|| trunk::usual_names(default).into_iter().find(|name| all.contains_key(name)));
+        let (found, known) = (Self::among(trunk, anchor, all)?, branches_under(repo, &tracking(remote))?);
+        let moved = found.branches.iter().filter(|branch| known.get(&branch.name) != Some(&branch.tip));
+        let moved: Vec<_> = moved.map(|it| format!("+refs/heads/{0}:{1}{0}", it.name, tracking(remote))).collect();
+        if !moved.is_empty() {
+            objects.fetch("a protected branch has moved", None, &moved)?;
+        }
+        Ok(found)
+    }
+
+    /// With this clone's own branches, where they are ahead of the remote's or the remote has none.
+    pub fn with_local(self, repo: &Repo) -> Result<Self> {
+        let mut all = branches_under(repo, "refs/heads/")?;
+        for Branch { name, tip } in self.branches {
+            let is_ahead = all.get(&name).filter(|local| **local != tip).map(|local| is_ancestor(repo, &tip, local));
+            if is_ahead.transpose()? != Some(true) {
+                all.insert(name, tip);
+            }
+        }
+        Ok(Self::matching(self.patterns, all))
+    }
+
+    /// As this clone has them, with no fetch.
+    pub fn here(repo: &Repo, anchor: &Anchor) -> Result<Self> {
+        Self::fetched(repo, Some(anchor))?.with_local(repo)
+    }
+
+    pub fn trunk(&self) -> Option<&Branch> {
+        self.branches.first().filter(|branch| Some(&branch.name) == self.patterns.first())
+    }
+
+    /// What an event that is signed now has seen. It asks the remote, and fetches no commit.
+    pub fn tips(repo: &Repo, anchor: &Anchor) -> Result<BranchTips> {
+        let trunk = Self::trunk_name(repo, Some(anchor))?.or(repo.branch()?);
+        let Some(remote) = default_remote(repo) else {
+            return Ok(Self::among(trunk, Some(anchor), branches_under(repo, "refs/heads/")?)?.into_tips(false));
+        };
+        // Neither git nor ssh may ask for a password here: a remote that needs one counts as not answering.
+        let git = repo.git(["ls-remote", "--heads", "--", &remote]).unattended(Some(PATIENCE));
+        let git = git.env("GIT_ASKPASS", "false").env("GCM_INTERACTIVE", "never");
+        let asked = git.env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force").ok()?;
+        let (all, is_offline) = match asked {
+            Some(listing) => (branches_in(&listing, "refs/heads/"), false),
+            None => (branches_under(repo, &tracking(&remote))?, true),
+        };
+        Ok(Self::among(trunk, Some(anchor), all)?.into_tips(is_offline))
+    }
+
+    fn into_tips(self, offline: bool) -> BranchTips {
+        let commits = self.branches.into_iter().map(|branch| (branch.name, branch.tip)).collect();
+        BranchTips { protected: self.patterns, commits, offline }
+    }
+}

@@ -1,0 +1,241 @@
+//! The one search for where a record landed on a branch. It goes by content alone, whatever authority the record had.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use super::{
+    judge::Judge,
+    line::Line,
+    record::{Record, RecordKind},
+    replay::Replay,
+    repository::Landing,
+};
+use crate::{
+    Source,
+    event::{ChangedFile, Diff, FileChange, GitPath},
+    task::Task,
+};
+
+/// Over how many earlier commits to one file a rebase may have spread a record's change.
+const SPREAD: usize = 16;
+/// In how many commits to one file a record is sought whose blob the host has pruned. Each try is a merge.
+const PRUNED: usize = 24;
+
+/// For each path whose change has arrived, the depths of the commits that brought it, the oldest first.
+type Arrivals = BTreeMap<GitPath, Vec<usize>>;
+
+/// Where a task's work is on a branch.
+pub struct TaskLanding {
+    /// What its commits changed.
+    pub diff: Diff,
+    /// False if only a part has arrived, or only what an earlier submission had.
+    pub is_whole: bool,
+}
+
+impl Judge<'_> {
+    /// How many of the newest commits of `line` may hold the record: those after its base.
+    pub(super) fn window(&self, record: &Record, line: &Line) -> usize {
+        let started =
+            || line.unseen_by(record.stamp_of(record.grant.unwrap_or(record.event))).filter(|it| *it < usize::MAX);
+        record.base.as_deref().and_then(|base| line.after(base)).or_else(started).unwrap_or_else(|| line.length())
+    }
+
+    /// The depths of the first and the last commit that brought the record's zoned changes, if all have arrived.
+    pub(super) fn landed(&self, record: &Rc<Record>, line: &Line) -> Option<(usize, usize)> {
+        let key = (record.event, line.tip.clone());
+        if let Some(known) = self.landed.borrow().get(&key) {
+            return *known;
+        }
+        let mut paths = record.guarded_paths();
+        paths.retain(|path| line.only.is_empty() || line.changes(path, usize::MAX).next().is_some());
+        let (arrivals, missing) = self.search(record, &paths, line);
+        let found = span_of(&arrivals).filter(|_| missing.is_empty());
+        // A close says where the work landed, also if it was altered on the way or its blobs are gone.
+        let named =
+            || record.closed_at().filter_map(|head| line.depth_of(head)).find(|it| *it < self.window(record, line));
+        let found = found.or_else(|| named().map(|depth| (depth, depth)));
+        self.landed.borrow_mut().insert(key, found);
+        found
+    }
+
+    /// Whether the record had landed before the newest `count` commits of `line`.
+    pub(super) fn is_spent(&self, record: &Rc<Record>, line: &Line, count: usize) -> bool {
+        self.window(record, line) > count && self.landed(record, line).is_some_and(|(_, last)| last >= count)
+    }
+
+    /// Where the task's latest submission is on `line`, or else a sign-off of its work. `None` if no part has arrived.
+    pub fn landing_of(&self, task: &Task, line: &Line) -> Option<TaskLanding> {
+        let (latest, records) = (task.all_submissions().last()?.event, Record::all_of(&Rc::new(task.clone())));
+        let position = |event| task.history.iter().position(|step| step.event == event);
+        let is_current = |it: &&Rc<Record>| {
+            it.event == latest || (it.kind == RecordKind::SignOff && position(it.event) > position(latest))
+        };
+        let found: Vec<_> =
+            records.iter().filter(is_current).filter_map(|it| self.commits_of(it, &records, line)).collect();
+        found.into_iter().min_by_key(|landing| !landing.is_whole)
+    }
+
+    fn commits_of(&self, record: &Rc<Record>, of_task: &[Rc<Record>], line: &Line) -> Option<TaskLanding> {
+        let (arrivals, missing) = self.search(record, &record.files.keys().cloned().collect::<Vec<_>>(), line);
+        let (first, _) = span_of(&arrivals)?;
+        let mut depths: BTreeSet<_> = arrivals.values().flatten().copied().collect();
+        // A file may land altered, after a conflict or a review: best in a commit that brought the others.
+        let (window, mut is_altered_elsewhere, mut is_whole) = (self.window(record, line), false, true);
+        for path in &missing {
+            let changed: Vec<_> = line.changes(path, window).map(|(depth, _)| depth).collect();
+            if !changed.iter().any(|depth| depths.contains(depth)) {
+                let nearest = changed.iter().min_by_key(|depth| depth.abs_diff(first));
+                (is_altered_elsewhere, is_whole) = (true, is_whole && nearest.is_some());
+                depths.extend(nearest);
+            }
+        }
+        let earlier = of_task.iter().filter(|it| it.kind == RecordKind::Submission && it.event != record.event);
+        let is_new = |path: &GitPath| {
+            let blob = |it: &Record| it.files.get(path).map(|file| file.blob.clone());
+            record.kind == RecordKind::SignOff || earlier.clone().all(|it| blob(it) != blob(record))
+        };
+        let is_this_round = arrivals.keys().any(is_new) || !missing.iter().any(is_new);
+        let is_guarded_elsewhere = is_altered_elsewhere
+            && missing.iter().any(|it| record.files.get(it).is_some_and(|it| !it.zones.is_empty()));
+
+        let commits: Vec<_> = depths.iter().rev().filter_map(|depth| line.at(*depth)).collect();
+        let Landing { base, head, changes, .. } = Landing::of(commits.iter().map(Rc::as_ref));
+        let changes = changes.into_iter().filter(|(path, _)| record.files.contains_key(path) || !record.has_step(path));
+        let files = changes.map(|(path, change)| ChangedFile::new(&path, change)).collect();
+        let diff = Diff::new(Source::History, base, head, files);
+        Some(TaskLanding { diff, is_whole: is_whole && is_this_round && !is_guarded_elsewhere })
+    }
+
+    /// Which of `paths` the record's change has reached, and which it has not.
+    fn search(&self, record: &Rc<Record>, paths: &[GitPath], line: &Line) -> (Arrivals, Vec<GitPath>) {
+        let (window, at_tip) = (self.window(record, line), Landing::new(line.tip.as_deref(), None, &[]));
+        let mut alone = Replay::new(self.git, &at_tip, std::slice::from_ref(record));
+        let seek = |replay: &Replay, paths: &[GitPath]| -> Arrivals {
+            paths.iter().filter_map(|path| Some((path.clone(), self.arrival(replay, path, line, window)?))).collect()
+        };
+        let mut arrivals = seek(&alone, paths);
+        if window > 0 && arrivals.is_empty() && alone.follow_renames(|_, _| true) {
+            arrivals =
+                seek(&alone, &alone.paths(0).filter(|it| !record.files.contains_key(it)).cloned().collect::<Vec<_>>());
+        }
+        let mut missing: Vec<_> = paths.iter().filter(|path| !arrivals.contains_key(path)).cloned().collect();
+        let Some((first, last)) = span_of(&arrivals).filter(|_| !missing.is_empty()) else {
+            return (arrivals, missing);
+        };
+
+        // The rest may have been there already, or moved with a rename, or been taken out by a record on top.
+        let commits: Vec<_> = (last..=first).rev().filter_map(|depth| line.at(depth)).collect();
+        let (landing, records) = (
+            Landing::of(commits.iter().map(Rc::as_ref)),
+            self.able_to_land(&self.with_those_on_top(record, &missing), line, last),
+        );
+        let mut replay = Replay::new(self.git, &landing, &records);
+        let (all, mut has_moved) = ((0..records.len()).collect::<Vec<_>>(), false);
+        loop {
+            missing.retain(|path| {
+                let Some(change) = replay.change(0, path) else { return false };
+                let sides = replay.sides(path);
+                !replay.contains(&sides.before, &change) && replay.chain(path, &sides, &all, Some(0)).is_none()
+            });
+            if missing.is_empty() || has_moved || !replay.follow_renames(|_, _| true) {
+                return (arrivals, missing);
+            }
+            missing.extend(
+                replay
+                    .paths(0)
+                    .filter(|path| !record.files.contains_key(path) && !arrivals.contains_key(path))
+                    .cloned(),
+            );
+            has_moved = true;
+        }
+    }
+
+    /// The commits that brought the change of the replay's one record to `path`.
+    fn arrival(&self, replay: &Replay, path: &GitPath, line: &Line, window: usize) -> Option<Vec<usize>> {
+        let (change, mut steps) = (replay.change(0, path)?, Vec::<(usize, FileChange)>::new());
+        let on_top =
+            std::cell::LazyCell::new(|| self.with_those_on_top(&replay.records[0], std::slice::from_ref(path)));
+        let record = &replay.records[0];
+        for (depth, step) in line.changes(path, window) {
+            if step == change {
+                return Some(vec![depth]);
+            }
+            steps.push((depth, step.clone()));
+            if replay.is_lost(&change) && steps.len() > PRUNED {
+                return None;
+            }
+            // An earlier commit is somebody else's, unless the record names it as a step.
+            let is_own = |start: &usize| {
+                let (earlier, before) = (&steps[*start].1, steps[*start].1.before.clone());
+                *start + 1 == steps.len()
+                    || record.stamp().tips.is_none()
+                    || replay.is_step_of(record, path, earlier, &FileChange { before, after: step.after.clone() })
+            };
+            let starts = (steps.len().saturating_sub(SPREAD + 1)..steps.len()).rev().take_while(is_own);
+            let gives = |start: &usize| {
+                let (before, hints) = (&steps[*start].1.before, std::slice::from_ref(&step.after));
+                *before != step.after && replay.apply(before, &change, hints).as_ref() == Some(&step.after)
+            };
+            if replay.is_lost(&change) && !starts.clone().any(|start| gives(&start)) && steps.len() <= SPREAD / 4 {
+                replay.recover_from_parts(&change, &step);
+            }
+            if replay.contains(&step.after, &change) && !replay.contains(&step.before, &change) {
+                let start = starts.into_iter().find(gives).unwrap_or(steps.len() - 1);
+                return Some(steps[start..].iter().map(|(depth, _)| *depth).collect());
+            }
+            if on_top.len() > 1 && !replay.contains(&step.before, &change) {
+                let landing = Landing::of(line.at(depth).as_deref());
+                let on_top = self.able_to_land(&on_top, line, depth);
+                let together = Replay::new(self.git, &landing, &on_top);
+                if together.chain(path, &step, &(0..on_top.len()).collect::<Vec<_>>(), Some(0)).is_some() {
+                    return Some(vec![depth]);
+                }
+            }
+        }
+        None
+    }
+
+    /// The first record, and those of the others whose base lacks the commit at `depth`.
+    fn able_to_land(&self, records: &[Rc<Record>], line: &Line, depth: usize) -> Vec<Rc<Record>> {
+        let able = records.iter().enumerate().filter(|(position, it)| *position == 0 || self.window(it, line) > depth);
+        able.map(|(_, record)| record.clone()).collect()
+    }
+
+    /// The record first. If members' records go on from its task's content at `paths`, those follow, with the others that
+    /// were signed meanwhile: one squash may have brought them all, and hidden the record's own lines.
+    fn with_those_on_top(&self, record: &Rc<Record>, paths: &[GitPath]) -> Vec<Rc<Record>> {
+        let mut found = vec![record.clone()];
+        for path in paths {
+            let all = self.naming(path, usize::MAX);
+            let is_own = |it: &&Rc<Record>| it.task.subject == record.task.subject;
+            let ends: Vec<_> = all
+                .iter()
+                .filter(is_own)
+                .filter_map(|it| Some((it.files.get(path)?.change().after, &it.head)))
+                .collect();
+            let others = all.iter().filter(|it| !is_own(it) && !it.by.is_stranger(self.authority.now()));
+            let is_on_top = |it: &&Rc<Record>| {
+                let before = it.files.get(path).map(|file| &file.before);
+                ends.iter().any(|(after, head)| {
+                    (after.is_some() && Some(after) == before) || (head.is_some() && **head == it.base)
+                })
+            };
+            let Some(first) = others.clone().find(is_on_top) else { continue };
+            let position = others.clone().position(|it| it.event == first.event).unwrap_or_default();
+            let near = others.clone().skip(position.saturating_sub(SPREAD / 4)).take(SPREAD);
+            for other in others.filter(is_on_top).take(SPREAD).chain(near) {
+                if found.iter().all(|known| known.event != other.event) {
+                    found.push(other.clone());
+                }
+            }
+        }
+        found
+    }
+}
+
+fn span_of(arrivals: &Arrivals) -> Option<(usize, usize)> {
+    let depths = || arrivals.values().flatten().copied();
+    depths().max().zip(depths().min())
+}

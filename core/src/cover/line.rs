@@ -1,0 +1,186 @@
+//! The first-parent commits of a branch, read from its tip backwards only as far as a question needs.
+//!
+//! A commit is known by its depth: the tip has 0, and its parent 1.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    rc::Rc,
+};
+
+use super::repository::{Commit, Repository};
+use crate::{
+    Time,
+    event::{BranchTips, FileChange, GitPath, is_protected},
+};
+
+/// For how many paths the history beyond the commits that were read is searched for an earlier name.
+const FOLLOWED: usize = 8;
+
+/// When an event was signed, and what its signer had seen.
+#[derive(Clone, Copy)]
+pub(super) struct Stamp<'a> {
+    pub at: Time,
+    pub tips: Option<&'a BranchTips>,
+}
+
+pub struct Line<'a> {
+    pub name: String,
+    /// `None` before the first commit.
+    pub tip: Option<String>,
+    git: &'a dyn Repository,
+    /// If there are any, the line knows only of changes under these paths.
+    pub(super) only: Vec<GitPath>,
+    read: RefCell<Read>,
+    followed: Cell<usize>,
+}
+
+#[derive(Default)]
+struct Read {
+    commits: Vec<Rc<Commit>>,
+    /// The latest date of each commit and those before it.
+    dates: Vec<Time>,
+    /// The depths at which each path changed, the newest first.
+    changed: HashMap<GitPath, Vec<usize>>,
+    /// The answers of [`Line::after`].
+    after: HashMap<String, Option<usize>>,
+}
+
+impl<'a> Line<'a> {
+    pub fn new(name: &str, tip: Option<&str>, git: &'a dyn Repository) -> Self {
+        let read = Read { after: tip.map(|tip| (tip.to_owned(), Some(0))).into_iter().collect(), ..Read::default() };
+        let (name, tip) = (name.into(), tip.map(str::to_owned));
+        Self { name, tip, git, only: Vec::new(), read: read.into(), followed: Cell::new(0) }
+    }
+
+    /// For the history of some files or folders. Every change to those then needs a record, in a zone or not.
+    pub fn only(self, paths: Vec<GitPath>) -> Self {
+        Self { only: paths, ..self }
+    }
+
+    /// The newest commit that has not been read.
+    fn next(&self) -> Option<String> {
+        self.read.borrow().commits.last().map_or_else(|| self.tip.clone(), |oldest| oldest.parent.clone())
+    }
+
+    /// Reads on until `since` has all the rest, and says whether there was anything to read.
+    pub fn read_to(&self, since: Option<&str>) -> bool {
+        let more = self.next().map(|next| self.git.first_parents(&next, since, &self.only)).unwrap_or_default();
+        if more.is_empty() {
+            return false;
+        }
+        let read = &mut *self.read.borrow_mut();
+        for commit in more {
+            let depth = read.commits.len();
+            commit.changes.keys().for_each(|path| read.changed.entry(path.clone()).or_default().push(depth));
+            read.after.extend(commit.parent.clone().map(|parent| (parent, Some(depth + 1))));
+            read.commits.push(commit.into());
+        }
+        let latest = |latest: &mut Time, commit: &Rc<Commit>| {
+            *latest = commit.at.max(*latest);
+            Some(*latest)
+        };
+        read.dates = read.commits.iter().rev().scan(Time::default(), latest).collect();
+        read.dates.reverse();
+        true
+    }
+
+    /// How many commits of the line `commit` lacks. `None` if it is not to be had.
+    pub fn after(&self, commit: &str) -> Option<usize> {
+        let Some(tip) = &self.tip else { return Some(0) };
+        if let Some(known) = self.read.borrow().after.get(commit) {
+            return *known;
+        }
+        let count = self.git.has_commit(commit, tip).then(|| match self.read_to(Some(commit)) {
+            true => self.read.borrow().commits.len(),
+            false => self.git.count(tip, commit),
+        });
+        self.read.borrow_mut().after.insert(commit.into(), count);
+        count
+    }
+
+    /// How many commits it has.
+    pub(super) fn length(&self) -> usize {
+        self.read_to(None);
+        self.read.borrow().commits.len()
+    }
+
+    /// The depth of `commit`, if it is on the line.
+    pub fn depth_of(&self, commit: &str) -> Option<usize> {
+        let depth = self.after(commit)?;
+        (self.at(depth).map(|it| it.id.clone()).or_else(|| self.next())? == commit).then_some(depth)
+    }
+
+    /// A commit that has been read.
+    pub fn at(&self, depth: usize) -> Option<Rc<Commit>> {
+        self.read.borrow().commits.get(depth).cloned()
+    }
+
+    /// A date for the commit that is not earlier than its parent's.
+    pub fn date(&self, depth: usize) -> Time {
+        self.read.borrow().dates.get(depth).copied().unwrap_or_default()
+    }
+
+    /// The depth and the change of each of the newest `count` commits that changed `path`, the oldest first.
+    pub(super) fn changes(&self, path: &GitPath, count: usize) -> impl Iterator<Item = (usize, FileChange)> {
+        let depths =
+            self.read.borrow().changed.get(path).map(|all| all[..all.partition_point(|it| *it < count)].to_vec());
+        let change = move |depth| Some((depth, self.at(depth)?.changes.get(path)?.clone()));
+        depths.unwrap_or_default().into_iter().rev().filter_map(change)
+    }
+
+    /// The paths that went when `path` came, at depth `from` or before. One of them may be its earlier name.
+    pub(super) fn earlier_names(&self, path: &GitPath, from: usize, reads_on: bool) -> Vec<GitPath> {
+        let depths = self.read.borrow().changed.get(path).cloned().unwrap_or_default();
+        let mut commits = depths.into_iter().filter(|depth| *depth >= from).filter_map(|depth| self.at(depth));
+        match commits.find(|commit| commit.changes.get(path).is_some_and(|change| change.before.is_none())) {
+            Some(commit) => {
+                commit.changes.iter().filter(|(_, it)| it.after.is_none()).map(|(it, _)| it.clone()).collect()
+            }
+            None => {
+                let next =
+                    self.next().filter(|_| reads_on && self.followed.replace(self.followed.get() + 1) < FOLLOWED);
+                next.map(|next| self.git.deleted_for(&next, path)).unwrap_or_default()
+            }
+        }
+    }
+
+    /// How many commits of the line came after an event, by the tips that it names. `None` if they do not say.
+    pub(super) fn unseen_by(&self, stamp: Stamp) -> Option<usize> {
+        let tips = stamp.tips?;
+        if let Some(tip) = tips.commits.get(&self.name) {
+            return self.after(tip);
+        }
+        // The branch was cut later, so the signer had seen only what it shares with the trunk.
+        let trunk = tips.protected.first().and_then(|trunk| tips.commits.get(trunk));
+        is_protected(&tips.protected, &self.name).then(|| trunk.map_or(Some(usize::MAX), |tip| self.after(tip)))?
+    }
+
+    /// Whether the signer of an event had the commit at `depth`. An event whose tips do not say goes by its date.
+    pub(super) fn was_seen(&self, depth: usize, stamp: Stamp) -> bool {
+        self.unseen_by(stamp).map_or_else(|| stamp.at.seconds() >= self.date(depth).seconds(), |unseen| unseen <= depth)
+    }
+}
+
+/// Where one file's change stands among the events.
+#[derive(Clone, Copy)]
+pub(super) struct Point<'a> {
+    pub line: &'a Line<'a>,
+    /// The depths of the first and the last commit that made the change. `None` if it has yet to land.
+    pub span: Option<(usize, usize)>,
+    /// Whether it is on another branch than the one that is judged. A date must then not outweigh an event's tips.
+    pub is_elsewhere: bool,
+}
+
+impl Point<'_> {
+    /// Whether an event that takes authority away is judged with the change.
+    pub(super) fn is_bound_by(&self, stamp: Stamp) -> bool {
+        let is_unknown = self.is_elsewhere && stamp.tips.is_some() && self.line.unseen_by(stamp).is_none();
+        self.span.is_none_or(|(_, last)| is_unknown || !self.line.was_seen(last, stamp))
+    }
+
+    /// Whether the signer of an event that gives authority had already seen the change land.
+    pub(super) fn is_late(&self, stamp: Stamp) -> bool {
+        self.span.is_some_and(|(first, _)| self.line.unseen_by(stamp).is_some_and(|unseen| unseen <= first))
+    }
+}

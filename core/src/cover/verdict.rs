@@ -1,0 +1,472 @@
+//! The verdict on each file of one landing.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    fmt,
+    rc::Rc,
+};
+
+use super::{
+    judge::Judge,
+    line::{Line, Point},
+    record::{Record, RecordKind},
+    replay::Replay,
+    repository::Landing,
+    rules::{Agreement, Entitlement, Ground, Need, Rules, too_few_sign_offs},
+};
+use crate::{
+    Check, EventId, Failure,
+    access::Maps,
+    authority::Roster,
+    event::{FileChange, GitPath},
+    paths, text,
+    zones::ZoneId,
+};
+
+/// How many of each path's latest tasks are tried before all of them. More records can only cover more.
+const LIKELY: usize = 4;
+/// How many records without authority are merged, to say why a file is not covered.
+const EXPLAINED: usize = 16;
+
+#[derive(Clone, Debug, Default)]
+pub struct Cover {
+    /// They give the change when they are applied in this order.
+    pub records: Vec<Rc<Record>>,
+    pub agreed: BTreeSet<Agreement>,
+    pub grounds: BTreeSet<Ground>,
+    /// Whether it rests on a record or a sign-off whose signer had already seen the change land.
+    pub is_late: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Uncovered {
+    /// No record gives this content.
+    NoRecord,
+    /// The record gives it, and has no authority for it.
+    Refused(Rc<Record>, Failure),
+    /// The record gives it, and has landed on this base before.
+    Spent(Rc<Record>),
+    /// The record gives it, and its change to this other path does not land. `None` is a file that it only counts.
+    Partial(Rc<Record>, Option<GitPath>),
+    /// The sum of the change is covered, and what a rebase would make of its commits is not.
+    Rebased,
+    /// It loosens the zone map, and no admin has published as much.
+    Loosened(Failure),
+}
+
+impl fmt::Display for Uncovered {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NoRecord => f.write_str("no record holds this change"),
+            Self::Refused(_, failure) | Self::Loosened(failure) => f.write_str(&failure.message),
+            Self::Spent(record) => {
+                write!(f, "the record of {} has landed here before, and covers nothing twice", record.task.id)
+            }
+            Self::Partial(record, missing) => {
+                let missing = missing.as_ref().map_or("other zoned files".into(), |it| text::clipped(&it.text(), 200));
+                write!(f, "{} also changes {missing}, which does not land with it", record.task.id)
+            }
+            Self::Rebased => f.write_str("a rebase of these commits would land a change here that no record holds"),
+        }
+    }
+}
+
+pub type Verdicts = BTreeMap<GitPath, Result<Cover, Uncovered>>;
+
+/// One landing on one line, with the members and the zones of that point.
+#[derive(Clone, Copy)]
+pub(super) struct Case<'a> {
+    pub judge: &'a Judge<'a>,
+    pub line: &'a Line<'a>,
+    pub landing: &'a Landing,
+    /// The depths of its first and its last commit. `None` if it has yet to land.
+    pub span: Option<(usize, usize)>,
+    pub maps: &'a Maps<'a>,
+    pub roster: &'a Roster,
+    /// The records that covered earlier landings of the same walk.
+    pub used: &'a HashSet<EventId>,
+}
+
+impl Cover {
+    pub(super) fn add(&mut self, record: &Rc<Record>, entitlement: Entitlement) {
+        let steps = record.task.history.iter().filter(|step| entitlement.events.contains(&step.event));
+        let ground = |step: &crate::task::Step| {
+            Some(Ground { id: step.event, kind: step.kind, key: step.by.as_ref()?.fingerprint() })
+        };
+        self.grounds.extend(steps.filter_map(ground));
+        self.agreed.extend(entitlement.agreed);
+        self.is_late |= entitlement.is_late;
+    }
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn need(&self, path: &GitPath, change: &FileChange) -> Need {
+        self.judge.need(self.maps, self.roster, path, change)
+    }
+
+    /// Whether the line knows only some paths. Each then needs a record, and a record's other files are unknown.
+    pub(super) fn is_excerpt(&self) -> bool {
+        !self.line.only.is_empty()
+    }
+
+    /// Whether the change needs a record.
+    pub(super) fn is_judged(&self, path: &GitPath, change: &FileChange) -> bool {
+        (self.is_excerpt() && !paths::is_within(&path.text(), ".zones")) || !self.need(path, change).is_empty()
+    }
+
+    /// How many of the line's commits are this landing or later.
+    pub(super) fn depth(&self) -> usize {
+        self.span.map_or(0, |(first, _)| first + 1)
+    }
+
+    /// As of the commits that changed `path`.
+    pub(super) fn rules(&self, path: &GitPath) -> Rules<'a> {
+        let span = self.span.map(|(first, last)| {
+            let is_changed =
+                |depth: &usize| self.line.at(*depth).is_some_and(|commit| commit.changes.contains_key(path));
+            ((last..=first).rfind(is_changed).unwrap_or(first), (last..=first).find(is_changed).unwrap_or(last))
+        });
+        self.judge.rules(self.maps, self.roster, Point { line: self.line, span, is_elsewhere: false })
+    }
+
+    /// What is covered on one protected branch may go on to another, whatever was taken away since.
+    pub(super) fn entitlement(&self, record: &Rc<Record>, path: &GitPath, need: &Need) -> Result<Entitlement, Failure> {
+        let here = self.rules(path);
+        here.entitlement(record, path, need).or_else(|refusal| {
+            let others =
+                self.judge.protected.iter().filter(|line| line.name != self.line.name && line.tip != self.line.tip);
+            let there = |line: &Line| {
+                let (first, last) = self.judge.landed(record, line)?;
+                let point = Point { line, span: Some((first, last)), is_elsewhere: true };
+                let (roster, map) = (self.judge.roster(point), self.judge.map_in(line.at(first)?.parent.as_deref()));
+                let maps = self.judge.maps(&roster, &map);
+                let found = self.judge.rules(&maps, &roster, point).entitlement(record, path, need).ok()?;
+                // A zone that did not exist there was not agreed to there.
+                need.zones.iter().all(|zone| !maps.named(zone).is_empty()).then_some(found)
+            };
+            let found = others.into_iter().find_map(there).ok_or(refusal.clone())?;
+            let is_late = |event: &EventId| here.point.is_late(record.stamp_of(*event));
+            match found.events.iter().filter(|event| **event != record.event).any(is_late) {
+                true => Err(refusal),
+                false => Ok(Entitlement { is_late: is_late(&record.event), ..found }),
+            }
+        })
+    }
+
+    /// A record covers nothing that its base already has.
+    pub(super) fn is_after_base(&self, record: &Record) -> bool {
+        self.span.is_none()
+            || record.base.as_deref().and_then(|base| self.line.after(base)).is_none_or(|it| it >= self.depth())
+    }
+
+    pub(super) fn is_spent(&self, record: &Rc<Record>) -> bool {
+        self.used.contains(&record.event) || self.judge.is_spent(record, self.line, self.depth())
+    }
+
+    /// Whether a sign-off of `path`, with the others of the same change, is all that its zones need.
+    pub(super) fn has_enough_sign_offs(&self, replay: &Replay, record: usize, path: &GitPath, need: &Need) -> bool {
+        Trial { case: self, replay, needs: &BTreeMap::new() }.agreement(record, path, need, &Incomplete::new()).is_ok()
+    }
+
+    /// A verdict for each change that needs authority.
+    pub(super) fn verdicts(&self) -> Verdicts {
+        let judged = self.landing.changes.iter().filter(|(path, change)| self.is_judged(path, change));
+        let needs: BTreeMap<_, _> = judged.map(|(path, change)| (path, self.need(path, change))).collect();
+        let mut paths: BTreeSet<_> = needs.keys().map(|path| (*path).clone()).collect();
+        paths.extend(self.landing.moved.iter().map(|(old, _)| old.clone()));
+        if self.span.is_none() {
+            let verdicts = self.with_records_of(&paths, LIKELY, &needs);
+            if shortfall(&verdicts) == (0, 0) {
+                return verdicts;
+            }
+        }
+        loop {
+            let verdicts = self.with_records_of(&paths, usize::MAX, &needs);
+            // Other records may know a file by an earlier name, or take out what is missing of a partial one.
+            let more = verdicts.iter().flat_map(|(path, verdict)| match verdict {
+                Err(Uncovered::Partial(_, missing)) => missing.iter().cloned().collect(),
+                Err(Uncovered::NoRecord) | Ok(Cover { is_late: true, .. })
+                    if self.landing.changes[path].before.is_some() =>
+                {
+                    self.line.earlier_names(path, self.depth(), self.span.is_none())
+                }
+                _ => Vec::new(),
+            });
+            let count = paths.len();
+            paths.extend(more);
+            if paths.len() == count {
+                return verdicts;
+            }
+        }
+    }
+
+    fn with_records_of(&self, paths: &BTreeSet<GitPath>, latest: usize, needs: &BTreeMap<&GitPath, Need>) -> Verdicts {
+        let (mut seen, mut records) = (HashSet::new(), Vec::new());
+        for path in paths {
+            let all = self.judge.naming(path, latest);
+            let may_count = all.iter().filter(|it| self.is_after_base(it) && seen.insert(it.event));
+            records.extend(may_count.cloned());
+        }
+        // A sign-off says more than an approval of the goal, so it is tried first.
+        records.sort_by_key(|it| std::cmp::Reverse((it.kind == RecordKind::SignOff, it.at, it.event)));
+        let mut replay = Replay::new(self.judge.git, self.landing, &records);
+        let zoned = needs.iter().filter(|(_, need)| !need.zones.is_empty()).map(|(path, _)| *path);
+        replay.name_the_unnamed(&zoned.collect::<Vec<_>>());
+
+        let verdicts = Trial { case: self, replay: &replay, needs }.verdicts();
+        // Anyone may edit a file outside the zones, so a rename must not carry such edits into one.
+        let zones = |path: &GitPath| needs.get(path).map_or(&[][..], |need| &need.zones);
+        let may_carry = |old: &GitPath, new: &GitPath| zones(new).iter().all(|zone| zones(old).contains(zone));
+        if latest < usize::MAX || shortfall(&verdicts) == (0, 0) || !replay.follow_renames(may_carry) {
+            return verdicts;
+        }
+        std::cmp::min_by_key(Trial { case: self, replay: &replay, needs }.verdicts(), verdicts, shortfall)
+    }
+}
+
+/// How many files are uncovered, and how many are late.
+fn shortfall(verdicts: &Verdicts) -> (usize, usize) {
+    (verdicts.values().filter(|it| it.is_err()).count(), verdicts.values().flatten().filter(|it| it.is_late).count())
+}
+
+/// A case with a fixed list of records, which are named by their positions.
+struct Trial<'a> {
+    case: &'a Case<'a>,
+    replay: &'a Replay<'a>,
+    needs: &'a BTreeMap<&'a GitPath, Need>,
+}
+
+/// For each record that cannot be used, the path of its change that does not land.
+type Incomplete = HashMap<usize, Option<GitPath>>;
+
+impl Trial<'_> {
+    fn record(&self, position: usize) -> &Rc<Record> {
+        &self.replay.records[position]
+    }
+
+    fn verdicts(&self) -> Verdicts {
+        let mut incomplete = Incomplete::new();
+        let chains = loop {
+            let chain = |path, need| self.chain(path, &self.replay.sides(path), need, &incomplete, None);
+            let chains: BTreeMap<_, _> = self.needs.iter().map(|(path, need)| (*path, chain(path, need))).collect();
+            match self.first_incomplete(&chains, &incomplete) {
+                Some((record, path)) => incomplete.insert(record, path),
+                None => break chains,
+            };
+        };
+        let verdict = |path: &GitPath, need: &Need| {
+            let chain = chains[path].as_ref().ok_or_else(|| self.why_not(path, need, &incomplete))?;
+            let mut cover =
+                Cover { records: chain.iter().map(|it| self.record(*it).clone()).collect(), ..Cover::default() };
+            let agreed = chain.iter().flat_map(|record| self.agreement(*record, path, need, &incomplete)).flatten();
+            agreed.for_each(|(record, entitlement)| cover.add(self.record(record), entitlement));
+            Ok(cover)
+        };
+        self.needs.iter().map(|(path, need)| ((*path).clone(), verdict(path, need))).collect()
+    }
+
+    /// A resubmission takes a sign-off back, unless it leaves this file's change alone, as a clean rebase does.
+    fn require_not_reworked(&self, record: usize, path: &GitPath) -> Result<(), Failure> {
+        let (signed, rules) = (self.record(record), self.case.rules(path));
+        let since: Vec<_> =
+            signed.task.history.iter().map(|it| it.event).skip_while(|it| *it != signed.event).collect();
+        let mut again =
+            signed.task.all_submissions().filter(|it| since.contains(&it.event) && rules.binds(signed, it.event));
+        let (Some(again), Some(own)) = (again.next_back(), signed.files.get(path)) else { return Ok(()) };
+        let sides = self.replay.sides(path);
+        let gives = |change: &FileChange| self.replay.apply(&sides.before, change, std::slice::from_ref(&sides.after));
+        let is_same = |file: &crate::event::ChangedFile| {
+            file.git_path() == *path
+                && (file.blob == own.blob || gives(&file.change()).is_some_and(|it| Some(it) == gives(&own.change())))
+        };
+        if again.submission.diff.files.iter().any(is_same) {
+            return Ok(());
+        }
+        let message = format!("this was signed off before {} submitted other content", signed.task.id);
+        Err(Failure::of(Check::Zone, message))
+    }
+
+    fn entitlement(&self, record: usize, path: &GitPath, need: &Need) -> Result<(usize, Entitlement), Failure> {
+        let entitlement = self.case.entitlement(self.record(record), path, need)?;
+        if self.record(record).kind == RecordKind::SignOff {
+            self.require_not_reworked(record, path)?;
+        }
+        Ok((record, entitlement))
+    }
+
+    /// The record's authority for `path`. For a sign-off, that includes the other sign-offs that its zones need.
+    fn agreement(
+        &self,
+        record: usize,
+        path: &GitPath,
+        need: &Need,
+        incomplete: &Incomplete,
+    ) -> Result<Vec<(usize, Entitlement)>, Failure> {
+        let (rules, mut found) = (self.case.rules(path), vec![self.entitlement(record, path, need)?]);
+        let mut zones = rules.zones_asked_of(self.record(record), path, need).into_iter();
+        if self.record(record).kind != RecordKind::SignOff {
+            let lacking = zones.find(|zone| rules.needs_sign_off(zone));
+            return lacking.map_or(Ok(found), |zone| Err(too_few_sign_offs(rules.maps, zone, 0)));
+        }
+        let given = |found: &[(usize, Entitlement)], zone: &ZoneId| {
+            let agreed = found.iter().flat_map(|(_, it)| &it.agreed).filter(|it| it.zone == *zone);
+            agreed.collect::<BTreeSet<_>>().len()
+        };
+        for zone in zones {
+            let needed = rules.maps.quorum(zone).approvals;
+            if given(&found, zone) < needed {
+                let peers = self.replay.alike(record, path).into_iter();
+                let peers =
+                    peers.filter(|peer| !incomplete.contains_key(peer) && !self.case.is_spent(self.record(*peer)));
+                let mut peers: Vec<_> = peers.flat_map(|peer| self.entitlement(peer, path, need)).collect();
+                peers.sort_by_key(|(_, it)| it.is_late);
+                for peer in peers {
+                    let is_wanted = !peer.1.is_late || given(&found, zone) < needed;
+                    found.extend(is_wanted.then_some(peer));
+                }
+            }
+            if given(&found, zone) < needed {
+                return Err(too_few_sign_offs(rules.maps, zone, given(&found, zone)));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The records that give `wanted`, among those that have the authority and have not landed before. Late ones are
+    /// used only if it takes them.
+    fn chain(
+        &self,
+        path: &GitPath,
+        wanted: &FileChange,
+        need: &Need,
+        incomplete: &Incomplete,
+        through: Option<usize>,
+    ) -> Option<Vec<usize>> {
+        let lateness = |record: usize| match Some(record) == through {
+            true => Some(false),
+            false => Some(self.agreement(record, path, need, incomplete).ok()?.iter().any(|(_, it)| it.is_late)),
+        };
+        let is_unspent = |record: &usize| Some(*record) == through || !self.case.is_spent(self.record(*record));
+        let holders = || self.replay.holders(path).filter(|record| !incomplete.contains_key(record));
+        // Most landings are exactly one record, and then no other is looked at.
+        let mut exact = holders().filter(|it| {
+            through.is_none_or(|through| through == *it) && self.replay.change(*it, path).as_ref() == Some(wanted)
+        });
+        if let Some(record) = exact.find(|record| lateness(*record) == Some(false) && is_unspent(record)) {
+            return Some(vec![record]);
+        }
+        // The oldest first, so that the history is read in one piece.
+        let mut usable: Vec<_> =
+            holders().rev().filter_map(|it| Some((it, lateness(it)?))).filter(|(it, _)| is_unspent(it)).collect();
+        usable.reverse();
+        let among =
+            |late: bool| usable.iter().filter(|(_, is_late)| late || !is_late).map(|(it, _)| *it).collect::<Vec<_>>();
+        let with_late = || {
+            usable
+                .iter()
+                .any(|(_, is_late)| *is_late)
+                .then(|| self.replay.chain(path, wanted, &among(true), through))?
+        };
+        self.replay.chain(path, wanted, &among(false), through).or_else(with_late)
+    }
+
+    /// A used record with a change that neither lands now nor is there already. Half of a change was never agreed to.
+    fn first_incomplete(
+        &self,
+        chains: &BTreeMap<&GitPath, Option<Vec<usize>>>,
+        incomplete: &Incomplete,
+    ) -> Option<(usize, Option<GitPath>)> {
+        if self.case.is_excerpt() {
+            return None;
+        }
+        let with_peers = |path: &GitPath, record: usize| match self.record(record).kind {
+            RecordKind::SignOff => self
+                .agreement(record, path, &self.needs[path], incomplete)
+                .into_iter()
+                .flatten()
+                .map(|it| it.0)
+                .collect(),
+            RecordKind::Submission | RecordKind::Close => vec![record],
+        };
+        let mut due: Vec<_> = chains
+            .iter()
+            .flat_map(|(path, chain)| chain.iter().flatten().flat_map(|it| with_peers(path, *it)))
+            .collect();
+        let mut seen = HashSet::new();
+        while let Some(record) = due.pop() {
+            if !seen.insert(record) {
+                continue;
+            }
+            if self.replay.lacks_unnamed(record) {
+                return Some((record, None));
+            }
+            for path in self.replay.paths(record) {
+                // A path that nothing covers fails a check by itself. An audit has a verdict on each file to give.
+                let is_accounted_for = |chain: &Option<Vec<usize>>| match chain {
+                    Some(chain) => self.accounts_for(chain, record),
+                    None => self.case.span.is_none(),
+                };
+                let Some(change) =
+                    self.replay.change(record, path).filter(|_| !chains.get(path).is_some_and(is_accounted_for))
+                else {
+                    continue;
+                };
+                let (need, sides) = (self.case.need(path, &change), self.replay.sides(path));
+                if need.zones.is_empty() || self.replay.contains(&sides.before, &change) {
+                    continue;
+                }
+                match self.chain(path, &sides, &need, incomplete, Some(record)) {
+                    Some(chain) => due.extend(chain),
+                    None => return Some((record, Some(path.clone()))),
+                }
+            }
+        }
+        None
+    }
+
+    /// Whether `chain` has the record, or one that stands in for it: another of its task, an owner's sign-off of the
+    /// content as it lands, or a later one-sided record, which counts from its base whatever lay on top of that.
+    fn accounts_for(&self, chain: &[usize], position: usize) -> bool {
+        let record = self.record(position);
+        let stands_in = |other: &Record| {
+            other.task.subject == record.task.subject
+                || other.kind == RecordKind::SignOff
+                || (other.at > record.at && other.is_one_sided())
+        };
+        chain.contains(&position)
+            || (record.kind != RecordKind::SignOff && chain.iter().any(|it| stands_in(self.record(*it))))
+    }
+
+    fn why_not(&self, path: &GitPath, need: &Need, incomplete: &Incomplete) -> Uncovered {
+        let (sides, mut all) = (self.replay.sides(path), self.replay.holders(path).collect::<Vec<_>>());
+        // Another zone's sign-off says less about the cause than the task's own record does. One of too few says most.
+        let is_short = |record| self.agreement(record, path, need, incomplete).is_err_and(|it| it.is(Check::SignOff));
+        all.sort_by_cached_key(|record| {
+            let rank = match self.record(*record).kind {
+                RecordKind::SignOff if is_short(*record) => 0,
+                RecordKind::Submission | RecordKind::Close => 1,
+                RecordKind::SignOff => 2,
+            };
+            (
+                self.replay.change(*record, path).as_ref() != Some(&sides),
+                rank,
+                !self.record(*record).replaced_by.is_empty(),
+            )
+        });
+        all.truncate(EXPLAINED);
+        let fault = |position: usize| {
+            let record = self.record(position).clone();
+            let spent = || self.case.is_spent(&record).then(|| Uncovered::Spent(record.clone()));
+            let refused = || {
+                self.agreement(position, path, need, incomplete).err().map(|it| Uncovered::Refused(record.clone(), it))
+            };
+            spent()
+                .or_else(refused)
+                .or_else(|| Some(Uncovered::Partial(record.clone(), incomplete.get(&position)?.clone())))
+        };
+        let mut chain = self.replay.simple_chain(path, &sides, &all).into_iter().flatten();
+        let blocked =
+            || incomplete.iter().filter(|(it, _)| self.replay.change(**it, path).is_some()).map(|(it, _)| *it).min();
+        chain.find_map(fault).or_else(|| fault(blocked()?)).unwrap_or(Uncovered::NoRecord)
+    }
+}

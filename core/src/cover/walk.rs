@@ -1,0 +1,216 @@
+//! The judge along a sequence of commits: those of a branch for `audit`, and those that a rebase would make for `check`.
+//!
+//! Nothing in git says where the commits of one rebased branch begin or end. A landing is therefore one commit, or else
+//! the shortest run of commits whose sum is covered.
+
+use std::{collections::HashSet, ops::RangeInclusive, rc::Rc};
+
+use super::{
+    judge::{BaseMap, Judge},
+    line::{Line, Point},
+    rebase::{Rebased, rebased},
+    record::Record,
+    repository::{Commit, Landing},
+    rules::unsigned_loosening,
+    verdict::{Case, Cover, Uncovered, Verdicts},
+};
+use crate::{
+    EventId,
+    authority::Roster,
+    event::{FileChange, GitPath},
+    limits, paths,
+    zones::{ZoneId, ZoneMap},
+};
+
+/// One judged change.
+pub struct Audited {
+    pub depth: usize,
+    pub commit: Rc<Commit>,
+    pub path: GitPath,
+    pub zones: Vec<ZoneId>,
+    pub verdict: Result<Cover, Uncovered>,
+}
+
+impl Audited {
+    /// Why it is not covered, and what settles that.
+    pub fn reason(&self) -> Option<String> {
+        Some(match self.verdict.as_ref().err()? {
+            why @ (Uncovered::NoRecord | Uncovered::Loosened(_)) => why.to_string(),
+            why => format!("{why}; an owner settles it with `cycle sign-off {:.12}`", self.commit.id),
+        })
+    }
+}
+
+struct Walk<'a> {
+    judge: &'a Judge<'a>,
+    line: &'a Line<'a>,
+    /// Oldest first.
+    commits: &'a [Rc<Commit>],
+    /// Whether they are the newest commits of the line. Otherwise they have yet to land on it.
+    has_landed: bool,
+    /// The renames among commits that have yet to land.
+    moved: Vec<(GitPath, GitPath)>,
+    used: HashSet<EventId>,
+}
+
+impl Judge<'_> {
+    /// Judges the newest `count` commits of `line`, oldest first. `done` is called once for each.
+    pub fn audit(&self, line: &Line, count: usize, done: impl FnMut()) -> Vec<Audited> {
+        let commits: Vec<_> = (0..count).rev().filter_map(|depth| line.at(depth)).collect();
+        Walk { judge: self, line, commits: &commits, has_landed: true, moved: Vec::new(), used: HashSet::new() }
+            .run(done)
+    }
+
+    /// The verdicts on a change that is about to land on the tip of `line`, whichever way the host merges it.
+    pub fn check(&self, line: &Line, landing: &Landing) -> Verdicts {
+        let (roster, map) = (self.authority.now(), self.map_in(landing.base.as_deref()));
+        let (maps, used) = (self.maps(roster, &map), HashSet::new());
+        let case = Case { judge: self, line, landing, span: None, maps: &maps, roster, used: &used };
+        let mut verdicts = case.verdicts();
+        let Some((head, base)) = landing.head.as_deref().zip(landing.base.as_deref()) else { return verdicts };
+        if verdicts.values().any(Result::is_err) {
+            return verdicts;
+        }
+        let uncovered = |own: Option<&[Commit]>| {
+            let Rebased { commits, moved } = rebased(&case, &self.git.commits(head, &[base]), own).unwrap_or_default();
+            let rows = Walk { judge: self, line, commits: &commits, has_landed: false, moved, used: HashSet::new() }
+                .run(|| ());
+            rows.into_iter().filter(|row| row.verdict.is_err()).map(|row| row.path).collect::<Vec<_>>()
+        };
+        let mut paths = uncovered(None);
+        if !paths.is_empty() && self.protected.iter().any(|other| other.name != line.name) {
+            let tips = self.protected.iter().filter_map(|other| other.tip.as_deref());
+            paths = uncovered(Some(&self.git.commits(head, &tips.chain([base]).collect::<Vec<_>>())));
+        }
+        verdicts.extend(paths.into_iter().map(|path| (path, Err(Uncovered::Rebased))));
+        verdicts
+    }
+}
+
+impl Walk<'_> {
+    fn depth(&self, position: usize) -> usize {
+        self.commits.len() - 1 - position
+    }
+
+    fn run(mut self, mut done: impl FnMut()) -> Vec<Audited> {
+        let (zones_file, mut rows, mut first) = (GitPath::from(paths::ZONES), Vec::new(), 0);
+        let mut map = self.judge.map_in(self.commits.first().and_then(|commit| commit.parent.as_deref()));
+        // What the commits so far have made of each file. The base has the rest.
+        let mut so_far = Landing::default();
+        while first < self.commits.len() {
+            let span = self.has_landed.then(|| (self.depth(first), self.depth(first)));
+            let roster = self.judge.roster(Point { line: self.line, span, is_elsewhere: false });
+            let maps = self.judge.maps(&roster, &map);
+            let case = Case {
+                judge: self.judge,
+                line: self.line,
+                landing: &so_far,
+                span,
+                maps: &maps,
+                roster: &roster,
+                used: &self.used,
+            };
+            let (last, verdicts) = self.landing_from(first, case);
+            for position in first..=last {
+                let (commit, depth) = (&self.commits[position], self.depth(position));
+                for (path, change) in commit.changes.iter().filter(|(path, _)| verdicts.contains_key(path)) {
+                    let (zones, verdict) = (case.need(path, change).zones, verdicts[path].clone());
+                    rows.push(Audited { depth, commit: commit.clone(), path: path.clone(), zones, verdict });
+                }
+                done();
+            }
+            let commits = &self.commits[first..=last];
+            let net = Landing::of(commits.iter().map(Rc::as_ref));
+            let covers = verdicts.iter().filter(|(path, _)| net.changes.contains_key(path)).flat_map(|(_, it)| it);
+            self.used.extend(covers.flat_map(|cover| &cover.records).map(|record| record.event).collect::<Vec<_>>());
+            if let Some(change) = net.changes.get(&zones_file) {
+                let next = self.judge.map_of(change.after.as_ref());
+                let (commit, depth) = (self.commits[last].clone(), self.depth(last));
+                let verdict = self.loosening(&map, &next, &roster).filter(|_| self.has_landed);
+                rows.extend(verdict.map(|verdict| Audited {
+                    depth,
+                    commit,
+                    path: zones_file.clone(),
+                    zones: Vec::new(),
+                    verdict,
+                }));
+                map = next;
+            }
+            commits.iter().filter(|_| !self.has_landed).for_each(|commit| so_far.add(commit));
+            first = last + 1;
+        }
+        rows
+    }
+
+    /// The verdict on a change of the zone map that no admin had published when it landed.
+    fn loosening(&self, old: &BaseMap, new: &BaseMap, roster: &Roster) -> Option<Result<Cover, Uncovered>> {
+        let (old, none) = ((**old).as_ref().ok()?.as_ref()?, ZoneMap::default());
+        let new = (**new).as_ref().ok().and_then(Option::as_ref).unwrap_or(&none);
+        let failure = unsigned_loosening(old, new, roster)?;
+        Some(match unsigned_loosening(old, new, self.judge.authority.now()) {
+            Some(_) => Err(Uncovered::Loosened(failure)),
+            None => Ok(Cover { is_late: true, ..Cover::default() }),
+        })
+    }
+
+    /// The last commit of the landing that begins with `first`, and the verdicts on it. `case` has what came before.
+    fn landing_from(&self, first: usize, case: Case) -> (usize, Verdicts) {
+        let is_judged = |(path, change): (&GitPath, &FileChange)| case.is_judged(path, change);
+        if !self.commits[first].changes.iter().any(is_judged) {
+            return (first, Verdicts::new());
+        }
+        let alone = self.judge_run(first..=first, case);
+        let failed: Vec<_> = alone.iter().filter(|(_, verdict)| verdict.is_err()).map(|(path, _)| path).collect();
+        if failed.is_empty() || !failed.iter().all(|path| self.may_yet_be_covered(path, first, case)) {
+            return (first, alone);
+        }
+        let later = (first + 1..self.commits.len()).take(limits::REBASED_COMMITS);
+        let runs = later.filter(|last| self.commits[*last].changes.iter().any(is_judged));
+        let mut runs = runs.map(|last| (last, self.judge_run(first..=last, case)));
+        runs.find(|(_, verdicts)| verdicts.values().all(Result::is_ok)).unwrap_or((first, alone))
+    }
+
+    /// Whether any record could explain a longer run. A change that none names stays uncovered, whatever follows.
+    fn may_yet_be_covered(&self, path: &GitPath, first: usize, case: Case) -> bool {
+        let is_live =
+            |record: &Rc<Record>| case.is_after_base(record) && (record.has_step(path) || !case.is_spent(record));
+        let names = [path.clone()].into_iter().chain(self.line.earlier_names(path, case.depth(), false));
+        let names = names.chain(self.moved.iter().map(|(old, _)| old.clone()));
+        // A record that names no tips lists no steps, and its branch may have added a file and deleted it.
+        let is_undone =
+            || self.commits[first + 1..].iter().take(limits::REBASED_COMMITS).any(|it| it.changes.contains_key(path));
+        names.into_iter().any(|name| self.judge.naming(&name, usize::MAX).iter().any(is_live)) || is_undone()
+    }
+
+    fn judge_run(&self, run: RangeInclusive<usize>, before: Case) -> Verdicts {
+        let commits = &self.commits[run.clone()];
+        let mut landing = Landing { moved: self.moved.clone(), ..Landing::of(commits.iter().map(Rc::as_ref)) };
+        for (path, FileChange { after, .. }) in &before.landing.changes {
+            landing.unchanged.insert(path.clone(), after.clone());
+        }
+        let span = self.has_landed.then(|| (self.depth(*run.start()), self.depth(*run.end())));
+        let case = Case { landing: &landing, span, ..before };
+        let mut verdicts = case.verdicts();
+        if verdicts.values().any(Result::is_err) {
+            return verdicts;
+        }
+        let mut used: Vec<_> = verdicts.values().flatten().flat_map(|cover| cover.records.clone()).collect();
+        used.sort_by_key(|record| record.event);
+        used.dedup_by_key(|record| record.event);
+        // From the last commit backwards. The sum covers the version that stays.
+        let mut replaced = HashSet::new();
+        for (path, change) in commits.iter().rev().flat_map(|commit| &commit.changes) {
+            if replaced.insert(path) || !case.is_judged(path, change) {
+                continue;
+            }
+            let Some(cover) = case.step_cover(path, change, &used) else {
+                return [(path.clone(), Err(Uncovered::NoRecord))].into();
+            };
+            let is_late = cover.is_late;
+            if let Ok(whole) = verdicts.entry(path.clone()).or_insert(Ok(cover)) {
+                whole.is_late |= is_late;
+            }
+        }
+        verdicts
+    }
+}
