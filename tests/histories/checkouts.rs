@@ -1,7 +1,5 @@
 //! The places where `check` runs, and the comparison of its verdict with the generator's.
 
-use std::fs;
-
 use super::history::History;
 use crate::support::{Place, Run};
 
@@ -24,6 +22,10 @@ pub struct Pull<'a> {
 impl<'a> Pull<'a> {
     pub fn new(branch: &'a str, head: &'a str) -> Self {
         Self { base: "main", branch, head, result: None, is_fork: false, is_rewritten: false }
+    }
+
+    fn base_ref(&self) -> String {
+        format!("refs/remotes/origin/{}", self.base)
     }
 }
 
@@ -51,9 +53,19 @@ impl History {
     pub fn expect_refusal(&mut self, kind: &str, pull: &Pull) {
         let run = self.check(kind, pull);
         let output = format!("{}{}", run.stdout, run.stderr);
-        let names_a_file = ["migrations/", "src/billing/", "vendor/crypto", "db/seeds", "db:", "db ", ".claude/"]
-            .iter()
-            .any(|path| output.contains(path));
+        let names_a_file = [
+            "migrations/",
+            "src/billing/",
+            "vendor/crypto",
+            "db/seeds",
+            "db:",
+            "db ",
+            "ledger/",
+            "reports/",
+            ".claude/",
+        ]
+        .iter()
+        .any(|path| output.contains(path));
         match run.code {
             Some(1) if names_a_file => self.outcomes.push(format!("{REFUSED}: {kind}")),
             Some(0) => self.fault(format!("a forgery passed: {kind}\n{output}")),
@@ -61,7 +73,7 @@ impl History {
         }
     }
 
-    fn check(&mut self, kind: &str, pull: &Pull) -> Run {
+    pub fn check(&mut self, kind: &str, pull: &Pull) -> Run {
         let is_fresh = pull.is_fork || self.one_in(if pull.is_rewritten { 2 } else { 6 });
         let checkout = match self.rng.u8(..4) {
             _ if !is_fresh => Checkout::Own,
@@ -74,21 +86,15 @@ impl History {
         self.outcomes.push(format!("checkout: {checkout:?}"));
         self.repo.write_ref("pull/1/head", pull.is_fork.then_some(pull.head));
         let before = (!pull.is_fork).then(|| self.repo.host(pull.branch, Some(pull.head)));
-        let base = format!("refs/remotes/origin/{}", pull.base);
+        if self.later_one_in(5) {
+            self.compare_checks(pull);
+        }
+        let runner = &self.team.runner;
         let run = match checkout {
-            Checkout::Own => self.team.dev.cycle(&[
-                "check",
-                "--offline",
-                "--base",
-                &base,
-                "--head",
-                pull.head,
-                "--branch",
-                pull.branch,
-            ]),
-            Checkout::Full => self.check_in_ci(pull, &base, &[]),
-            Checkout::Shallow => self.check_in_ci(pull, &base, &["--depth=1"]),
-            Checkout::Blobless => self.check_in_ci(pull, &base, &["--filter=blob:none"]),
+            Checkout::Own => self.check_offline(pull, &[]),
+            Checkout::Full => self.check_in_ci(runner, pull, &[], &[]),
+            Checkout::Shallow => self.check_in_ci(runner, pull, &["--depth=1"], &[]),
+            Checkout::Blobless => self.check_in_ci(runner, pull, &["--filter=blob:none"], &[]),
             Checkout::PreReceive => self.push_through_the_hook(pull.result.unwrap()),
         };
         if let Some(before) = before {
@@ -97,24 +103,20 @@ impl History {
         run
     }
 
-    fn check_in_ci(&self, pull: &Pull, base: &str, options: &[&str]) -> Run {
+    pub fn check_offline(&self, pull: &Pull, flags: &[&str]) -> Run {
+        let check = ["check", "--offline", "--base", &pull.base_ref(), "--head", pull.head, "--branch", pull.branch];
+        self.team.dev.cycle(&[&check, flags].concat())
+    }
+
+    /// `options` go to `git clone`, and `flags` to `cycle check`.
+    pub fn check_in_ci(&self, runner: &Place, pull: &Pull, options: &[&str], flags: &[&str]) -> Run {
         let branch = if pull.is_fork { pull.base } else { pull.branch };
-        let ci = self.fresh_clone(&[options, &["--no-checkout", "--branch", branch]].concat());
+        let ci = self.fresh_clone(runner, &[options, &["--no-checkout", "--branch", branch]].concat());
         if pull.is_fork {
             ci.git(&[&["fetch", "--quiet"], options, &["origin", "refs/pull/1/head"]].concat());
         }
         ci.git(&["checkout", "--quiet", "--detach", pull.head]);
-        ci.with_env("GITHUB_HEAD_REF", pull.branch).cycle(&["check", "--base", base])
-    }
-
-    /// A clone with no key and no events, which has only what the host's branches reach.
-    pub fn fresh_clone(&self, options: &[&str]) -> Place {
-        self.repo.publish();
-        let runner = &self.team.runner;
-        fs::remove_dir_all(runner.dir.join("ci")).ok();
-        let url = format!("file://{}/remote.git", runner.dir.display());
-        runner.git(&[&["clone", "--quiet", "--template="], options, &[&url, "ci"]].concat());
-        runner.at("ci")
+        ci.with_env("GITHUB_HEAD_REF", pull.branch).cycle(&[&["check", "--base", &pull.base_ref()], flags].concat())
     }
 
     /// If the push is accepted, the next `publish` puts the remote's trunk right.

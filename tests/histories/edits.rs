@@ -13,6 +13,27 @@ impl History {
         folders.iter().flat_map(|folder| self.edit_in(&tree, folder)).collect()
     }
 
+    /// In the second part, maybe a commit on `head` that edits or deletes the Markdown of the tasks that it brings.
+    /// Nobody signs those files, so this must change no verdict.
+    pub fn maybe_edit_task_files(&mut self, head: &str) -> Option<String> {
+        if !self.later_one_in(2) {
+            return None;
+        }
+        let (tree, trunk, how) = (self.repo.tree(head), self.repo.tree(&self.trunk()), self.rng.u8(..4));
+        let files = tree.iter().filter(|(path, _)| is_within(path, ".zones/tasks") && !trunk.contains_key(*path));
+        let edit = |entry| match how {
+            0 => Edit::Remove,
+            1 => Edit::Write(FILE, "# Another task\n".into()),
+            _ => Edit::Write(FILE, self.repo.text(entry) + "\n"),
+        };
+        let edits: Edits = files.map(|(path, entry)| (path.clone(), edit(entry))).collect();
+        if edits.is_empty() {
+            return None;
+        }
+        self.step(format!("  edit the Markdown of {:?}", edits.keys()));
+        Some(self.repo.commit_edits(head, &edits))
+    }
+
     fn edit_in(&mut self, tree: &Tree, folder: &str) -> Vec<(String, Edit)> {
         if folder == CRYPTO.root {
             return vec![self.point_submodule(folder)];

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{
     checkouts::Pull,
-    history::{History, Work},
-    project::{BILLING, CRYPTO, MOVABLE, SCHEMA, SEEDS, is_within, is_zoned},
+    history::{History, Verdict, Work},
+    project::{BILLING, CRYPTO, MOVABLE, SCHEMA, SEEDS, UNZONED, is_within, is_zoned},
     repo::{Edit, Edits, Entry, FILE, LINK, SUBMODULE},
 };
 use crate::support::ANSWERS;
@@ -46,7 +46,7 @@ impl History {
 
     pub fn refuse_or_force(&mut self, forgery: &Forgery) {
         if self.refuse(forgery).is_some() && self.one_in(3) {
-            self.force(forgery);
+            self.force_in_any_way(forgery);
         }
     }
 
@@ -54,15 +54,32 @@ impl History {
     pub fn force(&mut self, forgery: &Forgery) {
         let trunk = self.trunk();
         let (tree, parents) = (self.repo.merge(&trunk, &forgery.head).unwrap(), [&*trunk, &forgery.head]);
-        let commit = self.repo.commit_tree_by(&tree, &parents[..self.rng.usize(1..=2)], true);
-        self.step(format!("force it onto the trunk as {commit:.8}"));
+        let (way, parents) = [("squash", &parents[..1]), ("merge", &parents)][self.rng.usize(..2)];
+        let commit = self.repo.commit_tree_by(&tree, parents, true);
+        self.step(format!("force it onto the trunk as {commit:.8}, by {way}"));
         let changes = self.repo.zoned_changes(&trunk, &tree);
-        self.forced.extend(changes.difference(&forgery.honest_paths).map(|path| (commit.clone(), path.clone())));
+        let forced = changes.difference(&forgery.honest_paths);
+        self.verdicts.extend(forced.map(|path| ((commit.clone(), path.clone()), Verdict::Uncovered)));
         self.move_trunk(&commit);
         self.landed.push(forgery.branch.clone());
         if matches!(forgery.kind, "a rollback" | "a dropped change of the trunk" | "a replay after a revert") {
             self.forget_landed_tasks();
         }
+    }
+
+    /// As [`Self::force`], or in the second part by a rebase, which lands each commit of the branch.
+    pub fn force_in_any_way(&mut self, forgery: &Forgery) {
+        let trunk = self.trunk();
+        let tree = self.repo.merge(&trunk, &forgery.head).unwrap();
+        let rebased = self.later_one_in(2).then(|| self.repo.rebase_branch(&forgery.head, &trunk)).flatten();
+        let Some(tip) = rebased.filter(|tip| self.repo.zoned_changes(tip, &tree).is_empty()) else {
+            return self.force(forgery);
+        };
+        self.step(format!("force it onto the trunk as {tip:.8}, by rebase"));
+        self.forced_rebases.push(self.repo.zoned_log(&trunk, &tip));
+        self.move_trunk(&tip);
+        self.landed.push(forgery.branch.clone());
+        self.forget_landed_tasks();
     }
 
     /// An edit that bypasses the check. It is the cheapest way to move the trunk under a waiting branch.
@@ -161,6 +178,27 @@ impl History {
         };
         self.merge(Work { kind: "a move into a zone", ..mover.work });
         self.refuse_or_force(&Forgery::new("an edit through a rename on the trunk", &branch, head));
+    }
+
+    /// A zoned edit that a later commit of its branch undoes. A squash would leave it out, but a rebase lands it.
+    pub fn undone_edit(&mut self) {
+        let (branch, trunk) = (self.name("undone"), self.trunk());
+        self.step(format!("a stranger cuts {branch}"));
+        let [edit, other] = [BILLING.root, UNZONED].map(|folder| {
+            let edits = self.edits(&trunk, &[folder]);
+            self.repo.commit_edits(&trunk, &edits)
+        });
+        if self.rng.bool() {
+            let head = self.repo.commit_tree(&other, &[&edit, &other]);
+            return self.expect_refusal("an edit that a merge commit undoes", &Pull::new(&branch, &head));
+        }
+        // The branch as a whole changes no zone, so `check` may pass it. `audit` must then agree.
+        let head = self.repo.commit_tree(&other, &[&edit]);
+        if self.check("an edit that the next commit undoes", &Pull::new(&branch, &head)).code == Some(0) {
+            self.step(format!("land {branch} by fast-forward"));
+            self.move_trunk(&head);
+            self.landed.push(branch);
+        }
     }
 
     pub fn withdrawn_approval(&mut self) {

@@ -29,7 +29,28 @@ impl Work {
     }
 }
 
+/// A history has two parts, and each ends with an audit and a close.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    /// Work and forgeries, under members and rules that never change.
+    First,
+    /// Adds withdrawals, late signatures, release branches, wrong dates and other clones.
+    Second,
+}
+
+/// What `audit` says of a change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    OnTime,
+    Late,
+    Uncovered,
+}
+
+/// A commit and a path.
+pub type Change = (String, String);
+
 pub struct History {
+    pub part: Part,
     pub rng: Rng,
     pub team: Team,
     pub repo: Repo,
@@ -41,8 +62,15 @@ pub struct History {
     pub ready: Vec<Work>,
     /// Whether `--close-merged` must close a task or must leave it. A task that was undone or tampered with is absent.
     pub must_close: BTreeMap<String, bool>,
-    /// The commit and path of each zoned change that nobody was allowed to make, and that is on the trunk.
-    pub forced: BTreeSet<(String, String)>,
+    /// The verdicts that `audit` must give. Any other zoned change must be covered and on time.
+    pub verdicts: BTreeMap<Change, Verdict>,
+    /// The zoned changes of each refused branch that was forced in commit by commit. Some of them may be honest, so
+    /// `verdicts` does not apply: `audit` must only not call them all covered and on time.
+    pub forced_rebases: Vec<Vec<Change>>,
+    /// The protected branches besides the trunk, with their tips.
+    pub releases: BTreeMap<String, String>,
+    pub is_colleague_removed: bool,
+    pub is_policy_tightened: bool,
     /// Lines that nobody has edited, far enough apart to merge cleanly.
     pub free_lines: Vec<usize>,
     /// Files that somebody deleted, renamed or changed the mode of. Each is taken once, so that a forgery never happens
@@ -68,7 +96,12 @@ impl History {
             landed: Vec::new(),
             ready: Vec::new(),
             must_close: BTreeMap::new(),
-            forced: BTreeSet::new(),
+            part: Part::First,
+            verdicts: BTreeMap::new(),
+            forced_rebases: Vec::new(),
+            releases: BTreeMap::new(),
+            is_colleague_removed: false,
+            is_policy_tightened: false,
             free_lines,
             taken: BTreeSet::new(),
             steps: Vec::new(),
@@ -78,7 +111,16 @@ impl History {
         }
     }
 
-    pub fn run(&mut self) {
+    pub fn run(&mut self, last_part: Part) {
+        self.first_part();
+        if last_part == Part::Second {
+            self.part = Part::Second;
+            self.second_part();
+        }
+    }
+
+    /// A change to what this draws from `rng` changes the histories of the seeds that once failed.
+    fn first_part(&mut self) {
         if self.rng.bool() {
             let work = self.task();
             self.ready.push(work);
@@ -112,6 +154,47 @@ impl History {
         self.end();
     }
 
+    fn second_part(&mut self) {
+        if self.rng.bool() {
+            self.step("from here on, commits have wrong dates".into());
+            self.repo.wrong_dates = Some(self.rng.fork());
+        }
+        if self.one_in(3) {
+            let work = self.task();
+            self.ready.push(work);
+        }
+        for _ in 0..2 {
+            match self.rng.u8(..20) {
+                0..=8 => self.withdrawal(),
+                9..=11 => self.sign_late(),
+                12..=13 => self.backport(),
+                14 => self.two_sign_offs(),
+                15 => self.undone_edit(),
+                16 => {
+                    let work = self.task();
+                    if self.merge(work).is_some() {
+                        self.revert();
+                    }
+                }
+                17 => self.stack(),
+                _ => {
+                    let work = self.next_work();
+                    self.land(work);
+                }
+            }
+            if self.one_in(6) {
+                self.prune_the_host();
+            }
+        }
+        if let Some(work) = self.ready.pop() {
+            self.land(work);
+        }
+        if self.trunks.len() > 1 && self.one_in(4) {
+            self.roll_back();
+        }
+        self.end();
+    }
+
     /// Work that was waiting, or a new task.
     pub fn next_work(&mut self) -> Work {
         if !self.ready.is_empty() && self.rng.bool() { self.ready.remove(0) } else { self.task() }
@@ -127,18 +210,23 @@ impl History {
     }
 
     pub fn move_trunk(&mut self, commit: &str) {
-        self.repo.host("main", Some(commit));
+        self.repo.move_protected("main", commit);
         self.repo.write_ref("heads/main", Some(commit));
         self.trunks.push(commit.into());
     }
 
-    /// After work on the trunk was undone, the tasks that had landed may be closed or left.
+    /// After a close, or after work on the trunk was undone, nothing more is required of the tasks that had landed.
     pub fn forget_landed_tasks(&mut self) {
         self.must_close.retain(|_, has_landed| !*has_landed);
     }
 
     pub fn one_in(&mut self, n: u8) -> bool {
         self.rng.u8(..n) == 0
+    }
+
+    /// As [`Self::one_in`], but false in the first part, where it draws nothing.
+    pub fn later_one_in(&mut self, n: u8) -> bool {
+        self.part == Part::Second && self.one_in(n)
     }
 
     /// A name that this history has not used.

@@ -12,7 +12,7 @@ impl History {
             self.push_to_the_trunk();
         }
         if let Some(forgery) = self.forge_on(&work).filter(|_| work.is_one_record && self.one_in(5)) {
-            self.force(&forgery);
+            self.force_in_any_way(&forgery);
             self.must_close.retain(|id, _| !work.in_review.contains(id));
             return;
         }
@@ -25,10 +25,11 @@ impl History {
 
     /// Brings the branch up to date or not, checks it, and merges it. `None` after a conflict.
     pub fn merge(&mut self, mut work: Work) -> Option<()> {
+        work.commits.extend(self.maybe_edit_task_files(work.head()));
         let (trunk, mut head) = (self.trunk(), work.head().to_owned());
         let merged = self.repo.merge(&trunk, &head);
         let mut tree = self.if_clean(merged)?;
-        let way = self.rng.choice(["merge", "squash", "fast-forward"]).unwrap();
+        let mut way = self.rng.choice(["merge", "squash", "fast-forward"]).unwrap();
         let update = match self.rng.u8(..3) {
             _ if work.base == trunk => "up to date",
             0 => "after a merge of the trunk",
@@ -44,9 +45,17 @@ impl History {
             let parents = if way == "fast-forward" { [&*trunk, &head] } else { [&*head, &trunk] };
             head = self.repo.commit_tree(&tree, &parents);
         }
-        let result = match way {
-            "merge" => self.repo.commit_tree(&tree, &[&trunk, &head]),
-            "squash" => self.repo.commit_tree(&tree, &[&trunk]),
+        // The host rebases after the check, and drops a merge of the trunk.
+        let may_rebase = update != "after a rebase" && work.is_one_record && self.trunks.contains(&work.base);
+        let rebased = (may_rebase && self.later_one_in(3)).then(|| self.repo.rebase(&work.base, &work.commits, &trunk));
+        let result = match (way, rebased.flatten()) {
+            (_, Some(mut commits)) => {
+                self.step("  the host rebases it instead".into());
+                way = "the host's rebase";
+                commits.pop().unwrap()
+            }
+            ("merge", _) => self.repo.commit_tree(&tree, &[&trunk, &head]),
+            ("squash", _) => self.repo.commit_tree(&tree, &[&trunk]),
             _ => head.clone(),
         };
         self.repo.host(&work.branch, Some(&head));
@@ -64,7 +73,7 @@ impl History {
         Some(())
     }
 
-    fn rebase(&mut self, work: Work, onto: &str) -> Option<Work> {
+    pub fn rebase(&mut self, work: Work, onto: &str) -> Option<Work> {
         let commits = self.repo.rebase(&work.base, &work.commits, onto);
         Some(Work { commits: self.if_clean(commits)?, base: onto.into(), ..work })
     }

@@ -2,16 +2,21 @@
 //!
 //! The generator knows who was allowed to write each line, because it wrote them. It asks git what a merge gives, and
 //! never asks `cycle` what is allowed. `HISTORIES=n` and `FIRST=n` choose the seeds, and `SEED=n` runs one.
+//! `OTHER_GIT=FOLDER` names the folder of another `git` program, for one of the clones whose verdicts are compared.
 
 mod checkouts;
+mod clones;
 mod edits;
 mod ending;
 mod forgeries;
 mod history;
 mod landing;
+mod late;
 mod project;
+mod releases;
 mod repo;
 mod tasks;
+mod withdrawals;
 
 use std::{
     collections::BTreeMap,
@@ -24,11 +29,12 @@ use std::{
     thread,
 };
 
-use history::History;
+use history::{History, Part};
 use project::Project;
 
-/// Seeds that found a fault, and so are always run.
-const ONCE_FAILED: [u64; 4] = [42, 74, 212, 249];
+/// Seeds that found a fault, and so are always run, up to the end of the part that found it.
+const ONCE_FAILED: [(Part, &[u64]); 1] =
+    [(Part::First, &[42, 74, 212, 249, 770_050, 770_136, 770_150, 770_214, 770_244])];
 
 fn number(variable: &str) -> Option<u64> {
     env::var(variable).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{variable} must be a number")))
@@ -38,17 +44,18 @@ fn number(variable: &str) -> Option<u64> {
 fn no_forbidden_landing_passes_and_no_honest_one_fails() {
     let (first, count) = match number("SEED") {
         Some(seed) => (seed, 1),
-        None => (number("FIRST").unwrap_or(0), number("HISTORIES").unwrap_or(12)),
+        None => (number("FIRST").unwrap_or(0), number("HISTORIES").unwrap_or(4)),
     };
-    let once_failed = ONCE_FAILED.into_iter().filter(|seed| count > 1 && !(first..first + count).contains(seed));
-    let seeds: Vec<_> = (first..first + count).chain(once_failed).collect();
+    let once_failed = ONCE_FAILED.iter().flat_map(|(part, seeds)| seeds.iter().map(|seed| (*seed, *part)));
+    let once_failed = once_failed.filter(|(seed, _)| count > 1 && !(first..first + count).contains(seed));
+    let seeds: Vec<_> = (first..first + count).map(|seed| (seed, Part::Second)).chain(once_failed).collect();
     let count = seeds.len();
     let project = Project::new();
     let next = AtomicUsize::new(0);
     let (counts, failed) = (Mutex::new(BTreeMap::<String, usize>::new()), Mutex::new(Vec::new()));
-    let run = |seed| {
+    let run = |(seed, last_part)| {
         let mut history = History::new(&project, seed);
-        if panic::catch_unwind(AssertUnwindSafe(|| history.run())).is_err() {
+        if panic::catch_unwind(AssertUnwindSafe(|| history.run(last_part))).is_err() {
             history.fault("the history stopped at the panic above".into());
         }
         if history.has_failed || count == 1 {

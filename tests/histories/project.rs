@@ -23,7 +23,11 @@ pub const BILLING: &Zone = &Zone { id: "billing", root: "src/billing", risk: "me
 pub const CRYPTO: &Zone = &Zone { id: "crypto", root: "vendor/crypto", risk: "medium" };
 /// This zone has no files.
 pub const SEEDS: &Zone = &Zone { id: "seeds", root: "db/seeds", risk: "high" };
-const ZONES: [&Zone; 4] = [SCHEMA, BILLING, CRYPTO, SEEDS];
+/// This zone needs both its owners to agree. It starts with no files.
+pub const LEDGER: &Zone = &Zone { id: "ledger", root: "ledger", risk: "high" };
+/// The rules of this zone may be tightened in the middle of a history. It starts with no files.
+pub const REPORTS: &Zone = &Zone { id: "reports", root: "reports", risk: "medium" };
+const ZONES: [&Zone; 6] = [SCHEMA, BILLING, CRYPTO, SEEDS, LEDGER, REPORTS];
 
 /// The folder of the files that are in no zone.
 pub const UNZONED: &str = "app";
@@ -57,6 +61,8 @@ pub struct Team {
     /// The admin, who owns every zone.
     pub owner: Place,
     pub dev: Place,
+    /// A member, and the second owner of `ledger`.
+    pub colleague: Place,
     /// Has a key that nobody admitted.
     pub stranger: Place,
     /// Has no key, and stands beside the clone and `remote.git`.
@@ -92,14 +98,24 @@ impl Project {
         owner.git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
 
         let zones = ZONES.map(|Zone { id, root, risk }| {
-            format!("  - {{id: {id}, risk: {risk}, owner: owner@example.com, paths: [{root}/**], default_policy: read-only}}\n")
+            let owners = if *id == LEDGER.id {
+                "[owner@example.com, colleague@example.com], approvals: 2"
+            } else {
+                "owner@example.com"
+            };
+            format!("  - {{id: {id}, risk: {risk}, owner: {owners}, paths: [{root}/**], default_policy: read-only}}\n")
         });
         owner.write(".zones/zones.yml", &format!("version: 1\nzones:\n{}", zones.concat()));
         owner.set_up(&["--mode", "governance"]);
-        let key = world.user("dev").at("clone").json(&["pair"])["fingerprint"].take();
-        owner.ok(&["members", "add", "dev@example.com", "--key", key.as_str().unwrap(), "--yes"]);
+        for name in ["dev", "colleague"] {
+            let key = world.user(name).at("clone").json(&["pair"])["fingerprint"].take();
+            owner.ok(&["members", "add", &format!("{name}@example.com"), "--key", key.as_str().unwrap(), "--yes"]);
+        }
         world.user("stranger").at("clone").ok(&["pair"]);
-        owner.commit("Admit dev");
+        let mut anchor: serde_json::Value = serde_json::from_str(&owner.read(".zones/board.json")).unwrap();
+        anchor["branches"] = serde_json::json!(["release/*"]);
+        owner.write(".zones/board.json", &format!("{anchor:#}\n"));
+        owner.commit("Admit the members, and protect the release branches");
         owner.git(&["push", "--quiet"]);
         owner.ok(&["sync"]);
 
@@ -125,10 +141,12 @@ impl Project {
             (place.dir, place.home) = (root.join(dir), root.join(format!("home-{name}")));
             place
         };
-        let [owner, dev, stranger] = ["owner", "dev", "stranger"].map(|name| person(name, "clone"));
+        let [owner, dev, colleague, stranger] =
+            ["owner", "dev", "colleague", "stranger"].map(|name| person(name, "clone"));
         Team {
             owner,
             dev,
+            colleague,
             stranger,
             runner: person("runner", ""),
             hooks: self.runner.dir.join("hooks"),

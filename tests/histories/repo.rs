@@ -1,5 +1,5 @@
 //! Git's plumbing in the team's clone. The clone's `refs/remotes/origin` stand for the host's branches, and are pushed
-//! only when a command is about to read the remote.
+//! only when a command is about to read the remote. A protected branch is pushed at once, since signing reads its tip.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
@@ -8,7 +8,9 @@ use std::{
     rc::Rc,
 };
 
-use super::project::is_zoned;
+use fastrand::Rng;
+
+use super::{history::Change, project::is_zoned};
 use crate::support::{Place, Run};
 
 pub const FILE: u32 = 0o100_644;
@@ -45,11 +47,13 @@ pub struct Repo {
     commits: usize,
     /// The commits that someone outside the team wrote.
     outside: HashSet<String>,
+    /// If set, it draws the date of each commit that is made from a tree.
+    pub wrong_dates: Option<Rng>,
 }
 
 impl Repo {
     pub fn new(place: Place) -> Self {
-        Self { place, trees: HashMap::new(), commits: 0, outside: HashSet::new() }
+        Self { place, trees: HashMap::new(), commits: 0, outside: HashSet::new(), wrong_dates: None }
     }
 
     pub fn tree(&mut self, id: &str) -> Tree {
@@ -77,6 +81,16 @@ impl Repo {
             .collect()
     }
 
+    /// The zoned changes along the first parents of `tip`, since `base`. Git's `base..tip` would go by commit dates.
+    pub fn zoned_log(&self, base: &str, tip: &str) -> Vec<Change> {
+        let log = self.place.git(&["log", "--first-parent", "-m", "--no-renames", "--name-only", "--format=:%H", tip]);
+        let commits = log.split(':').skip(1).map(|commit| commit.split_once('\n').unwrap_or((commit, "")));
+        let changes = commits.take_while(|(id, _)| *id != base).flat_map(|(id, paths)| {
+            paths.lines().filter(|path| !path.is_empty() && is_zoned(path)).map(move |path| (id.into(), path.into()))
+        });
+        changes.collect()
+    }
+
     /// Differs each time, so that two commits made in the same second never get the same id.
     fn message(&mut self) -> String {
         self.commits += 1;
@@ -89,8 +103,15 @@ impl Repo {
     }
 
     pub fn commit_tree_by(&mut self, content: &str, parents: &[&str], is_outsider: bool) -> String {
-        let place =
+        let mut place =
             if is_outsider { self.place.with_env("GIT_AUTHOR_EMAIL", "a@example.com") } else { self.place.clone() };
+        if let Some(rng) = &mut self.wrong_dates {
+            let (minutes, year) = (10 * 60, 365 * 24 * 3600);
+            let now = cycle_refs::now().seconds();
+            let seconds = rng.choice([now - year, now - minutes, now, now + minutes, now + year]).unwrap();
+            let date = format!("@{seconds} +0000");
+            place = place.with_env("GIT_AUTHOR_DATE", &date).with_env("GIT_COMMITTER_DATE", &date);
+        }
         let (tree, message) = (format!("{content}^{{tree}}"), self.message());
         let parents = parents.iter().flat_map(|parent| ["-p", parent]);
         let commit = place.git(&["commit-tree", &tree, "-m", &message].into_iter().chain(parents).collect::<Vec<_>>());
@@ -134,6 +155,14 @@ impl Repo {
             parent = commit;
         }
         Some(picked)
+    }
+
+    /// Rebases as a host does: it picks the commits that `onto` lacks, and drops the merges. Gives the new tip.
+    pub fn rebase_branch(&mut self, head: &str, onto: &str) -> Option<String> {
+        let known = self.place.git(&["rev-list", onto]);
+        let commits = self.place.git(&["rev-list", "--no-merges", "--topo-order", "--reverse", head]);
+        let mut new = commits.lines().filter(|commit| !known.contains(commit));
+        new.try_fold(onto.to_owned(), |tip, commit| self.rebase(&format!("{commit}^"), &[commit.into()], &tip)?.pop())
     }
 
     pub fn switch(&self, branch: &str, commit: &str) {
@@ -185,6 +214,12 @@ impl Repo {
         let old = self.read_ref(&name);
         self.write_ref(&name, commit);
         old
+    }
+
+    pub fn move_protected(&self, branch: &str, commit: &str) {
+        self.host(branch, Some(commit));
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        self.place.git(&["push", "--quiet", "--force", "--no-verify", "../remote.git", &refspec]);
     }
 
     /// Gives the remote the host's branches, the head of a fork's pull request, and the events.

@@ -6,7 +6,7 @@ use super::{
     checkouts::Pull,
     forgeries::Forgery,
     history::{History, Work},
-    project::{BILLING, CRYPTO, SCHEMA, UNZONED, Zone},
+    project::{BILLING, CRYPTO, LEDGER, SCHEMA, UNZONED, Zone},
     repo::Edits,
 };
 use crate::support::ANSWERS;
@@ -15,7 +15,7 @@ use crate::support::ANSWERS;
 pub struct Task {
     pub id: String,
     pub zones: Vec<&'static Zone>,
-    /// The request for `schema` that the owner approved.
+    /// The request for `schema` or `ledger` that the owners approved.
     pub request: Option<String>,
     pub work: Work,
 }
@@ -26,7 +26,7 @@ impl Task {
     }
 }
 
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     value.as_str().unwrap().into()
 }
 
@@ -71,19 +71,23 @@ impl History {
         let at = self.trunks.iter().position(|it| it == base).map_or("its parent".into(), |at| format!("trunk {at}"));
         self.step(format!("start {branch} on {at}, with the zones {ids:?}"));
         self.repo.switch(&branch, base);
-        let (dev, needs_approval) = (self.team.dev.clone(), ids.contains(&SCHEMA.id));
+        let asked = if ids.contains(&LEDGER.id) { LEDGER.id } else { SCHEMA.id };
+        let (dev, needs_approval) = (self.team.dev.clone(), ids.contains(&asked));
         let asks_later = needs_approval && self.rng.bool();
         let mut options = vec!["--here"];
-        options.extend(ids.iter().filter(|id| !asks_later || **id != SCHEMA.id).flat_map(|id| ["--zone", id]));
+        options.extend(ids.iter().filter(|id| !asks_later || **id != asked).flat_map(|id| ["--zone", id]));
         let (id, request) = if needs_approval && !asks_later {
             let waiting = dev.cycle(&[&["--json", "start", &branch], &ANSWERS[..], &options].concat()).exits(1).json();
             (text(&waiting["id"]), Some(text(&waiting["requests"][0]["id"])))
         } else {
-            let ask = ["request-access", "--zone", SCHEMA.id, "--reason", "A column", "--alternative", "None"];
+            let ask = ["request-access", "--zone", asked, "--reason", "A column", "--alternative", "None"];
             (dev.start(&branch, &options), asks_later.then(|| text(&dev.json(&ask)["id"])))
         };
         if let Some(request) = &request {
             self.team.owner.ok(&["approve", request]);
+            if asked == LEDGER.id {
+                self.team.colleague.ok(&["approve", request]);
+            }
             if !asks_later {
                 dev.ok(&["start", &id, "--here"]);
             }
@@ -138,14 +142,14 @@ impl History {
         self.refuse(&Forgery::new("a superseded submission", &task.work.branch, old));
     }
 
-    /// Before the submission, a grant covers its own zones on its own branch, and nothing else.
+    /// Before the submission, a grant covers nothing, not even its own zones on its own branch.
     fn try_the_open_grant(&mut self, task: &Task) {
         let (branch, tip) = (&task.work.branch, task.tip());
         let merged = self.repo.merge(&self.trunk(), &tip);
         if self.if_clean(merged).is_none() {
             return;
         }
-        self.expect_pass("work that is not submitted yet", &Pull::new(branch, &tip));
+        self.expect_refusal("work that is not submitted yet", &Pull::new(branch, &tip));
         let is_fork = task.request.is_some() || self.rng.bool();
         let (kind, zone) = if is_fork {
             ("a fork under an open grant's branch name", task.zones[0])
@@ -160,15 +164,34 @@ impl History {
 
     /// A branch with no task, which fails until the owner signs it off.
     pub fn bot(&mut self) {
-        let (branch, base) = (self.name("bot"), self.some_trunk());
-        self.step(format!("a bot cuts {branch} from trunk {}", self.trunks.iter().position(|it| *it == base).unwrap()));
+        let base = self.some_trunk();
         let folders = self.rng.choose_multiple([SCHEMA.root, BILLING.root, CRYPTO.root, UNZONED], 2);
-        let edits: Edits = self.edits(&base, &folders);
-        let commits = vec![self.repo.commit_edits(&base, &edits)];
-        let work = one_record("a bot's branch, signed off", branch, &base, commits);
-        if self.sign_off(&work) {
+        let work = self.bot_branch(&base, &folders);
+        if self.sign_off(&work).is_some() {
             self.land(work);
         }
+    }
+
+    pub fn bot_branch(&mut self, base: &str, folders: &[&str]) -> Work {
+        let branch = self.name("bot");
+        self.step(format!("a bot cuts {branch} from trunk {}", self.trunks.iter().position(|it| it == base).unwrap()));
+        let edits: Edits = self.edits(base, folders);
+        let commits = vec![self.repo.commit_edits(base, &edits)];
+        one_record("a bot's branch, signed off", branch, base, commits)
+    }
+
+    /// A bot's change to `ledger` fails until both owners have signed it off.
+    pub fn two_sign_offs(&mut self) {
+        let work = self.bot_branch(&self.trunk(), &[LEDGER.root]);
+        self.sign_off(&work);
+        let forgery = Forgery::new("one sign-off of two", &work.branch, work.head().into());
+        if self.is_colleague_removed || self.one_in(3) {
+            return self.refuse_or_force(&forgery);
+        }
+        self.refuse(&forgery);
+        self.step("the second owner signs it off".into());
+        self.team.colleague.ok(&["sign-off", &work.branch, "--yes"]);
+        self.land(Work { kind: "two sign-offs", ..work });
     }
 
     /// Reverts the last landing with a sign-off, and then tries to bring it back with none.
@@ -178,29 +201,27 @@ impl History {
         let commits = vec![self.repo.commit_tree(&before, &[&trunk])];
         let work = one_record("a revert, signed off", branch, &trunk, commits);
         let reverted = self.landed.last().unwrap().clone();
-        if self.sign_off(&work) {
+        if self.sign_off(&work).is_some() {
             self.forge_on(&work);
             self.merge(work);
             self.forget_landed_tasks();
             let replay = self.repo.commit_tree(&trunk, &[&self.trunk()]);
+            let replay = self.maybe_edit_task_files(&replay).unwrap_or(replay);
             self.refuse_or_force(&Forgery::new("a replay after a revert", &reverted, replay));
         }
     }
 
-    /// False if the branch conflicts with the trunk or changes no zone there.
-    fn sign_off(&mut self, work: &Work) -> bool {
-        if self.refuse(&Forgery::new("a branch that is not signed off", &work.branch, work.head().into())).is_none() {
-            return false;
-        }
+    /// Gives what the command printed. `None` if the branch conflicts with the trunk or changes no zone there.
+    pub fn sign_off(&mut self, work: &Work) -> Option<Value> {
+        self.refuse(&Forgery::new("a branch that is not signed off", &work.branch, work.head().into()))?;
         self.step(format!("cycle sign-off {}", work.branch));
         self.repo.host(&work.branch, Some(work.head()));
         self.repo.switch("main", &self.trunk());
         self.repo.publish();
-        self.team.owner.ok(&["sign-off", &work.branch, "--yes"]);
-        true
+        Some(self.team.owner.json(&["sign-off", &work.branch, "--yes"]))
     }
 }
 
-fn one_record(kind: &'static str, branch: String, base: &str, commits: Vec<String>) -> Work {
+pub fn one_record(kind: &'static str, branch: String, base: &str, commits: Vec<String>) -> Work {
     Work { kind, branch, base: base.into(), commits, in_review: Vec::new(), is_one_record: true }
 }
