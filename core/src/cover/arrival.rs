@@ -116,11 +116,17 @@ impl Judge<'_> {
             paths.iter().filter_map(|path| Some((path.clone(), self.arrival(replay, path, line, window)?))).collect()
         };
         let mut arrivals = seek(&alone, paths);
-        if window > 0 && arrivals.is_empty() && alone.follow_renames(|_, _| true) {
-            arrivals =
-                seek(&alone, &alone.paths(0).filter(|it| !record.files.contains_key(it)).cloned().collect::<Vec<_>>());
-        }
         let mut missing: Vec<_> = paths.iter().filter(|path| !arrivals.contains_key(path)).cloned().collect();
+        if window > 0 && !missing.is_empty() && alone.follow_renames(|_, _| true) {
+            let renamed = alone.paths(0).filter(|it| !record.files.contains_key(it));
+            let found = seek(&alone, &renamed.cloned().collect::<Vec<_>>());
+            let has_arrived = |old: &GitPath| {
+                let recorded = record.files.get(old).map(ChangedFile::change);
+                alone.change(0, old).is_none() && found.keys().any(|new| alone.change(0, new) == recorded)
+            };
+            missing.retain(|path| !has_arrived(path));
+            arrivals.extend(found);
+        }
         let Some((first, last)) = span_of(&arrivals).filter(|_| !missing.is_empty()) else {
             return (arrivals, missing);
         };
