@@ -48,6 +48,6 @@ def measure(rig: Rig) -> list[Row]:
     commands += [["cycle", "why", path], ["git", "log", "--follow", "--", path]]
     audit, log, why, follow = rig.in_turn(auditor, *commands, runs=5)
     return [
-        Row("`audit`", audit, "`git log --raw --first-parent`", log, 5),
+        Row("`audit`", audit, "`git log --raw --first-parent`", log, 2),
         Row("`why`", why, "`git log --follow`", follow),
     ]

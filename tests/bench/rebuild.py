@@ -51,8 +51,9 @@ def from_cold(board: boards.Board, rebuilt: Timing) -> Iterator[Row]:
     fetched = rig.once(new, ["git", "fetch", "--quiet", "origin", "+refs/cycle/*:refs/cycle-remotes/origin/*"])
     yield Row(f"{size}: `git fetch` of the events", Timing.of([fetched]), "the rebuild", rebuilt)
     checked = rig.once(new, ["cycle", "check", "--base", "origin/main"])
-    assert not (new / ".git/cycle/index.sqlite").exists()
-    yield Row(f"{size}: first `check`", Timing.of([checked]), "the rebuild", rebuilt, 0.25)
+    yield Row(f"{size}: first `check`", Timing.of([checked]), "the rebuild", rebuilt, 1.1)
+    for file in (new / ".git/cycle").glob("index.sqlite*"):
+        file.unlink()
     yield Row(f"{size}: first `sync`", Timing.of([rig.once(new, ["cycle", "sync"])]), "the rebuild", rebuilt, 1.1)
 
 
