@@ -121,3 +121,16 @@ fn a_submission_that_landed_altered_cannot_land_after_a_revert() {
     dev.commit("Again");
     assert_eq!(findings(&dev, &[]), [format!("content {INVOICE}")]);
 }
+
+#[test]
+fn a_sign_off_shows_the_versions_between_the_commits() {
+    let world = World::new();
+    let owner = world.member(&world.governed(), "owner");
+    owner.git(&["switch", "--quiet", "--create", "own"]);
+    for text in ["DROP TABLE invoices;\n", "ALTER TABLE invoices ADD due date;\n"] {
+        owner.write(MIGRATION, text);
+        owner.commit("Change");
+    }
+    owner.ok(&["sign-off", "--yes"]).says("+ALTER TABLE").says("+DROP TABLE");
+    assert_eq!(findings(&owner, &[]), PASSES);
+}

@@ -49,7 +49,7 @@ impl Seen {
     /// A task's round and scope, and the content that would be signed. The gate judges its approvals anew.
     pub(crate) fn work(task: &Task, diff: &Diff) -> Self {
         let (standing, round) = (Self::task(task).standing, task.submissions.last().map(|it| it.event));
-        let files: Vec<_> = diff.files.iter().map(|file| (&file.path, file.change())).collect();
+        let files: Vec<_> = diff.files.iter().chain(&diff.steps).map(|file| (&file.path, file.change())).collect();
         let standing = format!("{standing}. Its work, as it is now, is shown below");
         Self::new(&format!("{} {round:?} {:?} {files:?} {:?}", task.state, task.scope, diff.unlisted), standing)
     }

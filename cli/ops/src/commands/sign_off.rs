@@ -37,8 +37,10 @@ pub struct Proposed {
     pub shared_zones: Vec<(ZoneId, usize, String)>,
     /// The zoned files and the guard files.
     pub content: Diff,
-    /// Those files as a patch.
+    /// Those files as a patch, and then `steps_patch`.
     pub patch: String,
+    /// The versions of such files between the commits, which are signed too. It is empty if there are none.
+    pub steps_patch: String,
     diff: Diff,
     title: String,
 }
@@ -63,6 +65,7 @@ pub fn propose_sign_off(cx: &Context, target: Option<&str>, base: Option<&str>) 
     if diff.steps.is_empty() && diff.head.is_some() {
         diff.steps = history::ask_judge(&cx.store, &objects, &[], |judge, _| judge.steps(&diff, &maps))?;
     }
+    let steps_patch = steps_patch(&objects, &mut diff.steps);
     let mut content = diff.clone();
     content.files.retain(|file| !file.zones.is_empty() || alters_settings(file));
     let (zones, others): (Vec<_>, Vec<_>) = diff.zones().into_iter().partition(|zone| maps.may_answer(zone, me));
@@ -92,10 +95,36 @@ pub fn propose_sign_off(cx: &Context, target: Option<&str>, base: Option<&str>) 
         .as_deref()
         .map(|head| objects.git().args(["log", "-1", "--no-show-signature", "--format=%s", head, "--"]).ok());
     let title = subject.transpose()?.flatten().filter(|it| !it.trim().is_empty()).unwrap_or_else(|| branch.clone());
-    let (patch, title) = (objects.patch(&content.files)?, text::clipped(&title, 200));
+    let (patch, title) = (objects.patch(&content.files)? + &steps_patch, text::clipped(&title, 200));
     let shared = zones.iter().map(|zone| (zone.clone(), maps.quorum(zone).approvals, maps.owners(zone)));
     let shared_zones = shared.filter(|(_, needed, _)| *needed > 1).collect();
-    Ok(Proposed { task, branch, zones, other_zones, shared_zones, content: content.bounded(), patch, diff, title })
+    Ok(Proposed {
+        task,
+        branch,
+        zones,
+        other_zones,
+        shared_zones,
+        content: content.bounded(),
+        patch,
+        steps_patch,
+        diff,
+        title,
+    })
+}
+
+/// Shows `steps`: each file's first, then each file's second, and so on. Those that cannot be shown are not signed.
+fn steps_patch(objects: &Objects, steps: &mut Vec<ChangedFile>) -> String {
+    let mut rounds = Vec::<Vec<ChangedFile>>::new();
+    for of_file in steps.chunk_by(|one, other| one.path == other.path) {
+        rounds.resize(rounds.len().max(of_file.len()), Vec::new());
+        rounds.iter_mut().zip(of_file).for_each(|(round, step)| round.push(step.clone()));
+    }
+    let patches = rounds.iter().map(|round| objects.patch(round)).collect::<Result<String, _>>().unwrap_or_default();
+    if patches.is_empty() {
+        steps.clear();
+        return patches;
+    }
+    format!("\nIts commits make these changes on the way. A rebase lands each, so they are signed too.\n\n{patches}")
 }
 
 /// The open task of the work if it has one, its branch, and its changes.

@@ -6,7 +6,7 @@ use cycle_core::{
     Check, Refusal, State,
     event::Diff,
     task::Task,
-    text::{count, line, list},
+    text::{count, line, list, terminal},
 };
 use cycle_ops::{
     Context, Result,
@@ -148,6 +148,7 @@ fn sign_off(cx: &Context, task: &Task, shown: &Diff, viewer: &Viewer) -> Markup 
                 (parts::form(viewer, &format!("/tasks/{}/sign-off", task.id), html! {
                     h2 { "Sign off" }
                     p { "This signs the exact content above, for " (list(&proposed.zones)) ". A later change needs a new sign-off." }
+                    @if !proposed.steps_patch.is_empty() { pre tabindex="0" { (terminal(proposed.steps_patch.trim_start())) } }
                     (parts::seen(&Seen::work(task, &proposed.content)))
                     (parts::passphrase(cx))
                     button.primary { "Sign off" }
