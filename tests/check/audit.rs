@@ -128,3 +128,27 @@ fn a_task_whose_file_the_trunk_renamed_is_covered_and_closed() {
     assert_eq!(changes(&dev, &["--since", "HEAD~"])[0][3], true);
     dev.ok(&["sync", "--close-merged"]).says("Closed");
 }
+
+#[test]
+fn work_in_several_commits_on_a_trunk_with_no_remote_is_on_time_before_and_after_its_close() {
+    let dev = with_invoice(&World::new());
+    dev.git(&["remote", "remove", "origin"]);
+    dev.start("Rates", &["--here", "--zone", "billing"]);
+    dev.write(INVOICE, &lines(&[2]));
+    dev.commit("First");
+    dev.write(INVOICE, &lines(&[2, 9]));
+    dev.ok(&["submit"]);
+    dev.commit("Second");
+    let verdicts = || {
+        let report = dev.json(&["audit"]);
+        report["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["covered"] == true && it["late"] == false)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(verdicts(), [true; 2]);
+    dev.ok(&["sync", "--close-merged"]).says("Closed");
+    assert_eq!(verdicts(), [true; 2]);
+}

@@ -188,7 +188,11 @@ impl Judge<'_> {
                 replay.recover_from_parts(&change, &step);
             }
             if replay.contains(&step.after, &change) && !replay.contains(&step.before, &change) {
-                let start = starts.into_iter().find(gives).unwrap_or(steps.len() - 1);
+                // The earliest of the record's own steps. One that names none begins where its old side is, or as late as it can.
+                let giving: Vec<_> = starts.filter(gives).collect();
+                let exact = giving.iter().find(|start| steps[**start].1.before == change.before);
+                let other = if record.stamp().tips.is_some() { giving.last() } else { giving.first() };
+                let start = exact.or(other).map_or(steps.len() - 1, |start| *start);
                 return Some(steps[start..].iter().map(|(depth, _)| *depth).collect());
             }
             if on_top.len() > 1 && !replay.contains(&step.before, &change) {

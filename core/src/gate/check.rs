@@ -72,8 +72,7 @@ pub fn findings(landing: &Landing, verdicts: &Verdicts, origin: &Origin, maps: &
             Uncovered::Spent(_) => Failure::of(Check::Content, why.to_string()).fix(advice.sign_off()),
             Uncovered::Loosened(failure) => failure.clone(),
             Uncovered::Rebased => {
-                let fix =
-                    "rebase the branch or squash its commits, so that no commit has other content, and submit again";
+                let fix = "squash the branch's commits, or start the task and submit it again";
                 Failure::of(Check::Content, why.to_string()).fix(fix)
             }
             Uncovered::Partial(record, _) => {

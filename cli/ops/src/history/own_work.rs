@@ -28,8 +28,10 @@ impl Work<'_> {
         let repo = self.repo;
         let base = self.base.map(|base| commit_of(repo, base)).transpose()?.flatten();
         let commits = self.commits()?;
-        let mut others = Trunk::find(repo)?
-            .map(|trunk| match trunk.name == self.branch && commits.is_none() {
+        let trunk = Trunk::find(repo)?;
+        let is_on_trunk = trunk.as_ref().is_some_and(|trunk| trunk.name == self.branch);
+        let mut others = trunk
+            .map(|trunk| match is_on_trunk && commits.is_none() {
                 true => trunk.tips.into_iter().skip(1).collect(),
                 false => trunk.tips,
             })
@@ -63,7 +65,10 @@ impl Work<'_> {
             return Ok((nearest.map(str::to_owned), files));
         }
         let list = ["diff-tree", "--stdin", "-r", "--root", "--name-only", "-z", "--no-renames", "--no-commit-id"];
-        self.known.extend(split(&repo.git(list).input(commits.join("\n") + "\n").run()?));
+        let committed: HashSet<_> = split(&repo.git(list).input(commits.join("\n") + "\n").run()?).collect();
+        // Commits that are made on the trunk are there at once, and the record still has to hold them.
+        files.retain(|file| !is_on_trunk || !committed.contains(&file.path));
+        self.known.extend(committed);
         files.iter().for_each(|file| _ = self.known.remove(&file.path));
         files
             .extend(between(repo, base.as_deref(), target)?.into_iter().filter(|file| self.known.contains(&file.path)));

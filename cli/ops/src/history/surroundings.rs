@@ -35,10 +35,15 @@ pub(crate) fn surroundings(
     let (diff, reports) = (&mut found.diff, task.observations(observed.to_vec()));
     let written: HashSet<_> = reports.iter().flat_map(|report| &report.paths).map(String::as_str).collect();
     let own = ask_judge(&cx.store, &Objects::new(&found.repo, Missing::Ignore), &[], |judge, _| {
-        if matches!(changes, Changes::Branch | Changes::Since(_))
-            && matches!(diff.source, Source::WorkTree | Source::History)
-        {
-            diff.steps = judge.steps(diff, maps);
+        match changes {
+            Changes::Branch | Changes::Since(_) if matches!(diff.source, Source::WorkTree | Source::History) => {
+                diff.steps = judge.steps(diff, maps);
+            }
+            // The close may take the place of the submission.
+            Changes::Merged => {
+                diff.steps.extend(task.submissions.iter().flat_map(|it| it.submission.diff.steps.clone()))
+            }
+            Changes::Branch | Changes::Since(_) | Changes::Commit(_) | Changes::Reported(_) => {}
         }
         if diff.source == Source::Reported { OwnWork::default() } else { judge.own_work(task, diff, &written, maps) }
     })?;
