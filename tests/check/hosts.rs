@@ -1,6 +1,6 @@
 //! The recipes of docs/ci.md, run as they are written, and `guard-deploy`.
 
-use super::{Approved, MIGRATION, approved, push, runner};
+use super::{Approved, MIGRATION, approved, push, runner, submitted};
 use crate::support::World;
 
 const DOC: &str = include_str!("../../docs/ci.md");
@@ -76,7 +76,7 @@ fn the_summary_tells_the_reviewer_and_keeps_users_text_in_code() {
 #[test]
 #[ignore = "needs curl"]
 fn gitlabs_job_judges_a_forks_merged_result_in_the_target_project() {
-    let Approved { dev, task, .. } = approved();
+    let Approved { dev, task, .. } = submitted();
     let head = dev.git(&["rev-parse", "HEAD"]);
     dev.write(".gitlab-ci.yml", "test:\n  script: make\n");
     dev.ok(&["init", "--yes", "--ci", "gitlab", "--ci-source", &source(&dev.world)]).never_says("warning");
@@ -97,7 +97,11 @@ fn gitlabs_job_judges_a_forks_merged_result_in_the_target_project() {
     let ci = variables.fold(dev.world.user("ci"), |place, (name, value)| place.with_env(name, value));
     let run = |ci: crate::support::Place| ci.run("sh", &["-ec", job["script"][0].as_str().unwrap()]);
     run(ci.clone()).ok().says(&task);
-    run(ci.with_env("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "other")).refused(MIGRATION);
+    dev.git(&["switch", "--quiet", "--create", "other"]);
+    dev.write(MIGRATION, "DROP TABLE invoices;\n");
+    dev.git(&["commit", "--quiet", "--message", "Unsigned", "--", MIGRATION]);
+    dev.git(&["push", "--quiet", "origin", "other"]);
+    run(ci.with_env("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", dev.git(&["rev-parse", "HEAD"]))).refused(MIGRATION);
     run(ci.with_env("CYCLE_PIN", "0".repeat(64))).exits(1).never_says(&task);
 
     dev.write(".gitlab-ci.yml", "include: ours.yml\n");
