@@ -185,8 +185,7 @@ export async function team(project: Project, entrance: URL, driver: Driver): Pro
   });
 
   await check("the audit puts what is not covered first, and downloads as CSV", async () => {
-    project.commit("Records");
-    project.git("merge", "--quiet", "--no-edit", "-X", "ours", `origin/${mate.run("git", ["branch", "--show-current"]).trim()}`);
+    project.git("merge", "--quiet", "--no-ff", "--no-edit", "-X", "ours", `origin/${mate.run("git", ["branch", "--show-current"]).trim()}`);
     project.write("src/billing/invoice.rs", "// With no task\n");
     project.commit("Hotfix");
     await go("/audit");
