@@ -59,7 +59,6 @@ def signing(rig: Rig, count: int) -> tuple[Timing, Timing]:
         submits.append(rig.once(repo, ["cycle", "submit"]))
         rig.commit(repo, "Wide")
         sign_offs.append(rig.once(repo, ["cycle", "sign-off", "--yes"]))
-        rig.commit(repo, "Records")
     return Timing.of(submits), Timing.of(sign_offs)
 
 
