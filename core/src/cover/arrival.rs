@@ -181,8 +181,8 @@ impl Judge<'_> {
             };
             let starts = (steps.len().saturating_sub(SPREAD + 1)..steps.len()).rev().take_while(is_own);
             let gives = |start: &usize| {
-                let (before, hints) = (&steps[*start].1.before, std::slice::from_ref(&step.after));
-                *before != step.after && replay.apply(before, &change, hints).as_ref() == Some(&step.after)
+                let before = &steps[*start].1.before;
+                *before != step.after && replay.gives(before, &change, &step.after)
             };
             if replay.is_lost(&change) && !starts.clone().any(|start| gives(&start)) && steps.len() <= SPREAD / 4 {
                 replay.recover_from_parts(&change, &step);

@@ -42,10 +42,6 @@ impl Judge<'_> {
 }
 
 impl Replay<'_> {
-    fn gives(&self, onto: &Version, change: &FileChange, wanted: &Version) -> bool {
-        self.apply(onto, change, std::slice::from_ref(wanted)).as_ref() == Some(wanted)
-    }
-
     /// Whether `change` leads to a version between the record's commits, as they are or after a clean rebase. `whole` is
     /// what the landing does to the file.
     pub(super) fn is_step_of(&self, record: &Record, path: &GitPath, change: &FileChange, whole: &FileChange) -> bool {

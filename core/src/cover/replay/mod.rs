@@ -189,6 +189,11 @@ impl<'a> Replay<'a> {
         self.merge(&change.before, onto, &change.after)
     }
 
+    /// Whether merging `change` into `onto` gives `wanted`.
+    pub(super) fn gives(&self, onto: &Version, change: &FileChange, wanted: &Version) -> bool {
+        self.apply(onto, change, std::slice::from_ref(wanted)).as_ref() == Some(wanted)
+    }
+
     /// Whether `version` has `change` in it already.
     pub(super) fn contains(&self, version: &Version, change: &FileChange) -> bool {
         self.merge(&change.before, version, &change.after).as_ref() == Some(version)
