@@ -202,6 +202,25 @@ fn a_pull_and_a_push_of_the_trunk_hide_nothing_that_had_landed() {
 }
 
 #[test]
+fn an_undone_change_is_spent_behind_a_merge_although_nobody_signed_a_tip_after_it() {
+    let dev = with_invoice(&World::new());
+    let colleague = dev.world.clone_as("colleague");
+    colleague.write("README.md", "More\n");
+    colleague.commit("Say more");
+    let first = submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    submitted_on(&dev, "HEAD", || dev.write(INVOICE, &lines(&[])));
+    dev.ok(&["sync"]);
+    dev.git(&["push", "--quiet", "--no-verify", "origin", "HEAD:main"]);
+    colleague.git(&["pull", "--quiet", "--no-edit"]);
+    land(&colleague);
+    dev.git(&["fetch", "--quiet"]);
+
+    check(&replay(&dev), &[]).exits(1).says("has landed here before");
+    dev.cycle(&["audit", "--until", "origin/replay"]).exits(1).says("has landed here before");
+    assert_eq!(state_after_sync(&dev, &first), "done");
+}
+
+#[test]
 fn a_squashed_stack_spends_a_record_of_which_nothing_is_left() {
     squashed_with_its_undoing(Place::clone);
 }

@@ -106,9 +106,7 @@ impl Judge<'_> {
         };
 
         // The rest may have been there already, or moved with a rename, or been taken out by a record on top.
-        let commits: Vec<_> = (last..=first).rev().filter_map(|depth| line.at(depth)).collect();
-        let (landing, mut records) =
-            (Landing::of(commits.iter().map(Rc::as_ref)), self.with_those_on_top(record, &missing));
+        let (landing, mut records) = (line.sum((last..=first).rev()), self.with_those_on_top(record, &missing));
         // One record may have renamed a file that another edits.
         for path in record.files.keys().filter(|path| landing.changes.get(path).is_some_and(|it| it.after.is_none())) {
             for other in self.naming(path, SPREAD).iter().filter(|it| !it.by.is_stranger(self.authority.now())) {
@@ -142,8 +140,8 @@ impl Judge<'_> {
         }
     }
 
-    /// The commit that brought later records which take all of the record's changes to `paths` out again. A squash of
-    /// them leaves no trace of it, except in their other files.
+    /// The commit that brought later records which take all of the record's changes to `paths` out again. Its only traces
+    /// are their other files, and the commits behind a merge.
     fn undone_at(&self, record: &Rc<Record>, paths: &[GitPath], line: &Line, window: usize) -> Option<usize> {
         let change = |it: &Record, path: &GitPath| it.files.get(path).map(ChangedFile::change);
         let path = paths.first()?;
@@ -174,7 +172,8 @@ impl Judge<'_> {
                 let has = |version: &_| replay.contains(version, &file.change());
                 line.changes(path, window).find(|(_, step)| has(&step.after) && !has(&step.before)).map(|it| it.0)
             };
-            let depth = other.files.iter().filter(|(path, _)| !record.files.contains_key(path)).find_map(arrival)?;
+            let depth = other.files.iter().filter(|(path, _)| !record.files.contains_key(path)).find_map(arrival);
+            let depth = depth.or_else(|| line.merging(path, &change(other, path)?, window))?;
             (!line.at(depth)?.changes.contains_key(path) && !line.was_seen(depth, record.stamp())).then_some(depth)
         })
     }
@@ -279,7 +278,7 @@ impl Judge<'_> {
                 return Some(steps[start..].iter().map(|(depth, _)| *depth).collect());
             }
             if on_top.len() > 1 && !replay.contains(&step.before, change) {
-                let landing = Landing::of(line.at(depth).as_deref());
+                let landing = line.sum([depth]);
                 let on_top = self.able_to_land(&on_top, line, depth);
                 let together = Replay::new(self.git, &landing, &on_top);
                 if together.chain(path, &step, &(0..on_top.len()).collect::<Vec<_>>(), Some(0)).is_some() {

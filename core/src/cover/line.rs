@@ -4,10 +4,11 @@
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-use super::repository::{Commit, Repository};
+use super::repository::{Commit, Landing, Repository};
 use crate::{
     Time,
     event::{BranchTips, FileChange, GitPath, is_protected},
+    limits,
 };
 
 /// For how many paths the history beyond the commits that were read is searched for another name.
@@ -122,6 +123,12 @@ impl<'a> Line<'a> {
         self.read.borrow().commits.get(depth).cloned()
     }
 
+    /// What the commits at `depths`, the oldest first, change together.
+    pub(super) fn sum(&self, depths: impl IntoIterator<Item = usize>) -> Landing {
+        let read = self.read.borrow();
+        Landing::of(depths.into_iter().filter_map(|depth| read.commits.get(depth)).map(Rc::as_ref))
+    }
+
     /// A date for the commit that is not earlier than its parent's.
     pub fn date(&self, depth: usize) -> Time {
         let read = self.read.borrow();
@@ -150,6 +157,19 @@ impl<'a> Line<'a> {
             let before = old.and_then(|old| self.git.entry(self.at(depth)?.parent.as_ref()?, old)?).or(change.before);
             (before != change.after).then_some((depth, FileChange { before, ..change }))
         })
+    }
+
+    /// If none of the newest `count` commits changes `path` to the result of `change`, the oldest that merges one which does.
+    pub(super) fn merging(&self, path: &GitPath, change: &FileChange, count: usize) -> Option<usize> {
+        if self.changes(path, count).any(|(_, it)| it.after == change.after) {
+            return None;
+        }
+        let merges = (0..count).rev().filter_map(|depth| Some((depth, self.at(depth).filter(|it| it.is_merge)?)));
+        let brings = |(_, merge): &(usize, Rc<Commit>)| {
+            let merged = self.git.commits(&merge.id, merge.parent.as_deref().as_slice());
+            merged.iter().any(|it| !it.is_merge && it.changes.get(path) == Some(change))
+        };
+        merges.take(limits::REBASED_COMMITS).find(brings).map(|(depth, _)| depth)
     }
 
     /// The renames from or to `path` among the newest `count` commits, the oldest first.

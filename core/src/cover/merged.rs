@@ -36,10 +36,8 @@ impl Judge<'_> {
     /// part, and the branch that it was made for before another. `None` if no part has arrived.
     pub fn landing_of(&self, task: &Task) -> Option<TaskLanding> {
         let (latest, records) = (task.all_submissions().last()?.event, Record::all_of(&Rc::new(task.clone())));
-        let position = |event| task.history.iter().position(|step| step.event == event);
-        let is_current = |it: &&Rc<Record>| {
-            it.event == latest || (it.kind == RecordKind::SignOff && position(it.event) > position(latest))
-        };
+        let is_current =
+            |it: &&Rc<Record>| it.event == latest || (it.kind == RecordKind::SignOff && it.follows(latest));
         let mut found = Vec::new();
         for record in records.iter().filter(is_current) {
             for line in self.protected {
@@ -116,8 +114,7 @@ impl Judge<'_> {
         let is_guarded_elsewhere =
             is_altered_elsewhere && missing.iter().any(|it| record.files.get(it).is_none_or(|it| !it.zones.is_empty()));
 
-        let commits: Vec<_> = depths.iter().rev().filter_map(|depth| line.at(*depth)).collect();
-        let Landing { base, head, changes, .. } = Landing::of(commits.iter().map(Rc::as_ref));
+        let Landing { base, head, changes } = line.sum(depths.into_iter().rev());
         let changes = changes.into_iter().filter(|(path, _)| record.files.contains_key(path) || !record.has_step(path));
         let files = changes.map(|(path, change)| ChangedFile::new(&path, change)).collect();
         let diff = Diff::new(Source::History, base, head, files);

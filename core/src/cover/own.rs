@@ -187,7 +187,7 @@ impl Judge<'_> {
             diff.files = files;
         }
         let is_signed_off_since = |submission: usize| {
-            records.iter().any(|it| it.kind == RecordKind::SignOff && it.follows(&records[submission]))
+            records.iter().any(|it| it.kind == RecordKind::SignOff && it.follows(records[submission].event))
         };
         if let Some(record) = submission.filter(|record| !is_submitted && !is_signed_off_since(*record)) {
             work.differs.extend(left_out(record).map(GitPath::to_string));

@@ -110,9 +110,9 @@ impl Record {
         self.steps.iter().any(|step| step.path == path.text())
     }
 
-    /// Whether both are of one task, and this one comes later in its history.
-    pub(super) fn follows(&self, other: &Self) -> bool {
-        let mut since = self.task.history.iter().skip_while(|step| step.event != other.event).skip(1);
+    /// Whether `event` comes before it in its task's history.
+    pub(super) fn follows(&self, event: EventId) -> bool {
+        let mut since = self.task.history.iter().skip_while(|step| step.event != event).skip(1);
         since.any(|step| step.event == self.event)
     }
 

@@ -8,7 +8,6 @@ use super::{
     line::{Line, Point},
     record::Record,
     replay::Replay,
-    repository::Landing,
     verdict::{Case, shortfall},
 };
 
@@ -20,8 +19,7 @@ impl Judge<'_> {
         let mut homes = self.protected.iter().filter(|it| it.name != line.name);
         let Some((home, depth)) = homes.find_map(|it| Some((it, it.depth_of(base)?))) else { return false };
 
-        let commits: Vec<_> = (last..=first).rev().filter_map(|depth| line.at(depth)).collect();
-        let (mut landing, paths) = (Landing::of(commits.iter().map(Rc::as_ref)), record.guarded_paths());
+        let (mut landing, paths) = (line.sum((last..=first).rev()), record.guarded_paths());
         landing.changes.retain(|path, _| paths.contains(path));
         let alone = Replay::new(self.git, &landing, std::slice::from_ref(record));
         if !landing.changes.iter().all(|(path, change)| alone.simple_chain(path, change, &[0]).is_some()) {

@@ -52,7 +52,7 @@ impl Objects<'_> {
             return Ok(None);
         };
         let tracking = format!("refs/remotes/{remote}/{branch}");
-        if self.commit(&tracking)?.is_some() && matches!(self.missing, Missing::Fetch(_)) {
+        if matches!(self.missing, Missing::Fetch(_)) && self.repo.ref_id(&tracking)?.is_some() {
             let refspec = format!("+refs/heads/{branch}:{tracking}");
             self.fetch(&format!("{} may have moved", text::line(revision)), None, &[refspec]).map_err(unfetched)?;
         }
