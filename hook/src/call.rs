@@ -3,42 +3,18 @@
 use std::{
     env,
     io::{BufReader, Cursor, Read},
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
 };
 
-pub(crate) use cycle_core::agents::{Action, Phase, Search, Touch};
+pub(crate) use cycle_core::agents::{Action, Phase, Search, ToolCall as Call, Touch};
 use cycle_core::{
-    Digest, Span,
-    agents::{Event, Fields, Harness, Host, ToolCall},
-    guard::contain::Turn,
+    agents::{Event, Fields, Harness, Host},
     limits,
 };
 use serde::Deserializer;
 
 const HOST: Host = Host { exists: Path::exists, home: env::home_dir, is_windows: cfg!(windows) };
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Call {
-    /// The agent that sent it.
-    pub harness: Harness,
-    pub phase: Phase,
-    /// The same for each delivery of one call, before and after, if the payload is enough to tell.
-    pub id: Option<Digest>,
-    /// What relative paths start from. It says nothing about which repository they are in.
-    pub cwd: PathBuf,
-    pub action: Action,
-    /// The tool's name, if `action` is only a guess.
-    pub unknown_tool: Option<String>,
-    pub turn: Turn,
-    /// Afterwards, how long the tool ran, without the wait for a person's permission.
-    pub took: Option<Span>,
-    /// Beforehand, whether its arguments hold the marker of a masked secret.
-    pub has_marker: bool,
-    pub is_background: bool,
-    /// No event reports its end. Containment watches the call around it.
-    pub is_inside_another: bool,
-}
 
 /// What could be read from a payload.
 #[derive(Clone)]
@@ -60,33 +36,7 @@ pub(crate) fn read(entry: Harness, input: impl Read) -> Received {
         let call = read.and(Err(format!("the payload names no event of {sender}")));
         return Received { sender, event: Event::UNKNOWN, call, payload: payload.into() };
     };
-    let call = read.and_then(|()| {
-        let ToolCall {
-            id,
-            cwd,
-            action,
-            unknown_tool,
-            session,
-            prompt,
-            took,
-            has_marker,
-            is_background,
-            is_inside_another,
-        } = sender.call(event.phase, &payload, &HOST)?;
-        Ok(Call {
-            harness: sender,
-            phase: event.phase,
-            id,
-            cwd,
-            action,
-            unknown_tool,
-            turn: Turn { session, prompt },
-            took,
-            has_marker,
-            is_background,
-            is_inside_another,
-        })
-    });
+    let call = read.and_then(|()| sender.call(event.phase, &payload, &HOST));
     Received { sender, event, call, payload: payload.into() }
 }
 

@@ -11,20 +11,23 @@ use super::{
     registry::Harness,
     results, tools, unknown,
 };
-use crate::{Digest, Span, limits, secrets};
+use crate::{Digest, Span, guard::contain::Turn, limits, secrets};
 
 /// What a payload says about a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolCall {
+    /// The agent that sent it.
+    pub harness: Harness,
+    pub phase: Phase,
     /// The same for each delivery of one call, before and after, if the payload is enough to tell.
     pub id: Option<Digest>,
+    /// What relative paths start from. It says nothing about which repository they are in.
     pub cwd: PathBuf,
     pub action: Action,
     /// The tool's name, if the agent's module does not list it. `action` is then a guess.
     pub unknown_tool: Option<String>,
-    pub session: Digest,
-    pub prompt: Option<Digest>,
-    /// After a call, how long the tool ran.
+    pub turn: Turn,
+    /// After a call, how long the tool ran, without the wait for a person's permission.
     pub took: Option<Span>,
     /// Before a call, whether its arguments hold the marker of a masked secret.
     pub has_marker: bool,
@@ -62,20 +65,21 @@ impl Harness {
         let session_id = payload
             .text(&["session_id", "sessionId", "conversation_id", "conversationId", "trajectory_id"])
             .unwrap_or_default();
-        let session = Digest::of(session_id.as_bytes());
         let prompt = payload.text(&["prompt_id", "turn_id", "generation_id"]).map(|id| Digest::of(id.as_bytes()));
+        let turn = Turn { session: Digest::of(session_id.as_bytes()), prompt };
         let took = payload.get::<u64>("duration_ms").map(|millis| Span(millis.div_ceil(1000)));
         let action = match phase {
             Phase::Before => within_limits(action?)?,
             Phase::After => action.unwrap_or(Action::Opaque(Vec::new())),
             Phase::SessionStart | Phase::TurnEnd | Phase::Other => {
                 return Ok(ToolCall {
+                    harness: self,
+                    phase,
                     id: None,
                     cwd,
                     action: Action::Other,
                     unknown_tool: None,
-                    session,
-                    prompt,
+                    turn,
                     took,
                     has_marker: false,
                     is_background: false,
@@ -94,12 +98,13 @@ impl Harness {
             payload.text(&["hook_event_name"]).is_some_and(|name| name == super::claude::IN_A_SKILL);
         let id = given.or_else(same_edit);
         Ok(ToolCall {
+            harness: self,
+            phase,
             id,
             cwd,
             action,
             unknown_tool,
-            session,
-            prompt,
+            turn,
             took,
             has_marker,
             is_background,
