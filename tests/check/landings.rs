@@ -167,10 +167,10 @@ fn one_file_of_an_unmerged_task_can_land_sooner_in_a_task_of_its_own() {
     check(&dev, &[]).ok().says(&small);
 }
 
-/// A stranger's commit that marks line 2 of the remote's trunk again.
-fn replay(dev: &Place) -> Place {
+/// A stranger's commit that marks these lines of the remote's trunk again.
+pub fn replay(dev: &Place, edited: &[usize]) -> Place {
     dev.git(&["switch", "--quiet", "--detach", "origin/main"]);
-    dev.write(INVOICE, &lines(&[2]));
+    dev.write(INVOICE, &lines(edited));
     dev.commit("Again");
     dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/replay"]);
     runner(&dev.world, "ci", "replay")
@@ -198,7 +198,7 @@ fn a_pull_and_a_push_of_the_trunk_hide_nothing_that_had_landed() {
     let owner = dev.world.member(&dev, "owner");
     owner.ok(&["sign-off", merge["commit"].as_str().unwrap(), "--yes", "--sync"]).says("rate.rs").never_says(INVOICE);
     dev.ok(&["audit"]);
-    check(&replay(&dev), &[]).exits(1).says("has landed here before");
+    check(&replay(&dev, &[2]), &[]).exits(1).says("has landed here before");
 }
 
 #[test]
@@ -215,7 +215,7 @@ fn an_undone_change_is_spent_behind_a_merge_although_nobody_signed_a_tip_after_i
     land(&colleague);
     dev.git(&["fetch", "--quiet"]);
 
-    check(&replay(&dev), &[]).exits(1).says("has landed here before");
+    check(&replay(&dev, &[2]), &[]).exits(1).says("has landed here before");
     dev.cycle(&["audit", "--until", "origin/replay"]).exits(1).says("has landed here before");
     assert_eq!(state_after_sync(&dev, &first), "done");
 }
@@ -244,7 +244,7 @@ fn squashed_with_its_undoing(as_submitter: impl Fn(&Place) -> Place) {
     dev.commit("Undo");
     let squash = dev.git(&["commit-tree", "HEAD^{tree}", "-p", "origin/main", "-m", "Both"]);
     dev.git(&["push", "--quiet", "origin", &format!("{squash}:main")]);
-    check(&replay(&dev), &[]).exits(1).says("has landed here before");
+    check(&replay(&dev, &[2]), &[]).exits(1).says("has landed here before");
     dev.ok(&["sync"]).says(&parent);
     dev.cycle(&["audit", "--until", "origin/replay"]).exits(1).says("has landed here before");
 

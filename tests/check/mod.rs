@@ -10,6 +10,7 @@ mod jobs;
 mod landings;
 mod releases;
 mod renames;
+mod same_lines;
 mod secrets;
 mod sign_off;
 

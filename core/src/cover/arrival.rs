@@ -9,7 +9,7 @@ use super::{
     judge::{Judge, RENAMES},
     line::Line,
     record::Record,
-    replay::Replay,
+    replay::{Replay, Version},
     repository::Landing,
 };
 use crate::event::{ChangedFile, Entry, FileChange, GitPath};
@@ -243,6 +243,7 @@ impl Judge<'_> {
     ) -> Option<Vec<usize>> {
         let (record, mut steps) = (&replay.records[0], Vec::<(usize, FileChange)>::new());
         let on_top = std::cell::LazyCell::new(|| self.with_those_on_top(record, std::slice::from_ref(path)));
+        let built_on = std::cell::LazyCell::new(|| self.built_on(replay, path, change, line));
         for (depth, step) in history {
             if step == *change {
                 return Some(vec![depth]);
@@ -285,8 +286,49 @@ impl Judge<'_> {
                     return Some(vec![depth]);
                 }
             }
+            let brings = |(other, sum): &(Rc<Record>, FileChange)| {
+                self.window_beside(other, line) > depth
+                    && replay.contains(&step.after, sum)
+                    && !replay.contains(&step.before, sum)
+            };
+            if !replay.contains(&step.before, change) && built_on.iter().any(brings) {
+                return Some(vec![depth]);
+            }
         }
         None
+    }
+
+    /// The next few records of other tasks that had `change` on their branch, rebased or not, and then edited its lines.
+    /// Each comes with the sum of both, which is all that a merge of that branch shows of the replay's one record.
+    fn built_on(
+        &self,
+        replay: &Replay,
+        path: &GitPath,
+        change: &FileChange,
+        line: &Line,
+    ) -> Vec<(Rc<Record>, FileChange)> {
+        let (record, all) = (&replay.records[0], self.naming(path, usize::MAX));
+        let near = all.iter().skip(all.partition_point(|it| it.at < record.at).saturating_sub(SPREAD / 4));
+        let others =
+            near.filter(|it| it.task.subject != record.task.subject && !it.by.is_stranger(self.authority.now()));
+        let landed: HashSet<_> =
+            line.changes(path, self.window(record, line)).flat_map(|(_, it)| [it.before, it.after]).collect();
+        let sum = |other: &Rc<Record>| {
+            let whole = other.files.get(path)?.change();
+            let versions =
+                other.steps_of(path).map(|it| it.after).chain([whole.before]).filter(|it| !landed.contains(it));
+            let has_it = |version: Version| {
+                replay
+                    .recover_from_parts(change, &FileChange { before: change.before.clone(), after: version.clone() });
+                replay.contains(&version, change)
+            };
+            let mut versions = versions.take(SPREAD).peekable();
+            // Asking for the window fetches a base that the host has kept.
+            let is_built_on = versions.peek().is_some() && self.window(other, line) > 0 && versions.any(has_it);
+            (is_built_on && !replay.contains(&whole.after, change))
+                .then(|| (other.clone(), FileChange { before: change.before.clone(), after: whole.after }))
+        };
+        others.take(SPREAD).filter_map(sum).collect()
     }
 
     /// A stacked record begins where an earlier one ends, and the search for that one rebuilds its blobs.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{diff::is_guarded, line::Stamp};
 use crate::{
     Actor, EventId, Source, Time,
-    event::{ChangedFile, Diff, GitPath, Unlisted},
+    event::{ChangedFile, Diff, FileChange, GitPath, Unlisted},
     task::{Grant, Submitted, Task},
 };
 
@@ -107,7 +107,12 @@ impl Record {
     }
 
     pub(super) fn has_step(&self, path: &GitPath) -> bool {
-        self.steps.iter().any(|step| step.path == path.text())
+        self.steps_of(path).next().is_some()
+    }
+
+    /// What each of its commits does to `path`, the oldest first.
+    pub fn steps_of<'a>(&'a self, path: &'a GitPath) -> impl Iterator<Item = FileChange> {
+        self.steps.iter().filter(|step| step.path == path.text()).map(ChangedFile::change)
     }
 
     /// Whether `event` comes before it in its task's history.

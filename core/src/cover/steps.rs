@@ -42,6 +42,21 @@ impl Judge<'_> {
 }
 
 impl Replay<'_> {
+    /// Whether the old side of `wanted` has the first few of the record's commits, and the rest give its new side. If a later
+    /// commit edits the same lines, a merge of the whole change conflicts with the earlier ones.
+    pub(super) fn completes(&self, record: usize, path: &GitPath, whole: &FileChange, wanted: &FileChange) -> bool {
+        let mut steps = self.records[record].steps_of(path).peekable();
+        let Some(start) = steps.peek().map(|first| first.before.clone()) else { return false };
+        steps.filter(|step| step.after != whole.after && step.after != start).any(|step| {
+            self.contains(&wanted.before, &FileChange { before: start.clone(), after: step.after.clone() })
+                && self.gives(
+                    &wanted.before,
+                    &FileChange { before: step.after, after: whole.after.clone() },
+                    &wanted.after,
+                )
+        })
+    }
+
     /// Whether `change` leads to a version between the record's commits, as they are or after a clean rebase. `whole` is
     /// what the landing does to the file. Unless the record `lands_here`, going back to one of its versions is no step.
     pub(super) fn is_step_of(

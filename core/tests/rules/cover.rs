@@ -213,6 +213,25 @@ fn a_rebased_branch_is_judged_as_a_whole_and_lands_once() {
 }
 
 #[test]
+fn the_rest_of_a_record_lands_only_on_its_first_commits() {
+    let mut team = Team::new();
+    let steps = changes(&[(BILLING, "aaa", "bba"), (BILLING, "bba", "cba")]).files;
+    let task = team.0.file(&DEV.machine, answered("Work", &["billing"]));
+    team.1.push(task);
+    team.submits_diff(task, Diff { steps, ..changes(&[(BILLING, "aaa", "cba")]) });
+    let cases = [
+        ("bba", "cba", "1"),
+        ("bbx", "cbx", "1"),
+        ("baa", "caa", "none"),
+        ("bbx", "cba", "none"),
+        ("xba", "cba", "none"),
+    ];
+    for (before, after, verdict) in cases {
+        assert_eq!(team.lands(&Git::default(), &[(BILLING, before, after)]), verdict, "{before} {after}");
+    }
+}
+
+#[test]
 fn only_all_of_the_latest_submission_lands_a_task() {
     let (mut team, first, second) = (Team::new(), (PLAIN, "aaa", "baa"), (BILLING, "aaa", "baa"));
     let has_landed = |team: &Team, landed: &[Edit<'static>]| {

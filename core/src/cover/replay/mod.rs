@@ -205,13 +205,17 @@ impl<'a> Replay<'a> {
         through: Option<usize>,
     ) -> Option<Vec<usize>> {
         let mut steps = self.steps(path, usable);
-        self.simple(wanted, &steps, through).or_else(|| {
+        let chain = self.simple(wanted, &steps, through).or_else(|| {
             steps.sort_by_key(|(record, _)| self.records[*record].at);
             let was_lost = self.recover_all(path, &steps, wanted);
             if steps.len() < 2 && !was_lost {
                 return None;
             }
             self.merged(path, wanted, steps.clone(), through).or_else(|| self.stacked(path, wanted, &steps, through))
+        });
+        chain.or_else(|| {
+            let mut alone = steps.iter().filter(|(record, _)| through.is_none_or(|it| it == *record));
+            alone.find(|(record, whole)| self.completes(*record, path, whole, wanted)).map(|it| vec![it.0])
         })
     }
 

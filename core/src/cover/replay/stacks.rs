@@ -34,6 +34,32 @@ fn stacks(steps: &[(usize, FileChange)], through: Option<usize>) -> Vec<Stack<'_
 }
 
 impl Replay<'_> {
+    /// What `record`, in a `chain` that gives `wanted`, changed as it landed. Only where no later reader could work that
+    /// out: one record edits another's lines, and was made on a rebased copy of it, whose blobs the host will prune.
+    pub(in crate::cover) fn as_landed(
+        &self,
+        path: &GitPath,
+        wanted: &FileChange,
+        chain: &[usize],
+        record: usize,
+    ) -> Option<FileChange> {
+        let steps = self.steps(path, chain);
+        if steps.is_sorted_by(|below, above| below.1.after == above.1.before)
+            || steps.iter().all(|(_, change)| self.contains(&wanted.after, change))
+        {
+            return None;
+        }
+        let mut before = wanted.before.clone();
+        for (other, change) in steps {
+            let after = self.apply(&before, &change, &[])?;
+            if other == record {
+                return Some(FileChange { before, after });
+            }
+            before = after;
+        }
+        None
+    }
+
     /// [`Self::chain`], with the sum of one stack in the place of its records. `steps` has the oldest first.
     pub(super) fn stacked(
         &self,

@@ -1,0 +1,104 @@
+//! Work that edits the lines of an earlier commit or task, so that a merge shows no trace of the earlier edit.
+
+use super::{
+    check,
+    landings::{
+        INVOICE, lines, replay, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
+    },
+};
+use crate::support::{Place, World};
+
+fn edit(dev: &Place, old: &str, new: &str) {
+    dev.write(INVOICE, &dev.read(INVOICE).replace(&format!("{old}\n"), &format!("{new}\n")));
+}
+
+/// Lands a task that edits line 18, and returns to the branch that was checked out.
+fn move_the_trunk(dev: &Place) {
+    let branch = dev.git(&["branch", "--show-current"]);
+    submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[18])));
+    squash_onto(dev, "main");
+    dev.git(&["switch", "--quiet", &branch]);
+}
+
+fn resubmit(dev: &Place, id: &str, old: &str, new: &str) {
+    dev.ok(&["start", id, "--reason", "A review"]);
+    edit(dev, old, new);
+    dev.ok(&["submit"]);
+    dev.commit("After the review");
+}
+
+/// A task that edits line 2 and is then rebased, and a task on top of it that gives the line this text.
+fn stack_on_a_rebased_parent(dev: &Place, text: &str) -> [String; 2] {
+    let parent = submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    move_the_trunk(dev);
+    dev.git(&["rebase", "--quiet", "origin/main"]);
+    let child = submitted_on(dev, "HEAD", || {
+        edit(dev, "line 2, edited", text);
+        edit(dev, "line 10", "line 10, edited");
+    });
+    check(dev, &["--offline"]).ok();
+    squash_onto(dev, "main");
+    [parent, child]
+}
+
+#[test]
+fn a_rebased_parent_closes_with_its_child_and_stays_covered_once_its_commits_are_pruned() {
+    let dev = with_invoice(&World::new());
+    let tasks = stack_on_a_rebased_parent(&dev, "line 2, rewritten");
+    assert_eq!(tasks.map(|id| state_after_sync(&dev, &id)), ["done", "done"]);
+    dev.world.remote().git(&["gc", "--quiet", "--prune=now"]);
+    dev.world.clone_as("auditor").ok(&["audit"]);
+}
+
+#[test]
+fn a_rebased_parent_is_spent_although_its_child_took_its_line_out() {
+    let dev = with_invoice(&World::new());
+    stack_on_a_rebased_parent(&dev, "line 2");
+    dev.ok(&["sync"]);
+    check(&replay(&dev, &[2, 10, 18]), &[]).exits(1).says("has landed here before");
+}
+
+#[test]
+fn a_child_that_merged_the_trunk_can_be_submitted_again() {
+    let dev = with_invoice(&World::new());
+    let parent = submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    let child = submitted_on(&dev, "HEAD", || edit(&dev, "line 2, edited", "line 2, rewritten"));
+    move_the_trunk(&dev);
+    dev.git(&["merge", "--quiet", "--no-edit", "origin/main"]);
+    resubmit(&dev, &child, "line 2, rewritten", "line 2, reviewed");
+    check(&dev, &["--offline"]).ok();
+    squash_onto(&dev, "main");
+    assert_eq!([parent, child].map(|id| state_after_sync(&dev, &id)), ["done", "done"]);
+    require_all_on_time(&dev);
+}
+
+#[test]
+fn a_sign_off_covers_a_reviewers_commit_on_top_of_a_submission() {
+    let dev = with_invoice(&World::new());
+    let owner = dev.world.member(&dev, "owner");
+    submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    edit(&dev, "line 2, edited", "line 2, reviewed");
+    dev.commit("A suggestion");
+    dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/reviewed"]);
+    dev.ok(&["sync"]);
+    check(&dev, &["--offline"]).exits(1);
+
+    owner.git(&["fetch", "--quiet"]);
+    owner.ok(&["sync"]);
+    owner.ok(&["sign-off", "reviewed", "--yes", "--sync"]);
+    check(&dev, &[]).ok();
+    dev.git(&["push", "--quiet", "origin", "HEAD:main"]);
+    require_all_on_time(&dev);
+}
+
+#[test]
+fn a_task_goes_on_in_a_clone_that_has_not_fetched_its_merge() {
+    let dev = with_invoice(&World::new());
+    let id = submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    dev.git(&["push", "--quiet", "--no-verify", &dev.world.remote_url(), "HEAD:main"]);
+    resubmit(&dev, &id, "line 2, edited", "line 2, reviewed");
+    check(&dev, &[]).ok();
+    squash_onto(&dev, "main");
+    assert_eq!(state_after_sync(&dev, &id), "done");
+    require_all_on_time(&dev);
+}
