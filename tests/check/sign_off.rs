@@ -87,6 +87,9 @@ fn a_withdrawn_sign_off_covers_nothing_in_a_zone_that_needs_no_approval() {
     let shown = owner.json(&["show", signed["id"].as_str().unwrap()]);
     owner.ok(&["deny", shown["requests"][0]["id"].as_str().unwrap()]);
     assert_eq!(findings(&owner, &[]), [format!("zone {INVOICE}")]);
+    land(&owner);
+    owner.ok(&["sync"]).says("the audit does not cover");
+    assert_eq!(owner.json(&["show", signed["id"].as_str().unwrap()])["state"], "in_review");
 }
 
 #[test]

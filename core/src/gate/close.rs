@@ -70,8 +70,8 @@ pub struct Surroundings {
     pub asked_before: HashSet<String>,
     /// Paths that the hook saw written and the diff lacks, each with the branch that has a commit of them.
     pub elsewhere: Vec<(String, String)>,
-    /// The work has landed, and the audit covers it. Nothing is left to stop, so the gate only records.
-    pub is_let_in: bool,
+    /// Whether the audit covers the work, if that has landed. If so, nothing is left to stop, and the gate only records.
+    pub is_covered: Option<bool>,
 }
 
 /// The exceptions that a close of the task's latest submission would record.
@@ -152,7 +152,13 @@ pub fn judge_in(mut close: Close, around: &Surroundings) -> Verdict {
     };
     let mut refusal = Refusal::default();
     refusal.absorb(task.admits(close.author, &Body::Closed(Box::new(closing.clone()))));
-    refusal.extend(found.into_iter().filter(|_| !around.is_let_in));
+    if around.is_covered == Some(false) && mode == Mode::Governance && found.failures.is_empty() {
+        let failure =
+            Failure::of(Check::Content, format!("{} landed with a change that the audit does not cover", task.id));
+        refusal
+            .push(failure.fix(format!("see why with `cycle audit`; an owner runs: cycle sign-off {} --sync", task.id)));
+    }
+    refusal.extend(found.into_iter().filter(|_| around.is_covered != Some(true)));
     Verdict { closing, refusal }
 }
 
@@ -202,7 +208,10 @@ impl Gate<'_> {
                     .fix(format!("cycle start {}", task.id))),
             };
             let quorum = maps.quorum(&zone);
-            if binds && !self.around.is_let_in && quorum.needs_sign_off(unsigned().any(ChangedFile::is_in_base)) {
+            if binds
+                && self.around.is_covered != Some(true)
+                && quorum.needs_sign_off(unsigned().any(ChangedFile::is_in_base))
+            {
                 let needed = text::count(quorum.approvals, "sign-off");
                 let text = format!("Zone {zone} needs {needed} of the content, so this record does not cover it.");
                 self.except(SIGN_OFF, format!("{text} Its owners run `cycle sign-off {}`.", task.id));

@@ -2,7 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use cycle_core::{EventId, State, cover::TaskLanding, event::Diff, task::Task};
+use cycle_core::{
+    EventId, State,
+    cover::{Line, TaskLanding},
+    event::Diff,
+    task::Task,
+};
 use cycle_refs::{Query, read_text, write_atomic};
 use serde::{Deserialize, Serialize};
 
@@ -24,17 +29,19 @@ pub(crate) fn landing(cx: &Context, task: &Task, branches: &[Branch]) -> Result<
     Ok(landings(cx, std::slice::from_ref(task), branches)?.pop().flatten())
 }
 
-/// Whether the audit covers all that a landing changed.
-pub(crate) fn is_covered(cx: &Context, landing: &Diff) -> Result<bool> {
-    let (Some(base), Some(head)) = (&landing.base, &landing.head) else { return Ok(false) };
+/// Whether the audit covers all that a landing changed. `None` if it is on no protected branch.
+pub(crate) fn is_covered(cx: &Context, landing: &Diff) -> Result<Option<bool>> {
+    let (Some(base), Some(head)) = (&landing.base, &landing.head) else { return Ok(None) };
     let (branches, paths) = (Protected::here(cx.repo(), cx.anchor())?.branches, landing.files.iter());
     let paths: HashSet<_> = paths.map(|file| file.git_path()).collect();
     ask_judge(&cx.store, &Objects::new(cx.repo(), Missing::Ignore), &branches, |judge, _| {
-        let mut spans = judge.protected.iter().filter_map(|it| Some((it, it.depth_of(head)?, it.depth_of(base)?)));
-        spans.any(|(line, last, before)| {
+        let spans = judge.protected.iter().filter_map(|it| Some((it, it.depth_of(head)?, it.depth_of(base)?)));
+        let is_covered = |(line, last, before): (&Line, _, _)| {
             let audited = judge.audit(line, before, || ());
             audited.iter().filter(|it| it.depth >= last && paths.contains(&it.path)).all(|it| it.verdict.is_ok())
-        })
+        };
+        let mut verdicts = spans.map(is_covered).peekable();
+        verdicts.peek().is_some().then(|| verdicts.any(|it| it))
     })
 }
 

@@ -58,5 +58,5 @@ pub(crate) fn surroundings(
             }
         }
     }
-    Ok(Surroundings { own, asked_before, elsewhere: std::mem::take(&mut found.elsewhere), is_let_in: false })
+    Ok(Surroundings { own, asked_before, elsewhere: std::mem::take(&mut found.elsewhere), is_covered: None })
 }

@@ -144,10 +144,13 @@ pub(super) fn gather(cx: &Context, task: &Task, completion: Completion) -> Resul
         earlier,
         completion,
     };
-    if matches!(gathered.completion.changes, Changes::Merged | Changes::Landed(_))
-        && !gathered.judge(&cx.store)?.0.refusal.failures.is_empty()
-    {
-        gathered.around.is_let_in = history::is_covered(cx, &gathered.diff)?;
+    if matches!(gathered.completion.changes, Changes::Merged | Changes::Landed(_)) {
+        let Verdict { closing, refusal } = gathered.judge(&cx.store)?.0;
+        // A close by hand may be the late record that the work needs.
+        let is_by_sync = matches!(gathered.completion.changes, Changes::Landed(_));
+        if !refusal.failures.is_empty() || (is_by_sync && !closing.diff.zones().is_empty()) {
+            gathered.around.is_covered = history::is_covered(cx, &gathered.diff)?;
+        }
     }
     Ok(gathered)
 }
