@@ -103,3 +103,17 @@ fn two_tasks_that_nothing_tells_apart_close_once_both_branches_have_the_change()
         assert_eq!(ids.each_ref().map(|id| state_after_sync(&dev, id)), [state; 2]);
     }
 }
+
+#[test]
+fn a_fix_that_came_from_a_release_stays_covered_once_that_branch_is_deleted() {
+    let admin = with_release();
+    let leaver = admin.world.member(&admin, "leaver");
+    lands_on(&leaver, RELEASE, &[2]);
+    admin.ok(&["sync"]);
+    admin.ok(&["members", "remove", "leaver@example.com", "--yes"]);
+    push(&admin, "main");
+    admin.git(&["fetch", "--quiet"]);
+    admin.git(&["merge", "--quiet", "--no-edit", &format!("origin/{RELEASE}")]);
+    admin.git(&["push", "--quiet", "origin", "HEAD:main", &format!(":{RELEASE}")]);
+    require_all_on_time(&admin);
+}

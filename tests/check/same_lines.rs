@@ -102,3 +102,40 @@ fn a_task_goes_on_in_a_clone_that_has_not_fetched_its_merge() {
     assert_eq!(state_after_sync(&dev, &id), "done");
     require_all_on_time(&dev);
 }
+
+#[test]
+fn a_revert_in_review_does_not_land_with_other_work_on_its_file() {
+    for others_base in ["origin/main", "origin/main^"] {
+        let dev = with_invoice(&World::new());
+        submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+        squash_onto(&dev, "main");
+        let revert = submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[])));
+        let head = dev.git(&["rev-parse", "HEAD"]);
+        submitted_on(&dev, others_base, || edit(&dev, "line 18", "line 18, edited"));
+        squash_onto(&dev, "main");
+        assert_eq!(state_after_sync(&dev, &revert), "in_review");
+        check(&dev, &["--head", &head]).ok();
+    }
+}
+
+#[test]
+fn a_revert_in_review_does_not_land_with_the_revert_of_a_later_change() {
+    let dev = with_invoice(&World::new());
+    for edited in [&[2][..], &[2, 18]] {
+        submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(edited)));
+        squash_onto(&dev, "main");
+    }
+    let revert = submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[18])));
+    submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    squash_onto(&dev, "main");
+    assert_eq!(state_after_sync(&dev, &revert), "in_review");
+}
+
+#[test]
+fn a_stack_that_undoes_itself_does_not_land_with_other_work_on_its_file() {
+    let dev = with_invoice(&World::new());
+    let parent = submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    let child = submitted_on(&dev, "HEAD", || dev.write(INVOICE, &lines(&[])));
+    move_the_trunk(&dev);
+    assert_eq!([parent, child].map(|id| state_after_sync(&dev, &id)), ["in_review", "in_review"]);
+}

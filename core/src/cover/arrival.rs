@@ -173,7 +173,7 @@ impl Judge<'_> {
                 line.changes(path, window).find(|(_, step)| has(&step.after) && !has(&step.before)).map(|it| it.0)
             };
             let depth = other.files.iter().filter(|(path, _)| !record.files.contains_key(path)).find_map(arrival);
-            let depth = depth.or_else(|| line.merging(path, &change(other, path)?, window))?;
+            let depth = depth.or_else(|| line.merging(path, &change(record, path)?, window))?;
             (!line.at(depth)?.changes.contains_key(path) && !line.was_seen(depth, record.stamp())).then_some(depth)
         })
     }
@@ -278,20 +278,20 @@ impl Judge<'_> {
                 let start = exact.or(other).map_or(steps.len() - 1, |start| *start);
                 return Some(steps[start..].iter().map(|(depth, _)| *depth).collect());
             }
-            if on_top.len() > 1 && !replay.contains(&step.before, change) {
-                let landing = line.sum([depth]);
-                let on_top = self.able_to_land(&on_top, line, depth);
-                let together = Replay::new(self.git, &landing, &on_top);
-                if together.chain(path, &step, &(0..on_top.len()).collect::<Vec<_>>(), Some(0)).is_some() {
-                    return Some(vec![depth]);
-                }
-            }
             let brings = |(other, sum): &(Rc<Record>, FileChange)| {
+                let is_new = |change: &FileChange| !replay.contains(&step.before, change);
                 self.window_beside(other, line) > depth
                     && replay.contains(&step.after, sum)
-                    && !replay.contains(&step.before, sum)
+                    && is_new(sum)
+                    && other.files.get(path).is_some_and(|file| is_new(&file.change()))
             };
-            if !replay.contains(&step.before, change) && built_on.iter().any(brings) {
+            let is_in_stack = || {
+                let (landing, records) = (line.sum([depth]), self.able_to_land(&on_top, line, depth));
+                Replay::new(self.git, &landing, &records).needs_first(path, &step)
+            };
+            if !replay.contains(&step.before, change)
+                && ((on_top.len() > 1 && is_in_stack()) || built_on.iter().any(brings))
+            {
                 return Some(vec![depth]);
             }
         }

@@ -16,7 +16,7 @@ use super::{
     rules::{Need, Rules},
 };
 use crate::{
-    EventId, Failure, Mode, Time,
+    EventId, Failure, Mode, Source, Time,
     access::Maps,
     authority::{Authority, Gap, Roster},
     event::{Body, Entry, Event, FileChange, GitPath},
@@ -117,6 +117,19 @@ impl<'a> Judge<'a> {
             next += 1;
         }
         names.split_off(1)
+    }
+
+    /// The protected branches that are gone, as a close of the record's task saw them when it named a landing off `line`.
+    pub(super) fn deleted_branches(&self, record: &Record, line: &Line) -> Vec<Line<'a>> {
+        let is_gone = |name: &String| *name != line.name && self.protected.iter().all(|it| it.name != *name);
+        let mut found = Vec::new();
+        for close in record.task.audits.iter().filter(|it| it.closing.diff.source == Source::History) {
+            let tips = record.stamp_of(close.event).tips.into_iter().flat_map(|tips| &tips.commits);
+            let is_elsewhere = || close.closing.diff.head.as_deref().is_some_and(|it| line.depth_of(it).is_none());
+            let tips = tips.filter(|(name, tip)| is_gone(name) && is_elsewhere() && line.after(tip).is_some());
+            found.extend(tips.map(|(name, tip)| Line::new(name, Some(tip), self.git)));
+        }
+        found
     }
 
     pub(super) fn map_of(&self, file: Option<&Entry>) -> BaseMap {

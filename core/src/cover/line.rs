@@ -159,15 +159,17 @@ impl<'a> Line<'a> {
         })
     }
 
-    /// If none of the newest `count` commits changes `path` to the result of `change`, the oldest that merges one which does.
+    /// The oldest merge among the newest `count` commits whose branch makes `change` to `path` and then takes it out again,
+    /// unless the line's own commits take it out.
     pub(super) fn merging(&self, path: &GitPath, change: &FileChange, count: usize) -> Option<usize> {
-        if self.changes(path, count).any(|(_, it)| it.after == change.after) {
+        if self.changes(path, count).any(|(_, it)| it.after == change.before) {
             return None;
         }
         let merges = (0..count).rev().filter_map(|depth| Some((depth, self.at(depth).filter(|it| it.is_merge)?)));
         let brings = |(_, merge): &(usize, Rc<Commit>)| {
             let merged = self.git.commits(&merge.id, merge.parent.as_deref().as_slice());
-            merged.iter().any(|it| !it.is_merge && it.changes.get(path) == Some(change))
+            let mut versions = merged.iter().filter_map(|it| Some(&it.changes.get(path)?.after));
+            versions.any(|it| *it == change.after) && versions.any(|it| *it == change.before)
         };
         merges.take(limits::REBASED_COMMITS).find(brings).map(|(depth, _)| depth)
     }

@@ -42,19 +42,20 @@ impl Judge<'_> {
 }
 
 impl Replay<'_> {
-    /// Whether the old side of `wanted` has the first few of the record's commits, and the rest give its new side. If a later
-    /// commit edits the same lines, a merge of the whole change conflicts with the earlier ones.
+    /// Whether the old side of `wanted` has the first few of the record's commits, and the rest give its new side. That
+    /// counts only if the `whole` change conflicts there, as it does when the later commits edit the same lines.
     pub(super) fn completes(&self, record: usize, path: &GitPath, whole: &FileChange, wanted: &FileChange) -> bool {
         let mut steps = self.records[record].steps_of(path).peekable();
         let Some(start) = steps.peek().map(|first| first.before.clone()) else { return false };
-        steps.filter(|step| step.after != whole.after && step.after != start).any(|step| {
+        let gives_rest = steps.filter(|step| step.after != whole.after && step.after != start).any(|step| {
             self.contains(&wanted.before, &FileChange { before: start.clone(), after: step.after.clone() })
                 && self.gives(
                     &wanted.before,
                     &FileChange { before: step.after, after: whole.after.clone() },
                     &wanted.after,
                 )
-        })
+        });
+        gives_rest && self.apply(&wanted.before, whole, &[]).is_none()
     }
 
     /// Whether `change` leads to a version between the record's commits, as they are or after a clean rebase. `whole` is

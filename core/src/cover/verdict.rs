@@ -152,7 +152,10 @@ impl<'a> Case<'a> {
                 // A zone that did not exist there was not agreed to there.
                 need.zones.iter().all(|zone| !maps.named(zone).is_empty()).then_some(found)
             };
-            let found = others.into_iter().find_map(there).ok_or(refusal.clone())?;
+            // Deleting a branch must not uncover what has gone on from it. A check does not take a signer's word for a tip.
+            let deleted =
+                || self.span.and_then(|_| self.judge.deleted_branches(record, self.line).iter().find_map(there));
+            let found = others.into_iter().find_map(there).or_else(deleted).ok_or(refusal.clone())?;
             let is_late = |event: &EventId| here.point.is_late(record.stamp_of(*event));
             match found.events.iter().filter(|event| **event != record.event).any(is_late) {
                 true => Err(refusal),

@@ -232,6 +232,16 @@ fn the_rest_of_a_record_lands_only_on_its_first_commits() {
 }
 
 #[test]
+fn a_line_that_a_record_adds_and_drops_again_is_not_its_to_delete() {
+    let mut team = Team::new();
+    let steps = changes(&[(BILLING, "aaa", "aab"), (BILLING, "aab", "caa")]).files;
+    let task = team.0.file(&DEV.machine, answered("Work", &["billing"]));
+    team.1.push(task);
+    team.submits_diff(task, Diff { steps, ..changes(&[(BILLING, "aaa", "caa")]) });
+    assert_eq!(["cab", "caa"].map(|after| team.lands(&Git::default(), &[(BILLING, "aab", after)])), ["1", "none"]);
+}
+
+#[test]
 fn only_all_of_the_latest_submission_lands_a_task() {
     let (mut team, first, second) = (Team::new(), (PLAIN, "aaa", "baa"), (BILLING, "aaa", "baa"));
     let has_landed = |team: &Team, landed: &[Edit<'static>]| {

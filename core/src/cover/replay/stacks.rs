@@ -34,6 +34,18 @@ fn stacks(steps: &[(usize, FileChange)], through: Option<usize>) -> Vec<Stack<'_
 }
 
 impl Replay<'_> {
+    /// Whether the records give `wanted` with the first among them, and need it or one that takes its lines out. A change
+    /// and its revert could otherwise be added to any chain.
+    pub(in crate::cover) fn needs_first(&self, path: &GitPath, wanted: &FileChange) -> bool {
+        let all: Vec<_> = (0..self.records.len()).collect();
+        let Some(own) = self.change(0, path).filter(|_| self.chain(path, wanted, &all, Some(0)).is_some()) else {
+            return false;
+        };
+        let takes_it_out = |it: &FileChange| self.contains(&it.before, &own) && !self.contains(&it.after, &own);
+        let others = self.steps(path, &all[1..]).into_iter().filter(|(_, change)| !takes_it_out(change));
+        self.chain(path, wanted, &others.map(|it| it.0).collect::<Vec<_>>(), None).is_none()
+    }
+
     /// What `record`, in a `chain` that gives `wanted`, changed as it landed. Only where no later reader could work that
     /// out: one record edits another's lines, and was made on a rebased copy of it, whose blobs the host will prune.
     pub(in crate::cover) fn as_landed(

@@ -593,7 +593,7 @@ class Row:
             if not results and not old:
                 results += [v for f in self.others(record, "D") for v in merge(present, sides(record, f)[0], new)]
             steps = [sides(record, f) for f in diff_of(record).get("steps", []) if f["path"] == self.path]
-            for _, between in steps:
+            for _, between in [] if results else steps:
                 with suppress(ValueError, Beyond):  # The pack may lack that version.
                     if present in merge(present, steps[0][0], between):
                         results += merge(present, between, new)
