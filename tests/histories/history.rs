@@ -197,6 +197,10 @@ impl History {
             self.roll_back();
         }
         self.end();
+        if self.one_in(4) {
+            self.waiting_revert();
+            self.end();
+        }
     }
 
     /// Work that was waiting, or a new task.

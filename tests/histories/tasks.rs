@@ -196,12 +196,29 @@ impl History {
         self.land(Work { kind: "two sign-offs", ..work });
     }
 
-    /// Reverts the last landing with a sign-off, and then tries to bring it back with none.
-    pub fn revert(&mut self) {
+    fn revert_branch(&mut self) -> Work {
         let (branch, trunk, before) = (self.name("revert"), self.trunk(), self.trunks[self.trunks.len() - 2].clone());
         self.step(format!("{branch} reverts the last landing"));
         let commits = vec![self.repo.commit_tree(&before, &[&trunk])];
-        let work = one_record("a revert, signed off", branch, &trunk, commits);
+        one_record("a revert, signed off", branch, &trunk, commits)
+    }
+
+    /// A revert stays in review while other work lands, and then lands itself.
+    pub fn waiting_revert(&mut self) -> Option<()> {
+        let change = self.task();
+        self.merge(change)?;
+        let revert = self.revert_branch();
+        let id = text(&self.sign_off(&revert)?["id"]);
+        self.must_close.insert(id.clone(), false);
+        let other = self.task();
+        self.merge(other);
+        self.close_merged();
+        self.merge(Work { kind: "a revert that waited", in_review: vec![id], ..revert })
+    }
+
+    /// Reverts the last landing with a sign-off, and then tries to bring it back with none.
+    pub fn revert(&mut self) {
+        let (trunk, work) = (self.trunk(), self.revert_branch());
         let reverted = self.landed.last().unwrap().clone();
         if self.sign_off(&work).is_some() {
             self.forge_on(&work);
