@@ -123,6 +123,11 @@ impl<'a> Line<'a> {
         self.read.borrow().commits.get(depth).cloned()
     }
 
+    /// The commit before the newest `count`, which have been read.
+    pub(super) fn before(&self, count: usize) -> Option<String> {
+        count.checked_sub(1).map_or_else(|| self.tip.clone(), |oldest| self.at(oldest)?.parent.clone())
+    }
+
     /// What the commits at `depths`, the oldest first, change together.
     pub(super) fn sum(&self, depths: impl IntoIterator<Item = usize>) -> Landing {
         let read = self.read.borrow();

@@ -11,6 +11,7 @@
 //! | `line` | Which commits are on a branch, and which of them had an event's signer seen? |
 //! | `replay` | Do these records give this content? |
 //! | `arrival` | Where on a branch did a record land? |
+//! | `on_top` | Which records were made on top of another, and may hide it? |
 //! | `repeats` | Which of two records of the same change did a commit bring? |
 //! | `rules` | Had the record the authority for that, at that point? |
 //! | `verdict` | Which records cover each file of one landing? |
@@ -27,6 +28,7 @@ pub mod diff;
 mod judge;
 mod line;
 mod merged;
+mod on_top;
 mod own;
 mod record;
 mod repeats;

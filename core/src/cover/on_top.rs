@@ -1,0 +1,157 @@
+//! The records that were made on top of another. One commit may bring them all, and show none of the lower one's lines.
+
+use std::{collections::HashSet, rc::Rc};
+
+use super::{
+    arrival::SPREAD,
+    judge::Judge,
+    line::Line,
+    record::Record,
+    replay::{Replay, Version},
+    repository::Landing,
+};
+use crate::event::{ChangedFile, Entry, FileChange, GitPath};
+
+impl Judge<'_> {
+    /// Whether `other` can have the record's change to `path` only from the record. After a revert, both the reverted work
+    /// and work from before it have that change too.
+    fn may_be_on_top(&self, other: &Rc<Record>, record: &Record, path: &GitPath, line: &Line) -> bool {
+        let (nothing, change) = (Landing::default(), record.files.get(path).map(ChangedFile::change));
+        let start = line.before(self.window(other, line)).and_then(|commit| self.git.entry(&commit, path));
+        !start.zip(change).is_some_and(|(start, change)| Replay::new(self.git, &nothing, &[]).contains(&start, &change))
+            && !self.is_spent(other, line, self.window(record, line))
+    }
+
+    /// How many of the newest commits of `line` may have brought the record along with another: those that its base
+    /// lacks and its start had not seen.
+    pub(super) fn window_beside(&self, record: &Record, line: &Line) -> usize {
+        let unseen = record.grant.and_then(|grant| line.unseen_by(record.stamp_of(grant)));
+        self.window(record, line).min(unseen.unwrap_or(usize::MAX))
+    }
+
+    /// The first record, and those of the others that the commit at `depth` may have brought.
+    pub(super) fn able_to_land(&self, records: &[Rc<Record>], line: &Line, depth: usize) -> Vec<Rc<Record>> {
+        let able =
+            records.iter().enumerate().filter(|(position, it)| *position == 0 || self.window_beside(it, line) > depth);
+        able.map(|(_, record)| record.clone()).collect()
+    }
+
+    /// The record first. If members' records go on from its task's content at `paths`, those follow, with the others that
+    /// were signed meanwhile: one squash may have brought them all, and hidden the record's own lines.
+    pub(super) fn with_those_on_top(&self, record: &Rc<Record>, paths: &[GitPath], line: &Line) -> Vec<Rc<Record>> {
+        let mut found = vec![record.clone()];
+        for path in paths {
+            let all = self.naming(path, usize::MAX);
+            let is_own = |it: &&Rc<Record>| it.task.subject == record.task.subject;
+            let ends: Vec<_> = all
+                .iter()
+                .filter(is_own)
+                .filter_map(|it| Some((it.files.get(path)?.change().after, &it.head)))
+                .collect();
+            let others = all.iter().filter(|it| !is_own(it) && !it.by.is_stranger(self.authority.now()));
+            let is_on_top = |it: &&Rc<Record>| {
+                let before = it.files.get(path).map(|file| &file.before);
+                ends.iter().any(|(after, head)| {
+                    (after.is_some() && Some(after) == before) || (head.is_some() && **head == it.base)
+                }) && self.may_be_on_top(it, record, path, line)
+            };
+            // If its old side is gone, only the sum with the records below it can be merged.
+            let (mut bottom, is_lost) =
+                (Some(record), |it: &&Entry| it.mode.is_regular() && !self.git.has_blob(&it.blob));
+            while let Some(lost) = bottom.and_then(|it| it.files.get(path)?.before.as_ref()).filter(is_lost) {
+                let ends_there =
+                    |it: &Record| it.files.get(path).is_some_and(|it| it.blob.as_ref() == Some(&lost.blob));
+                bottom = others.clone().find(|it| ends_there(it) && found.iter().all(|known| known.event != it.event));
+                found.extend(bottom.cloned());
+            }
+            let Some(first) = others.clone().find(is_on_top) else { continue };
+            let position = others.clone().position(|it| it.event == first.event).unwrap_or_default();
+            let near = others.clone().skip(position.saturating_sub(SPREAD / 4)).take(SPREAD);
+            for other in others.filter(is_on_top).take(SPREAD).chain(near) {
+                if found.iter().all(|known| known.event != other.event) {
+                    found.push(other.clone());
+                }
+            }
+        }
+        found
+    }
+
+    /// The next few records of other tasks that had `change` on their branch, rebased or not, and then edited its lines.
+    /// Each comes with the sum of both, which is all that a merge of that branch shows of the replay's one record.
+    pub(super) fn built_on(
+        &self,
+        replay: &Replay,
+        path: &GitPath,
+        change: &FileChange,
+        line: &Line,
+    ) -> Vec<(Rc<Record>, FileChange)> {
+        let (record, all) = (&replay.records[0], self.naming(path, usize::MAX));
+        let near = all.iter().skip(all.partition_point(|it| it.at < record.at).saturating_sub(SPREAD / 4));
+        let others =
+            near.filter(|it| it.task.subject != record.task.subject && !it.by.is_stranger(self.authority.now()));
+        let landed: HashSet<_> =
+            line.changes(path, self.window(record, line)).flat_map(|(_, it)| [it.before, it.after]).collect();
+        let sum = |other: &Rc<Record>| {
+            let whole = other.files.get(path)?.change();
+            let has_it = |version: &Version| {
+                replay
+                    .recover_from_parts(change, &FileChange { before: change.before.clone(), after: version.clone() });
+                replay.contains(version, change)
+            };
+            // It had the change from its start, or one of its commits made it.
+            let start = FileChange { before: change.before.clone(), after: whole.before };
+            let steps = [start].into_iter().chain(other.steps_of(path)).filter(|it| !landed.contains(&it.after));
+            let mut steps = steps.take(SPREAD).peekable();
+            let is_built_on = steps.peek().is_some()
+                && self.may_be_on_top(other, record, path, line)
+                && steps.any(|it| has_it(&it.after) && !replay.contains(&it.before, change));
+            (is_built_on && !replay.contains(&whole.after, change))
+                .then(|| (other.clone(), FileChange { before: change.before.clone(), after: whole.after }))
+        };
+        others.take(SPREAD).filter_map(sum).collect()
+    }
+
+    /// The commit that brought later records which take all of the record's changes to `paths` out again. Its only traces
+    /// are their other files, and the commits behind a merge.
+    pub(super) fn undone_at(
+        &self,
+        record: &Rc<Record>,
+        paths: &[GitPath],
+        line: &Line,
+        window: usize,
+    ) -> Option<usize> {
+        let change = |it: &Record, path: &GitPath| it.files.get(path).map(ChangedFile::change);
+        let path = paths.first()?;
+        let (later, old) =
+            (self.naming_since(path, record.at), record.files.get(path)?.before.as_ref().map(|it| &it.blob));
+        let undoes = |other: &&Rc<Record>| {
+            other.files.get(path).is_some_and(|it| it.blob.as_ref() == old)
+                && paths.iter().all(|it| change(other, it).map(|it| it.after) == change(record, it).map(|it| it.before))
+        };
+        later.iter().find(undoes)?;
+        // The lowest record of a stack is the one whose base is on the line. Only between the others do clocks decide.
+        let place = |it: &Record| (!Self::is_based_on(it, line), it.at);
+        let mut others = later.to_vec();
+        others.retain(|it| {
+            it.task.subject != record.task.subject
+                && !it.by.is_stranger(self.authority.now())
+                && place(it) > place(record)
+        });
+        let (mut stack, mut next) = (vec![record.clone()], 0);
+        while let Some(below) = stack.get(next).map(|it| change(it, path).map(|it| it.after)) {
+            stack.extend(others.extract_if(.., |it| below.is_some() && change(it, path).map(|it| it.before) == below));
+            next += 1;
+        }
+        stack.iter().skip(1).filter(undoes).find_map(|other| {
+            let (window, nothing) = (self.window_beside(other, line).min(window), Landing::default());
+            let replay = Replay::new(self.git, &nothing, &[]);
+            let arrival = |(path, file): (&GitPath, &ChangedFile)| {
+                let has = |version: &_| replay.contains(version, &file.change());
+                line.changes(path, window).find(|(_, step)| has(&step.after) && !has(&step.before)).map(|it| it.0)
+            };
+            let depth = other.files.iter().filter(|(path, _)| !record.files.contains_key(path)).find_map(arrival);
+            let depth = depth.or_else(|| line.merging(path, &change(record, path)?, window))?;
+            (!line.at(depth)?.changes.contains_key(path) && !line.was_seen(depth, record.stamp())).then_some(depth)
+        })
+    }
+}
