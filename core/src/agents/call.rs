@@ -2,7 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::zones::Access;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, zones::Access};
+
+/// An agent's session, and the prompt that it is working on if the harness says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    pub session: Digest,
+    pub prompt: Option<Digest>,
+}
+
+impl Turn {
+    /// Whether a person has sent a prompt since `earlier`. No event marks the end of a turn that was interrupted.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        self.session == earlier.session && self.prompt.zip(earlier.prompt).is_some_and(|(now, then)| now != then)
+    }
+}
 
 /// The caller's answers about the machine, for the paths that an agent resolves against the disk or the environment.
 pub struct Host {

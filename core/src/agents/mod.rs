@@ -26,7 +26,7 @@ mod windsurf;
 
 pub(crate) use agent::{Entries, EntryFormat, FailClosed, Grouping, JsonEntry, Mcp, McpFormat, SHARED_MCP};
 pub use agent::{Report, UserSettings};
-pub use call::{Action, Event, Host, Phase, Search, Touch};
+pub use call::{Action, Event, Host, Phase, Search, Touch, Turn};
 pub(crate) use claude::NEWER_EVENTS;
 pub use fields::Fields;
 pub use payload::ToolCall;

@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::{
     agent::{NoAction, Tool},
-    call::{Action, Event, Host, Phase},
+    call::{Action, Event, Host, Phase, Turn},
     fields::Fields,
     registry::Harness,
     results, tools, unknown,
 };
-use crate::{Digest, Span, guard::contain::Turn, limits, secrets};
+use crate::{Digest, Span, limits, secrets};
 
 /// What a payload says about a call.
 #[derive(Clone, Debug, PartialEq, Eq)]

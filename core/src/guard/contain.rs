@@ -1,11 +1,10 @@
 //! The rules of containment: which changes of a shell command are put back, and which command answers for a change.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{GrantState, Guard, Reserved};
 use crate::{
-    Digest, Failure, Span, State, Time, limits, paths,
+    Failure, Span, State, Time, limits, paths,
     setup::{guard_files, is_guard_file, only_setup_changed},
     zones::{Access, Pattern},
 };
@@ -91,20 +90,6 @@ impl Doubt {
 /// switch the hook off, and a secret of which no other copy may exist.
 pub fn matters_though_ignored(path: &str, is_secret: bool, was_there: bool) -> bool {
     is_guard_file(path) || (is_secret && was_there)
-}
-
-/// An agent's session, and the prompt that it is working on if the harness says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Turn {
-    pub session: Digest,
-    pub prompt: Option<Digest>,
-}
-
-impl Turn {
-    /// Whether a person has sent a prompt since `earlier`. No event marks the end of a turn that was interrupted.
-    pub fn follows(&self, earlier: &Self) -> bool {
-        self.session == earlier.session && self.prompt.zip(earlier.prompt).is_some_and(|(now, then)| now != then)
-    }
 }
 
 /// Whether a change came while a call waited for permission: after its `start`, but well before the time that it `took`.

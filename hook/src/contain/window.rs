@@ -8,10 +8,8 @@ use std::{
 use cycle_core::{
     Digest, Time,
     agents::Harness,
-    guard::{
-        contain::{self, Turn},
-        origin::GitUse,
-    },
+    agents::Turn,
+    guard::{contain, origin::GitUse},
 };
 use cycle_refs::{Error, Repo, Result};
 use serde::{Deserialize, Serialize};
