@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Approved, MIGRATION, landings::land, submitted};
+use super::{Approved, MIGRATION, landings::land, same_lines::with_a_reviewers_commit, submitted};
 use crate::support::{Place, Run, World};
 
 const SECRET: &str = "KEY=a-made-up-value\n";
@@ -151,4 +151,11 @@ fn with_a_clone_the_verifier_finds_a_change_or_a_withdrawal_that_was_left_out() 
 fn the_verifier_confirms_the_frozen_board_with_a_passkey() {
     let reader = World::new().frozen("2/protected.bundle");
     verify(&evidence(&reader, "evidence", &["--offline"]), Some(&reader)).ok().says("passkey");
+}
+
+#[test]
+#[ignore = "needs OpenSSH, and python3 with the libraries that verify.py declares"]
+fn the_verifier_confirms_the_rest_of_a_record() {
+    let folder = evidence(&with_a_reviewers_commit(), "evidence", &[]);
+    verify(&folder, None).ok().says("row 1: confirmed").says("row 2: confirmed");
 }

@@ -72,8 +72,8 @@ fn a_child_that_merged_the_trunk_can_be_submitted_again() {
     require_all_on_time(&dev);
 }
 
-#[test]
-fn a_sign_off_covers_a_reviewers_commit_on_top_of_a_submission() {
+/// The trunk gets a submission's commit, and a reviewer's on the same line, which the owner has signed off.
+pub fn with_a_reviewers_commit() -> Place {
     let dev = with_invoice(&World::new());
     let owner = dev.world.member(&dev, "owner");
     submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
@@ -88,7 +88,12 @@ fn a_sign_off_covers_a_reviewers_commit_on_top_of_a_submission() {
     owner.ok(&["sign-off", "reviewed", "--yes", "--sync"]);
     check(&dev, &[]).ok();
     dev.git(&["push", "--quiet", "origin", "HEAD:main"]);
-    require_all_on_time(&dev);
+    dev
+}
+
+#[test]
+fn a_sign_off_covers_a_reviewers_commit_on_top_of_a_submission() {
+    require_all_on_time(&with_a_reviewers_commit());
 }
 
 #[test]
