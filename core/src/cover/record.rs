@@ -111,7 +111,7 @@ impl Record {
     }
 
     /// What each of its commits does to `path`, the oldest first.
-    pub fn steps_of<'a>(&'a self, path: &'a GitPath) -> impl Iterator<Item = FileChange> {
+    pub(super) fn steps_of<'a>(&'a self, path: &'a GitPath) -> impl Iterator<Item = FileChange> {
         self.steps.iter().filter(|step| step.path == path.text()).map(ChangedFile::change)
     }
 

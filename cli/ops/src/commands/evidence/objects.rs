@@ -93,9 +93,6 @@ impl<'a> Selection<'a> {
             ids.try_for_each(|id| self.add_blob(id.clone(), is_closed))?;
         }
         for record in &basis.cover.records {
-            for step in record.steps_of(&basis.path) {
-                blobs(&step).try_for_each(|id| self.add_blob(id.clone(), is_closed))?;
-            }
             for file in record.changes_for(&basis.path) {
                 let is_closed = is_closed || (file.path != row.path && self.is_closed(&file.path, row));
                 blobs(&file.change()).try_for_each(|id| self.add_blob(id.clone(), is_closed))?;
