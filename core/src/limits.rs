@@ -62,6 +62,8 @@ pub const SYNCED_RECORDS: usize = 500;
 pub(crate) const MERGES_OF_PATH: usize = 2000;
 /// The most commits in a row that `audit` takes for one rebased landing.
 pub const REBASED_COMMITS: usize = 100;
+/// The largest file for which a record holds the digest of its edit.
+pub const EDITED_FILE_BYTES: usize = 1 << 20;
 /// The largest file that is merged or shown, to compare it with a record.
 pub const MERGED_FILE_BYTES: usize = 64 << 20;
 /// The most that git may list of one change or one history.

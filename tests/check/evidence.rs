@@ -4,7 +4,13 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Approved, MIGRATION, landings::land, same_lines::with_a_reviewers_commit, submitted};
+use super::{
+    Approved, MIGRATION,
+    landings::{land, require_all_on_time, squash_onto},
+    lost_blobs::with_a_rebased_child,
+    same_lines::with_a_reviewers_commit,
+    submitted,
+};
 use crate::support::{Place, Run, World};
 
 const SECRET: &str = "KEY=a-made-up-value\n";
@@ -157,5 +163,15 @@ fn the_verifier_confirms_the_frozen_board_with_a_passkey() {
 #[ignore = "needs OpenSSH, and python3 with the libraries that verify.py declares"]
 fn the_verifier_confirms_the_rest_of_a_record() {
     let folder = evidence(&with_a_reviewers_commit(), "evidence", &[]);
+    verify(&folder, None).ok().says("row 1: confirmed").says("row 2: confirmed");
+}
+
+#[test]
+#[ignore = "needs OpenSSH, and python3 with the libraries that verify.py declares"]
+fn the_verifier_confirms_an_edit_whose_blobs_are_gone() {
+    let (dev, _) = with_a_rebased_child();
+    squash_onto(&dev, "main");
+    require_all_on_time(&dev);
+    let folder = evidence(&dev.world.clone_as("skeptic"), "evidence", &[]);
     verify(&folder, None).ok().says("row 1: confirmed").says("row 2: confirmed");
 }

@@ -8,6 +8,7 @@ mod fresh;
 mod hosts;
 mod jobs;
 mod landings;
+mod lost_blobs;
 mod releases;
 mod renames;
 mod same_lines;

@@ -16,7 +16,7 @@ use crate::event::{FileChange, GitPath};
 
 /// Over how many earlier commits to one file a rebase may have spread a record's change.
 pub(super) const SPREAD: usize = 16;
-/// In how many commits to one file a record is sought whose blob the host has pruned. Each try is a merge.
+/// From how many commits to one file a blob that the host has pruned is rebuilt. Each try is a merge.
 const PRUNED: usize = 24;
 
 /// For each path whose change has arrived, the depths of the commits that brought it, the oldest first.
@@ -49,7 +49,7 @@ impl Judge<'_> {
 
     /// A close says where the work landed, also if it was altered on the way or its blobs are gone.
     fn closed_at(&self, record: &Record, line: &Line) -> Option<usize> {
-        record.closed_at().filter_map(|head| line.depth_of(head)).find(|it| *it < self.window(record, line))
+        record.closed_at().filter_map(|(_, head)| line.depth_of(head)).find(|it| *it < self.window(record, line))
     }
 
     /// Whether the record had landed before the newest `count` commits of `line`.
@@ -214,9 +214,6 @@ impl Judge<'_> {
             if steps.len() == 1 && replay.is_lost(&change.before) {
                 self.recover_old_side(record, change, line);
             }
-            if replay.is_lost(&change.after) && steps.len() > PRUNED {
-                return None;
-            }
             // An earlier commit is somebody else's, unless the record names it as a step.
             let is_own = |start: &usize| {
                 let (earlier, before) = (&steps[*start].1, steps[*start].1.before.clone());
@@ -225,14 +222,20 @@ impl Judge<'_> {
                     || replay.is_step_of(record, path, earlier, &FileChange { before, after: step.after.clone() }, true)
             };
             let starts = (steps.len().saturating_sub(SPREAD + 1)..steps.len()).rev().take_while(is_own);
+            let is_same_edit =
+                starts.clone().any(|start| replay.is_same_edit(record, change, &steps[start].1.before, &step.after));
+            if !is_same_edit && replay.is_lost(&change.after) && steps.len() > PRUNED {
+                record.edits.get(change)?;
+                continue;
+            }
             let gives = |start: &usize| {
                 let before = &steps[*start].1.before;
-                *before != step.after && replay.gives(before, change, &step.after)
+                *before != step.after && replay.gives(record, before, change, &step.after)
             };
             if replay.is_lost(&change.after) && !starts.clone().any(|start| gives(&start)) {
                 replay.recover_from_parts(change, &step);
             }
-            if replay.contains(&step.after, change) && !replay.contains(&step.before, change) {
+            if is_same_edit || (replay.contains(&step.after, change) && !replay.contains(&step.before, change)) {
                 // The earliest of the record's own steps. One that names none begins where its old side is, or as late as it can.
                 let giving: Vec<_> = starts.filter(gives).collect();
                 let exact = giving.iter().find(|start| steps[**start].1.before == change.before);

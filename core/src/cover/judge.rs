@@ -16,7 +16,7 @@ use super::{
     rules::{Need, Rules},
 };
 use crate::{
-    EventId, Failure, Mode, Source, Time,
+    EventId, Failure, Mode, Time,
     access::Maps,
     authority::{Authority, Gap, Roster},
     event::{Body, Entry, Event, FileChange, GitPath},
@@ -123,10 +123,10 @@ impl<'a> Judge<'a> {
     pub(super) fn deleted_branches(&self, record: &Record, line: &Line) -> Vec<Line<'a>> {
         let is_gone = |name: &String| *name != line.name && self.protected.iter().all(|it| it.name != *name);
         let mut found = Vec::new();
-        for close in record.task.audits.iter().filter(|it| it.closing.diff.source == Source::History) {
-            let tips = record.stamp_of(close.event).tips.into_iter().flat_map(|tips| &tips.commits);
-            let is_elsewhere = || close.closing.diff.head.as_deref().is_some_and(|it| line.depth_of(it).is_none());
-            let tips = tips.filter(|(name, tip)| is_gone(name) && is_elsewhere() && line.after(tip).is_some());
+        for (close, head) in record.closed_at() {
+            let tips = record.stamp_of(close).tips.into_iter().flat_map(|tips| &tips.commits);
+            let tips =
+                tips.filter(|(name, tip)| is_gone(name) && line.depth_of(head).is_none() && line.after(tip).is_some());
             found.extend(tips.map(|(name, tip)| Line::new(name, Some(tip), self.git)));
         }
         found

@@ -9,6 +9,7 @@
 //! |---|---|
 //! | `ancestry` | Which parent of a merge did a branch come from? |
 //! | `line` | Which commits are on a branch, and which of them had an event's signer seen? |
+//! | `edit` | Are two changes the same edit of different versions? |
 //! | `replay` | Do these records give this content? |
 //! | `arrival` | Where on a branch did a record land? |
 //! | `on_top` | Which records were made on top of another, and may hide it? |
@@ -25,6 +26,7 @@ mod ancestry;
 mod anchor;
 mod arrival;
 pub mod diff;
+mod edit;
 mod judge;
 mod line;
 mod merged;
@@ -41,6 +43,7 @@ mod walk;
 
 pub use ancestry::{Parents, line_parents};
 pub(crate) use anchor::unsigned_change;
+pub use edit::edit_digest;
 pub use judge::Judge;
 pub use line::Line;
 pub use merged::TaskLanding;

@@ -1,12 +1,15 @@
 //! A record: a signed list of file changes, in a submission, a close or a sign-off.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    rc::Rc,
+};
 
 use serde::Serialize;
 
 use super::{diff::is_guarded, line::Stamp};
 use crate::{
-    Actor, EventId, Source, Time,
+    Actor, Digest, EventId, Source, Time,
     event::{ChangedFile, Diff, FileChange, GitPath, Unlisted},
     task::{Grant, Submitted, Task},
 };
@@ -38,6 +41,8 @@ pub struct Record {
     pub(super) files: BTreeMap<GitPath, ChangedFile>,
     pub(super) unlisted: Option<Unlisted>,
     pub(super) steps: Vec<ChangedFile>,
+    /// The digest of each of those changes that has one.
+    pub(super) edits: HashMap<FileChange, Digest>,
     pub(super) grant: Option<EventId>,
     /// The edits of the goal and the non-goals that it was signed under.
     pub(super) intent: Vec<EventId>,
@@ -61,6 +66,12 @@ impl Record {
                 files: diff.files.iter().map(|file| (file.git_path(), file.clone())).collect(),
                 unlisted: diff.unlisted.clone(),
                 steps: diff.steps.clone(),
+                edits: diff
+                    .files
+                    .iter()
+                    .chain(&diff.steps)
+                    .filter_map(|it| it.edit.map(|edit| (it.change(), edit)))
+                    .collect(),
                 grant: None,
                 intent: Vec::new(),
                 has_guard_change: false,
@@ -138,10 +149,10 @@ impl Record {
         self.files.iter().filter(|(_, file)| !has_any || is_guarded(file)).map(|(path, _)| path.clone()).collect()
     }
 
-    /// The last commit of each landing that a close of its task names.
-    pub(super) fn closed_at(&self) -> impl Iterator<Item = &str> {
-        let diffs = self.task.audits.iter().map(|audit| &audit.closing.diff);
-        diffs.filter(|diff| diff.source == Source::History).filter_map(|diff| diff.head.as_deref())
+    /// Each close of its task that names a landing, with that landing's last commit.
+    pub(super) fn closed_at(&self) -> impl Iterator<Item = (EventId, &str)> {
+        let closes = self.task.audits.iter().filter(|audit| audit.closing.diff.source == Source::History);
+        closes.filter_map(|audit| Some((audit.event, audit.closing.diff.head.as_deref()?)))
     }
 
     /// Whether it holds only the new blobs, and leaves the old side to its base commit.

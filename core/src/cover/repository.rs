@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use crate::{
-    Time,
+    Digest, Time,
     event::{ChangedFile, Entry, FileChange, GitPath},
 };
 
@@ -21,6 +21,9 @@ pub trait Repository {
 
     /// The id of the three-way merge of these blobs, if it is clean. That blob is here from then on.
     fn merge(&self, base: &str, ours: &str, theirs: &str) -> Option<String>;
+
+    /// The [digest of the edit](super::edit_digest) between two blobs, if both are here and small enough.
+    fn edit(&self, from: &str, to: &str) -> Option<Digest>;
 
     /// Seeks the blob `wanted` among those that take `from` part of the way to `to`, by a choice among the hunks of that
     /// change. If it is one of them, it is here from then on.

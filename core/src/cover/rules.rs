@@ -83,7 +83,7 @@ impl Rules<'_> {
     fn yields_to_close(&self, record: &Record, step: &Step) -> bool {
         let is_holders =
             step.by.as_ref().is_some_and(|by| by.key == record.by.key || by.is_same_person(&record.by, self.today));
-        let names_it = |head| {
+        let names_it = |(_, head)| {
             let depths = self.point.line.depth_of(head).zip(self.point.span);
             depths.is_some_and(|(closed, (_, last))| (closed..closed + limits::REBASED_COMMITS).contains(&last))
         };

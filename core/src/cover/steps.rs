@@ -45,17 +45,19 @@ impl Replay<'_> {
     /// Whether the old side of `wanted` has the first few of the record's commits, and the rest give its new side. That
     /// counts only if the `whole` change conflicts there, as it does when the later commits edit the same lines.
     pub(super) fn completes(&self, record: usize, path: &GitPath, whole: &FileChange, wanted: &FileChange) -> bool {
-        let mut steps = self.records[record].steps_of(path).peekable();
+        let record = &self.records[record];
+        let mut steps = record.steps_of(path).peekable();
         let Some(start) = steps.peek().map(|first| first.before.clone()) else { return false };
         let gives_rest = steps.filter(|step| step.after != whole.after && step.after != start).any(|step| {
             self.contains(&wanted.before, &FileChange { before: start.clone(), after: step.after.clone() })
                 && self.gives(
+                    record,
                     &wanted.before,
                     &FileChange { before: step.after, after: whole.after.clone() },
                     &wanted.after,
                 )
         });
-        gives_rest && self.apply(&wanted.before, whole, &[]).is_none()
+        gives_rest && self.apply(record, &wanted.before, whole, &[]).is_none()
     }
 
     /// Whether `change` leads to a version between the record's commits, as they are or after a clean rebase. `whole` is
@@ -79,9 +81,9 @@ impl Replay<'_> {
                 (steps[0].change().before, record.files.get(&steps[0].git_path()).map(|it| it.change().after));
             let leads_there = |step: FileChange| {
                 let from = |before: &Version| FileChange { before: before.clone(), after: step.after.clone() };
-                self.gives(&change.before, &step, &change.after)
-                    || self.gives(&whole.before, &from(&first), &change.after)
-                    || last.as_ref().is_some_and(|last| self.gives(&whole.after, &from(last), &change.after))
+                self.gives(record, &change.before, &step, &change.after)
+                    || self.gives(record, &whole.before, &from(&first), &change.after)
+                    || last.as_ref().is_some_and(|last| self.gives(record, &whole.after, &from(last), &change.after))
             };
             let is_exact =
                 |step: &FileChange| step.after == change.after && (lands_here || step.before == change.before);
@@ -98,7 +100,7 @@ impl Case<'_> {
         let replay = Replay::new(self.judge.git, self.landing, &[]);
         let is_used = |record: &Record| used.iter().any(|it| it.event == record.event);
         let names_it = |record: &&Rc<Record>| {
-            let is_whole = |file: &ChangedFile| replay.gives(&change.before, &file.change(), &change.after);
+            let is_whole = |file: &ChangedFile| replay.gives(record, &change.before, &file.change(), &change.after);
             let is_last = || record.stamp().tips.is_none() || record.files.get(path).is_some_and(is_whole);
             replay.is_step_of(record, path, change, &replay.sides(path), is_used(record))
                 || (is_used(record) && is_last())

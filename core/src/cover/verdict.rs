@@ -284,7 +284,8 @@ impl Trial<'_> {
             signed.task.all_submissions().filter(|it| since.contains(&it.event) && rules.binds(signed, it.event));
         let (Some(again), Some(own)) = (again.next_back(), signed.files.get(path)) else { return Ok(()) };
         let sides = self.replay.sides(path);
-        let gives = |change: &FileChange| self.replay.apply(&sides.before, change, std::slice::from_ref(&sides.after));
+        let gives =
+            |change: &FileChange| self.replay.apply(signed, &sides.before, change, std::slice::from_ref(&sides.after));
         let is_same = |file: &crate::event::ChangedFile| {
             file.git_path() == *path
                 && (file.blob == own.blob || gives(&file.change()).is_some_and(|it| Some(it) == gives(&own.change())))

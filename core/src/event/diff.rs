@@ -62,7 +62,7 @@ pub struct Entry {
 }
 
 /// Both sides of a change to one path. `None` is no file.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FileChange {
     pub before: Option<Entry>,
     pub after: Option<Entry>,
@@ -94,6 +94,9 @@ pub struct ChangedFile {
     /// The bytes of a path that is not UTF-8, in hex.
     #[serde(default, skip_serializing_if = "is_default")]
     pub path_hex: Option<String>,
+    /// The [digest of the edit](crate::cover::edit_digest), which a rebase leaves the same.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub edit: Option<Digest>,
 }
 
 /// The files of a change that was too large to name in full.
@@ -130,7 +133,8 @@ impl ChangedFile {
         };
         let (mode, blob) = after.map(|entry| (entry.mode, entry.blob)).unzip();
         let path_hex = str::from_utf8(&path.0).is_err().then(|| HEXLOWER.encode(&path.0));
-        Self { path: path.text().into(), status, blob, zones: Vec::new(), observed: false, mode, before, path_hex }
+        let path = path.text().into();
+        Self { path, status, blob, zones: Vec::new(), observed: false, mode, before, path_hex, edit: None }
     }
 
     pub fn git_path(&self) -> GitPath {

@@ -92,7 +92,7 @@ fields! {
     }
     ImportedStep { note: Prose; at, state }
     Diff { files: Nested, unlisted: Nested, steps: Nested; source, base, head }
-    ChangedFile { path: Name, before: Nested; status, blob, zones, observed, mode, path_hex }
+    ChangedFile { path: Name, before: Nested; status, blob, zones, observed, mode, path_hex, edit }
     Entry { ; mode, blob }
     Unlisted { ; files, zones, digest, changes }
     Claim { text: Prose, cites: Nested; position }

@@ -91,6 +91,7 @@ pub fn diff(paths: &[&str]) -> Diff {
         mode: Some(FileMode::File),
         before: Some(Entry { mode: FileMode::File, blob: "0".repeat(40) }),
         path_hex: None,
+        edit: None,
     };
     let (base, head) = (Some("a".repeat(40)), Some("b".repeat(40)));
     Diff {

@@ -3,7 +3,8 @@
 use std::{cell::RefCell, collections::HashSet, rc::Rc};
 
 use cycle_core::{
-    cover::{Commit, Judge, Landing, Line, Record, Records, Repository},
+    Digest,
+    cover::{Commit, Judge, Landing, Line, Record, Records, Repository, edit_digest},
     gate::check::{self, Finding, Origin},
 };
 
@@ -64,6 +65,11 @@ impl Repository for Git {
         let merged: String = base.chars().zip(ours.chars()).zip(theirs.chars()).map(line).collect::<Option<_>>()?;
         self.lost.borrow_mut().remove(merged.as_str());
         Some(merged)
+    }
+
+    fn edit(&self, from: &str, to: &str) -> Option<Digest> {
+        let text = |id: &str| self.has_blob(id).then(|| id.bytes().flat_map(|line| [line, b'\n']).collect::<Vec<_>>());
+        edit_digest(&text(from)?, &text(to)?)
     }
 
     fn seek_part(&self, _: &str, _: &str, _: &str) {}

@@ -9,6 +9,7 @@ mod check;
 mod ci;
 mod close;
 mod cover;
+mod edit;
 mod envelope;
 mod flood;
 mod fold;

@@ -176,6 +176,7 @@ impl Team {
             mode: Some(FileMode::File),
             before: oid(&format!("old {path}")).map(|blob| Entry { mode: FileMode::File, blob }),
             path_hex: None,
+            edit: None,
             path,
         };
         let files = paths.into_iter().map(file).collect();

@@ -7,7 +7,8 @@ use std::{
 };
 
 use cycle_core::{
-    cover::{Commit, Repository},
+    Digest,
+    cover::{Commit, Repository, edit_digest},
     event::{Entry, FileMode, GitPath},
     limits,
 };
@@ -37,6 +38,7 @@ pub struct History<'a> {
     /// By the name that each was asked for under.
     trees: RefCell<HashMap<String, Option<Tree>>>,
     merges: RefCell<HashMap<[String; 3], Option<String>>>,
+    edits: RefCell<HashMap<[String; 2], Option<Digest>>>,
     sought: RefCell<HashSet<[String; 3]>>,
     renames: RefCell<HashMap<[String; 2], Renames>>,
     commits: RefCell<HashMap<Vec<String>, Rc<[Commit]>>>,
@@ -45,8 +47,9 @@ pub struct History<'a> {
 impl Lines<'_> {
     /// Runs `rule`, whose result stands only if git answered all that it asked.
     pub fn judging<T>(&self, rule: impl FnOnce(&History) -> T) -> Result<T> {
-        let (error, trees, merges, sought, renames, commits) = Default::default();
-        let history = History { objects: self.objects, lines: self, error, trees, merges, sought, renames, commits };
+        let (error, trees, merges, edits, sought, renames, commits) = Default::default();
+        let history =
+            History { objects: self.objects, lines: self, error, trees, merges, edits, sought, renames, commits };
         let result = rule(&history);
         history.error.into_inner().map_or(Ok(result), Err)
     }
@@ -165,6 +168,16 @@ impl History<'_> {
         Ok(merged)
     }
 
+    fn edited(&self, blobs: [&str; 2]) -> Result<Option<Digest>> {
+        let key = blobs.map(str::to_owned);
+        if let Some(edit) = self.edits.borrow().get(&key) {
+            return Ok(*edit);
+        }
+        let [old, new] = blobs.map(|id| self.objects.small_blob(id));
+        let Some((old, new)) = old?.zip(new?) else { return Ok(None) };
+        Ok(*self.edits.borrow_mut().entry(key).or_insert(edit_digest(&old, &new)))
+    }
+
     fn find_commit(&self, id: &str, tip: &str) -> Result<bool> {
         if is_id(id) && self.objects.repo.is_shallow() && self.objects.commit(id)?.is_none() {
             self.objects.unshallow(tip, TOO_SHALLOW)?;
@@ -211,6 +224,10 @@ impl Repository for History<'_> {
 
     fn merge(&self, base: &str, ours: &str, theirs: &str) -> Option<String> {
         self.keep(self.merged([base, ours, theirs]))
+    }
+
+    fn edit(&self, from: &str, to: &str) -> Option<Digest> {
+        self.keep(self.edited([from, to]))
     }
 
     fn seek_part(&self, from: &str, to: &str, wanted: &str) {

@@ -12,6 +12,7 @@ use std::{
 
 use super::{
     diff::{digest, digest_of_changes},
+    edit::edit_between,
     record::{Record, RecordKind},
     repository::{Landing, Repository},
 };
@@ -148,18 +149,35 @@ impl<'a> Replay<'a> {
         })
     }
 
-    /// What merging `change` into `onto` gives. The forward merge is always run, or a version that silently drops
-    /// the base's own change would pass.
-    pub(super) fn apply(&self, onto: &Version, change: &FileChange, hints: &[Version]) -> Option<Version> {
-        if *onto != change.before {
-            self.recover(change, onto, hints);
-        }
-        self.merge(&change.before, onto, &change.after)
+    /// Whether going from `from` to `to` makes the edit that the record names for `change`. That takes none of its blobs.
+    pub(super) fn is_same_edit(&self, record: &Record, change: &FileChange, from: &Version, to: &Version) -> bool {
+        let [base, ours, theirs, result] =
+            [&change.before, from, &change.after, to].map(|it| it.as_ref().map(|it| it.mode));
+        record.edits.get(change).is_some_and(|edit| {
+            trivially(&base, &ours, &theirs) == Some(&result) && edit_between(self.git, from, to) == Some(*edit)
+        })
     }
 
-    /// Whether merging `change` into `onto` gives `wanted`.
-    pub(super) fn gives(&self, onto: &Version, change: &FileChange, wanted: &Version) -> bool {
-        self.apply(onto, change, std::slice::from_ref(wanted)).as_ref() == Some(wanted)
+    /// What the record's `change` makes of `onto`: the one of `hints` that has the same edit, or else their merge. A
+    /// recovered blob is still merged forward, or a version that silently drops the base's own change would pass.
+    pub(super) fn apply(
+        &self,
+        record: &Record,
+        onto: &Version,
+        change: &FileChange,
+        hints: &[Version],
+    ) -> Option<Version> {
+        if *onto == change.before {
+            return Some(change.after.clone());
+        }
+        self.recover(change, onto, hints);
+        let edited = hints.iter().find(|to| self.is_same_edit(record, change, onto, to));
+        edited.cloned().or_else(|| self.merge(&change.before, onto, &change.after))
+    }
+
+    /// Whether the record's `change` makes `wanted` of `onto`.
+    pub(super) fn gives(&self, record: &Record, onto: &Version, change: &FileChange, wanted: &Version) -> bool {
+        self.apply(record, onto, change, std::slice::from_ref(wanted)).as_ref() == Some(wanted)
     }
 
     /// Whether `version` has `change` in it already.
@@ -185,10 +203,10 @@ impl<'a> Replay<'a> {
 
     /// Most landings are exactly what some records hold, and most of the rest are one record after a clean merge.
     fn simple(&self, wanted: &FileChange, steps: &[(usize, FileChange)], through: Option<usize>) -> Option<Vec<usize>> {
-        let mut alone = steps.chunks(1).filter(|step| through.is_none_or(|through| through == step[0].0));
         let last = Some(std::slice::from_ref(&wanted.after));
-        self.search(wanted, steps, through, None)
-            .or_else(|| alone.find_map(|step| self.search(wanted, step, through, last)))
+        self.search(wanted, steps, through, None).or_else(|| {
+            alone(steps, through).find_map(|step| self.search(wanted, std::slice::from_ref(step), through, last))
+        })
     }
 
     /// [`Self::chain`], without trying to merge several records.
@@ -214,8 +232,9 @@ impl<'a> Replay<'a> {
             self.merged(path, wanted, steps.clone(), through).or_else(|| self.stacked(path, wanted, &steps, through))
         });
         chain.or_else(|| {
-            let mut alone = steps.iter().filter(|(record, _)| through.is_none_or(|it| it == *record));
-            alone.find(|(record, whole)| self.completes(*record, path, whole, wanted)).map(|it| vec![it.0])
+            alone(&steps, through)
+                .find(|(record, whole)| self.completes(*record, path, whole, wanted))
+                .map(|it| vec![it.0])
         })
     }
 
@@ -236,7 +255,7 @@ impl<'a> Replay<'a> {
     fn in_order(&self, wanted: &FileChange, steps: &[(usize, FileChange)]) -> Option<Vec<usize>> {
         let (mut here, mut used) = (wanted.before.clone(), Vec::new());
         for (record, change) in steps {
-            if let Some(next) = self.apply(&here, change, &[]).filter(|next| *next != here) {
+            if let Some(next) = self.apply(&self.records[*record], &here, change, &[]).filter(|next| *next != here) {
                 here = next;
                 used.push(*record);
                 if here == wanted.after {
@@ -289,7 +308,11 @@ impl<'a> Replay<'a> {
                 continue;
             }
             search.budget.set(search.budget.get().checked_sub(1)?);
-            let Some(next) = self.apply(&here, change, search.hints).filter(|next| *next != here) else { continue };
+            let Some(next) =
+                self.apply(&self.records[*record], &here, change, search.hints).filter(|next| *next != here)
+            else {
+                continue;
+            };
             used.push(*record);
             let is_through = search.through.is_none_or(|through| used.contains(&through));
             if next == *search.to && is_through {
@@ -315,6 +338,11 @@ impl<'a> Replay<'a> {
         let others = self.holders(path).filter(|it| *it != record && self.records[*it].kind == RecordKind::SignOff);
         others.filter(|other| self.change(*other, path) == own || (gives_alone && gives(*other))).collect()
     }
+}
+
+/// The steps that could be a chain by themselves.
+fn alone(steps: &[(usize, FileChange)], through: Option<usize>) -> impl Iterator<Item = &(usize, FileChange)> {
+    steps.iter().filter(move |(record, _)| through.is_none_or(|it| it == *record))
 }
 
 /// The result of a merge in which at most one side changed.

@@ -77,7 +77,8 @@ impl Replay<'_> {
                 let as_one_file = FileChange { before: gone.before.clone(), after: landed.after.clone() };
                 // As an edit, the new file has an old side from which its blob can be rebuilt.
                 self.recover_all(old, &[(record, edit.clone())], &as_one_file);
-                let renamed = self.apply(&gone.before, &edit, std::slice::from_ref(&landed.after))?;
+                let renamed =
+                    self.apply(&self.records[record], &gone.before, &edit, std::slice::from_ref(&landed.after))?;
                 let edits = self.edits_of(old, new, record);
                 let of_base = FileChange { before: deleted.before.clone(), after: gone.before.clone() };
                 let has_bases = of_base.before != of_base.after && self.contains(&landed.after, &of_base);

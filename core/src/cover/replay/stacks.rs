@@ -63,7 +63,7 @@ impl Replay<'_> {
         }
         let mut before = wanted.before.clone();
         for (other, change) in steps {
-            let after = self.apply(&before, &change, &[])?;
+            let after = self.apply(&self.records[other], &before, &change, &[])?;
             if other == record {
                 return Some(FileChange { before, after });
             }

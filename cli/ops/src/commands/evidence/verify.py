@@ -517,6 +517,28 @@ def merge(ours: Version, base: Version, theirs: Version) -> list[Version]:
     return [] if done.returncode else [(mode, blob)]
 
 
+@cache
+def edit_digest(before: str, after: str) -> str:
+    old, new = (re.findall(b"[^\n]*\n|[^\n]+", content(blob, "blob")) for blob in (before, after))
+    in_old, in_new, place = Counter(old), Counter(new), {line: j for j, line in enumerate(new)}
+    marks = [(line, i, place[line]) for i, line in enumerate(old) if in_old[line] == in_new[line] == 1]
+    digest, above, top_i, top_j = blake3(), b"", 0, 0
+    for below, i, j in [*marks, (b"", len(old), len(new))]:
+        if j >= top_j:
+            parts = above, b"".join(old[top_i:i]), b"".join(new[top_j:j]), below
+            if parts[1] != parts[2]:
+                digest.update(b"".join(b"%d:%s" % (len(part), part) for part in parts))
+            above, top_i, top_j = below, i + 1, j + 1
+    return digest.hexdigest()
+
+
+def is_same_edit(f: Json, ours: Version, result: Version) -> bool:
+    if not (f.get("edit") and ours and result and {ours[0], result[0]} <= {"100644", "100755"}):
+        return False
+    mode = f["mode"] if ours[0] == f["before"]["mode"] else ours[0]
+    return result[0] == mode and ours[1] != result[1] and bool(f["edit"] == edit_digest(ours[1], result[1]))
+
+
 class Row:
     def __init__(self, row: Json, landing: Json) -> None:
         self.row, self.path, self.zone, self.commit = row, row["path"], row["zone"], row["commit"]
@@ -586,8 +608,9 @@ class Row:
         if not own and diff_of(record).get("unlisted"):
             raise Beyond("a record only counts the file in `unlisted`")
         results = []
-        for old, new in (sides(record, f) for f in own or self.others(record, "M")):
-            results += merge(present, old, new)
+        for file in own or self.others(record, "M"):
+            (old, new), end = sides(record, file), version(self.at.last, self.path)
+            results += [end] if present != old and is_same_edit(file, present, end) else merge(present, old, new)
             if not results and not new and self.others(record, "A"):
                 results.append(None)
             if not results and not old:
