@@ -64,6 +64,12 @@ pub(crate) const MERGES_OF_PATH: usize = 2000;
 pub const REBASED_COMMITS: usize = 100;
 /// The largest file for which a record holds the digest of its edit.
 pub const EDITED_FILE_BYTES: usize = 1 << 20;
+/// How many parts of a file such an edit may change. Each is about a line, and takes some microseconds.
+pub const EDIT_PARTS: usize = 5000;
+/// For how many files and steps a record holds one.
+pub const EDITS_OF_RECORD: usize = 256;
+/// Among how many records those are sought whose edits add up to one change. Each doubles the number of sums.
+pub const SUMMED_RECORDS: usize = 12;
 /// The largest file that is merged or shown, to compare it with a record.
 pub const MERGED_FILE_BYTES: usize = 64 << 20;
 /// The most that git may list of one change or one history.

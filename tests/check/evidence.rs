@@ -169,9 +169,9 @@ fn the_verifier_confirms_the_rest_of_a_record() {
 #[test]
 #[ignore = "needs OpenSSH, and python3 with the libraries that verify.py declares"]
 fn the_verifier_confirms_an_edit_whose_blobs_are_gone() {
-    let (dev, _) = with_a_rebased_child();
+    let (dev, _) = with_a_rebased_child(false);
     squash_onto(&dev, "main");
     require_all_on_time(&dev);
     let folder = evidence(&dev.world.clone_as("skeptic"), "evidence", &[]);
-    verify(&folder, None).ok().says("row 1: confirmed").says("row 2: confirmed");
+    verify(&folder, None).ok().says("row 1: confirmed");
 }

@@ -13,7 +13,7 @@ fn edit(dev: &Place, old: &str, new: &str) {
 }
 
 /// Lands a task that edits line 18, and returns to the branch that was checked out.
-fn move_the_trunk(dev: &Place) {
+pub fn move_the_trunk(dev: &Place) {
     let branch = dev.git(&["branch", "--show-current"]);
     submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[18])));
     squash_onto(dev, "main");
@@ -46,8 +46,7 @@ fn a_rebased_parent_closes_with_its_child_and_stays_covered_once_its_commits_are
     let dev = with_invoice(&World::new());
     let tasks = stack_on_a_rebased_parent(&dev, "line 2, rewritten");
     assert_eq!(tasks.map(|id| state_after_sync(&dev, &id)), ["done", "done"]);
-    dev.world.remote().git(&["gc", "--quiet", "--prune=now"]);
-    dev.world.clone_as("auditor").ok(&["audit"]);
+    require_all_on_time(&dev);
 }
 
 #[test]

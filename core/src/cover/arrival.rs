@@ -205,6 +205,7 @@ impl Judge<'_> {
     ) -> Option<Vec<usize>> {
         let (record, mut steps) = (&replay.records[0], Vec::<(usize, FileChange)>::new());
         let on_top = std::cell::LazyCell::new(|| self.with_those_on_top(record, std::slice::from_ref(path), line));
+        let nearest = std::cell::LazyCell::new(|| self.with_the_nearest(record, path));
         let built_on = std::cell::LazyCell::new(|| self.built_on(replay, path, change, line));
         for (depth, step) in history {
             if step == *change {
@@ -222,10 +223,10 @@ impl Judge<'_> {
                     || replay.is_step_of(record, path, earlier, &FileChange { before, after: step.after.clone() }, true)
             };
             let starts = (steps.len().saturating_sub(SPREAD + 1)..steps.len()).rev().take_while(is_own);
-            let is_same_edit =
-                starts.clone().any(|start| replay.is_same_edit(record, change, &steps[start].1.before, &step.after));
+            let since = |start: usize| FileChange { before: steps[start].1.before.clone(), after: step.after.clone() };
+            let is_same_edit = starts.clone().any(|start| replay.is_same_edit(record, change, &since(start)));
             if !is_same_edit && replay.is_lost(&change.after) && steps.len() > PRUNED {
-                record.edits.get(change)?;
+                record.edits.get(change).filter(|_| replay.is_lost(&change.before))?;
                 continue;
             }
             let gives = |start: &usize| {
@@ -254,8 +255,14 @@ impl Judge<'_> {
                 let (landing, records) = (line.sum([depth]), self.able_to_land(&on_top, line, depth));
                 Replay::new(self.git, &landing, &records).needs_first(path, &step)
             };
+            let is_in_sum = || {
+                let (landing, records) = (line.sum([depth]), self.able_to_land(&nearest, line, depth));
+                Replay::new(self.git, &landing, &records).sum_needs_first(path, &step)
+            };
             if !replay.contains(&step.before, change)
-                && ((on_top.len() > 1 && is_in_stack()) || built_on.iter().any(brings))
+                && ((on_top.len() > 1 && is_in_stack())
+                    || built_on.iter().any(brings)
+                    || (replay.has_lost_side(change) && is_in_sum()))
             {
                 return Some(vec![depth]);
             }

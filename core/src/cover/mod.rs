@@ -9,7 +9,7 @@
 //! |---|---|
 //! | `ancestry` | Which parent of a merge did a branch come from? |
 //! | `line` | Which commits are on a branch, and which of them had an event's signer seen? |
-//! | `edit` | Are two changes the same edit of different versions? |
+//! | `edit` | What identifies a change whose blobs are gone? |
 //! | `replay` | Do these records give this content? |
 //! | `arrival` | Where on a branch did a record land? |
 //! | `on_top` | Which records were made on top of another, and may hide it? |
@@ -43,7 +43,7 @@ mod walk;
 
 pub use ancestry::{Parents, line_parents};
 pub(crate) use anchor::unsigned_change;
-pub use edit::edit_digest;
+pub use edit::Edit;
 pub use judge::Judge;
 pub use line::Line;
 pub use merged::TaskLanding;

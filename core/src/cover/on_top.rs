@@ -36,6 +36,17 @@ impl Judge<'_> {
         able.map(|(_, record)| record.clone()).collect()
     }
 
+    /// The record, and the members' records of other tasks that name `path` and were signed at about the same time.
+    pub(super) fn with_the_nearest(&self, record: &Rc<Record>, path: &GitPath) -> Vec<Rc<Record>> {
+        let all = self.naming(path, usize::MAX);
+        let near = all.iter().skip(all.partition_point(|it| it.at < record.at).saturating_sub(SPREAD)).take(2 * SPREAD);
+        let mut others: Vec<_> = near
+            .filter(|it| it.task.subject != record.task.subject && !it.by.is_stranger(self.authority.now()))
+            .collect();
+        others.sort_by_key(|it| it.at.seconds().abs_diff(record.at.seconds()));
+        [record].into_iter().chain(others).cloned().collect()
+    }
+
     /// The record first. If members' records go on from its task's content at `paths`, those follow, with the others that
     /// were signed meanwhile: one squash may have brought them all, and hidden the record's own lines.
     pub(super) fn with_those_on_top(&self, record: &Rc<Record>, paths: &[GitPath], line: &Line) -> Vec<Rc<Record>> {

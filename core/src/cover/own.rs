@@ -148,9 +148,9 @@ impl Judge<'_> {
             };
             if let Some((record, submitted)) =
                 submission.and_then(|record| Some((record, replay.change(record, &path)?)))
-                && let Some(chain) = replay.chain(&path, &change, &[&others[..], &[record]].concat(), Some(record))
+                && gives(&change, &[&others[..], &[record]].concat(), Some(record))
             {
-                replace(replay.as_landed(&path, &change, &chain, record).unwrap_or(submitted));
+                replace(submitted);
                 return true;
             }
             let text = path.text().into_owned();

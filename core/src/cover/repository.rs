@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
+use super::edit::Edit;
 use crate::{
-    Digest, Time,
+    Time,
     event::{ChangedFile, Entry, FileChange, GitPath},
 };
 
@@ -22,8 +23,8 @@ pub trait Repository {
     /// The id of the three-way merge of these blobs, if it is clean. That blob is here from then on.
     fn merge(&self, base: &str, ours: &str, theirs: &str) -> Option<String>;
 
-    /// The [digest of the edit](super::edit_digest) between two blobs, if both are here and small enough.
-    fn edit(&self, from: &str, to: &str) -> Option<Digest>;
+    /// The edit that `change` makes, if its blobs are here and it has a digest.
+    fn edit(&self, change: &FileChange) -> Option<Edit>;
 
     /// Seeks the blob `wanted` among those that take `from` part of the way to `to`, by a choice among the hunks of that
     /// change. If it is one of them, it is here from then on.

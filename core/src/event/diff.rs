@@ -94,7 +94,7 @@ pub struct ChangedFile {
     /// The bytes of a path that is not UTF-8, in hex.
     #[serde(default, skip_serializing_if = "is_default")]
     pub path_hex: Option<String>,
-    /// The [digest of the edit](crate::cover::edit_digest), which a rebase leaves the same.
+    /// The [digest of the edit](crate::cover::Edit), which a rebase leaves the same.
     #[serde(default, skip_serializing_if = "is_default")]
     pub edit: Option<Digest>,
 }

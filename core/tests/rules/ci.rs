@@ -3,8 +3,7 @@
 use std::{cell::RefCell, collections::HashSet, rc::Rc};
 
 use cycle_core::{
-    Digest,
-    cover::{Commit, Judge, Landing, Line, Record, Records, Repository, edit_digest},
+    cover::{self, Commit, Judge, Landing, Line, Record, Records, Repository},
     gate::check::{self, Finding, Origin},
 };
 
@@ -18,6 +17,15 @@ pub struct Git {
     pub lost: RefCell<HashSet<&'static str>>,
     /// The trunk's commits since the records were made. The first is `1`, and comes after `0`.
     pub landed: Vec<Edit<'static>>,
+}
+
+/// Each line has its number before its letter.
+pub fn edit_of(change: &FileChange) -> cover::Edit {
+    let text =
+        |entry: &Entry| entry.blob.chars().zip(0..).map(|(line, at)| format!("{at}{line}\n")).collect::<String>();
+    let sides = [&change.before, &change.after].map(|side| side.as_ref().map(text));
+    let [old, new] = sides.each_ref().map(|text| Some((FileMode::File, text.as_ref()?.as_bytes())));
+    cover::Edit::between(old, new).unwrap()
 }
 
 pub fn entry(blob: &str) -> Option<Entry> {
@@ -67,9 +75,8 @@ impl Repository for Git {
         Some(merged)
     }
 
-    fn edit(&self, from: &str, to: &str) -> Option<Digest> {
-        let text = |id: &str| self.has_blob(id).then(|| id.bytes().flat_map(|line| [line, b'\n']).collect::<Vec<_>>());
-        edit_digest(&text(from)?, &text(to)?)
+    fn edit(&self, change: &FileChange) -> Option<cover::Edit> {
+        change.before.iter().chain(&change.after).all(|it| self.has_blob(&it.blob)).then(|| edit_of(change))
     }
 
     fn seek_part(&self, _: &str, _: &str, _: &str) {}

@@ -6,7 +6,7 @@ use cycle_core::cover::{Cover, Landing, Uncovered};
 
 use crate::{
     cast::*,
-    ci::{Edit, Git, entry},
+    ci::{Edit, Git, edit_of, entry},
 };
 
 const OTHER: &str = "src/billing/rate.rs";
@@ -31,9 +31,14 @@ impl Team {
 
     /// A new task of dev's that declares `zones` and submits `edits`.
     fn submits(&mut self, zones: &[&str], edits: &[Edit]) -> EventId {
+        self.submits_in_steps(zones, &[], edits)
+    }
+
+    /// The same, where its commits take these `steps`.
+    fn submits_in_steps(&mut self, zones: &[&str], steps: &[Edit], edits: &[Edit]) -> EventId {
         let task = self.0.file(&DEV.machine, answered("Work", zones));
         self.1.push(task);
-        self.submits_again(task, edits);
+        self.submits_diff(task, Diff { steps: changes(steps).files, ..changes(edits) });
         task
     }
 
@@ -114,6 +119,34 @@ fn a_record_covers_its_change_and_a_clean_merge_of_it_whether_or_not_its_blob_is
             assert_eq!(team.lands(&git, &[(BILLING, before, after)]), verdict, "{before} {after} {lost:?}");
         }
     }
+}
+
+/// [`changes`], where each file has the digest of the edit at the same position in `named`.
+fn with_edits(edits: &[Edit], named: &[Edit]) -> Diff {
+    let mut diff = changes(edits);
+    for (file, named) in diff.files.iter_mut().zip(changes(named).files) {
+        file.edit = Some(edit_of(&named.change()).digest());
+    }
+    diff
+}
+
+#[test]
+fn a_digest_needs_no_blob_and_has_only_the_authority_of_its_own_record() {
+    let (mut team, honest) = (Team::new(), [(BILLING, "aaaaa", "baaaa")]);
+    let [entitled, other] = [&["billing"][..], &[]].map(|zones| team.submits(zones, &[]));
+    team.submits_diff(entitled, with_edits(&honest, &honest));
+    team.submits_diff(other, with_edits(&honest, &[(BILLING, "aaaaa", "xaaaa")]));
+    let git = Git { lost: RefCell::new(["aaaaa", "baaaa"].into()), ..Git::default() };
+    let verdicts = ["baaac", "xaaac", "baaaa"].map(|after| team.lands(&git, &[(BILLING, "aaaac", after)]));
+    assert_eq!(verdicts, ["1", "refused", "none"]);
+}
+
+#[test]
+fn only_a_zoned_file_that_is_no_secret_gets_a_digest() {
+    let history = History::team(Mode::Governance);
+    let (mut diff, authority) = (diff(&[PLAIN, BILLING, "src/billing/.env"]), history.authority());
+    let named: Vec<_> = diff.edited(&maps(&history, &authority, None)).map(|file| file.path.clone()).collect();
+    assert_eq!(named, [BILLING]);
 }
 
 #[test]
@@ -203,9 +236,7 @@ fn a_record_that_had_seen_its_landing_is_late_and_a_start_that_had_covers_nothin
 fn a_rebased_branch_is_judged_as_a_whole_and_lands_once() {
     let mut team = Team::new();
     let (first, second, revert) = ((BILLING, "aaa", "baa"), (BILLING, "baa", "bca"), (BILLING, "bca", "aaa"));
-    let task = team.0.file(&DEV.machine, answered("Work", &["billing"]));
-    team.1.push(task);
-    team.submits_diff(task, Diff { steps: changes(&[first, second]).files, ..changes(&[(BILLING, "aaa", "bca")]) });
+    team.submits_in_steps(&["billing"], &[first, second], &[(BILLING, "aaa", "bca")]);
     assert_eq!(team.audited(&[(BILLING, "aaa", "xaa"), (BILLING, "xaa", "bca")]), "none, none");
     assert_eq!(team.audited(&[first]), "none");
     assert_eq!(team.audited(&[first, second]), "1, 1");
@@ -215,10 +246,8 @@ fn a_rebased_branch_is_judged_as_a_whole_and_lands_once() {
 #[test]
 fn the_rest_of_a_record_lands_only_on_its_first_commits() {
     let mut team = Team::new();
-    let steps = changes(&[(BILLING, "aaa", "bba"), (BILLING, "bba", "cba")]).files;
-    let task = team.0.file(&DEV.machine, answered("Work", &["billing"]));
-    team.1.push(task);
-    team.submits_diff(task, Diff { steps, ..changes(&[(BILLING, "aaa", "cba")]) });
+    let steps = [(BILLING, "aaa", "bba"), (BILLING, "bba", "cba")];
+    team.submits_in_steps(&["billing"], &steps, &[(BILLING, "aaa", "cba")]);
     let cases = [
         ("bba", "cba", "1"),
         ("bbx", "cbx", "1"),
@@ -234,10 +263,8 @@ fn the_rest_of_a_record_lands_only_on_its_first_commits() {
 #[test]
 fn a_line_that_a_record_adds_and_drops_again_is_not_its_to_delete() {
     let mut team = Team::new();
-    let steps = changes(&[(BILLING, "aaa", "aab"), (BILLING, "aab", "caa")]).files;
-    let task = team.0.file(&DEV.machine, answered("Work", &["billing"]));
-    team.1.push(task);
-    team.submits_diff(task, Diff { steps, ..changes(&[(BILLING, "aaa", "caa")]) });
+    let steps = [(BILLING, "aaa", "aab"), (BILLING, "aab", "caa")];
+    team.submits_in_steps(&["billing"], &steps, &[(BILLING, "aaa", "caa")]);
     assert_eq!(["cab", "caa"].map(|after| team.lands(&Git::default(), &[(BILLING, "aab", after)])), ["1", "none"]);
 }
 

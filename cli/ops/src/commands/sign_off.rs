@@ -64,12 +64,10 @@ pub fn propose_sign_off(cx: &Context, target: Option<&str>, base: Option<&str>) 
     let local = zone_map::at_commit(cx, diff.base.as_deref())?;
     let maps = Maps { case: Case::Insensitive, ..zone_map::maps(cx, &local) };
     let mut diff = history::without_own_output(cx, cx.repo(), diff)?.described(&maps, &[]);
-    history::ask_judge(&cx.store, &objects, &[], |judge, _| {
-        if diff.steps.is_empty() && diff.head.is_some() {
-            diff.steps = judge.steps(&diff, &maps);
-        }
-        judge.name_edits(&mut diff, &maps);
-    })?;
+    if diff.steps.is_empty() && diff.head.is_some() {
+        diff.steps = history::ask_judge(&cx.store, &objects, &[], |judge, _| judge.steps(&diff, &maps))?;
+    }
+    objects.name_edits(&mut diff, &maps)?;
     let steps_patch = steps_patch(&objects, &mut diff.steps);
     let mut content = diff.clone();
     content.files.retain(is_signed);

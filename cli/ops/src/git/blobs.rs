@@ -29,14 +29,6 @@ impl Objects<'_> {
         Ok(self.blob_size(id)?.is_some_and(|size| size <= limits::MERGED_FILE_BYTES))
     }
 
-    /// The bytes of a blob that is here, unless it is too large for the digest of an edit.
-    pub(super) fn small_blob(&self, id: &str) -> Result<Option<Vec<u8>>> {
-        match self.blob_size(id)? {
-            Some(size) if size <= limits::EDITED_FILE_BYTES => self.read(id, "blob", size, id),
-            _ => Ok(None),
-        }
-    }
-
     /// The id of a clean merge. `None` if a blob is missing, and `Some(None)` for a conflict. It goes through
     /// `merge-tree`, since `merge-file` compares lines as a real merge does only from git 2.44 on.
     pub(crate) fn merge_blobs(&self, [base, ours, theirs]: [&str; 3]) -> Result<Option<Option<String>>> {

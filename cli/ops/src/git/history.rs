@@ -7,9 +7,8 @@ use std::{
 };
 
 use cycle_core::{
-    Digest,
-    cover::{Commit, Repository, edit_digest},
-    event::{Entry, FileMode, GitPath},
+    cover::{Commit, Edit, Repository},
+    event::{Entry, FileChange, FileMode, GitPath},
     limits,
 };
 use cycle_refs::{Error, Git, Result};
@@ -38,7 +37,7 @@ pub struct History<'a> {
     /// By the name that each was asked for under.
     trees: RefCell<HashMap<String, Option<Tree>>>,
     merges: RefCell<HashMap<[String; 3], Option<String>>>,
-    edits: RefCell<HashMap<[String; 2], Option<Digest>>>,
+    edits: RefCell<HashMap<FileChange, Option<Edit>>>,
     sought: RefCell<HashSet<[String; 3]>>,
     renames: RefCell<HashMap<[String; 2], Renames>>,
     commits: RefCell<HashMap<Vec<String>, Rc<[Commit]>>>,
@@ -168,16 +167,6 @@ impl History<'_> {
         Ok(merged)
     }
 
-    fn edited(&self, blobs: [&str; 2]) -> Result<Option<Digest>> {
-        let key = blobs.map(str::to_owned);
-        if let Some(edit) = self.edits.borrow().get(&key) {
-            return Ok(*edit);
-        }
-        let [old, new] = blobs.map(|id| self.objects.small_blob(id));
-        let Some((old, new)) = old?.zip(new?) else { return Ok(None) };
-        Ok(*self.edits.borrow_mut().entry(key).or_insert(edit_digest(&old, &new)))
-    }
-
     fn find_commit(&self, id: &str, tip: &str) -> Result<bool> {
         if is_id(id) && self.objects.repo.is_shallow() && self.objects.commit(id)?.is_none() {
             self.objects.unshallow(tip, TOO_SHALLOW)?;
@@ -226,8 +215,12 @@ impl Repository for History<'_> {
         self.keep(self.merged([base, ours, theirs]))
     }
 
-    fn edit(&self, from: &str, to: &str) -> Option<Digest> {
-        self.keep(self.edited([from, to]))
+    fn edit(&self, change: &FileChange) -> Option<Edit> {
+        if let Some(edit) = self.edits.borrow().get(change) {
+            return *edit;
+        }
+        let edit = self.keep(self.objects.edit(change))?;
+        *self.edits.borrow_mut().entry(change.clone()).or_insert(edit)
     }
 
     fn seek_part(&self, from: &str, to: &str, wanted: &str) {

@@ -6,6 +6,7 @@ mod blobs;
 mod branch;
 mod commits;
 mod diff;
+mod edits;
 mod files;
 mod history;
 mod lines;

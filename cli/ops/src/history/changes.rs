@@ -174,9 +174,15 @@ pub(crate) fn warn_if_branch_differs(cx: &Context, task: &Task, submitted: &Diff
         task.latest_grant().filter(|grant| Some(&grant.branch) != trunk.as_ref() && submitted.unlisted.is_none());
     let found = grant.and_then(|grant| on_branch(cx, task, grant, &HashSet::new()).ok().flatten());
     let recorded: HashSet<_> = submitted.files.iter().map(|file| (&file.path, &file.blob)).collect();
-    let files = found.iter().flat_map(|found| &found.diff.files);
-    let differing: Vec<_> =
-        files.filter(|file| !recorded.contains(&(&file.path, &file.blob))).map(|it| &it.path).collect();
+    let (files, objects) = (found.iter().flat_map(|found| &found.diff.files), Objects::new(cx.repo(), Missing::Ignore));
+    let is_rebased = |file: &ChangedFile| {
+        let edit = submitted.files.iter().find(|it| it.path == file.path).and_then(|it| it.edit);
+        edit.is_some() && objects.digest_of(file).is_ok_and(|it| it == edit)
+    };
+    let differing: Vec<_> = files
+        .filter(|file| !recorded.contains(&(&file.path, &file.blob)) && !is_rebased(file))
+        .map(|it| &it.path)
+        .collect();
     if !differing.is_empty() {
         let (id, paths) = (&task.id, text::some_of(&differing));
         cx.frontend.warn(&format!(

@@ -45,19 +45,7 @@ pub(crate) fn surroundings(
             }
             Changes::Branch | Changes::Since(_) | Changes::Commit(_) | Changes::Reported(_) => {}
         }
-        let own = if diff.source == Source::Reported {
-            OwnWork::default()
-        } else {
-            judge.own_work(task, diff, &written, maps)
-        };
-        match changes {
-            // The same history must give the same close, whichever blobs this clone has.
-            Changes::Merged | Changes::Landed(_) => {
-                diff.files.iter_mut().chain(&mut diff.steps).for_each(|it| it.edit = None)
-            }
-            _ => judge.name_edits(diff, maps),
-        }
-        own
+        if diff.source == Source::Reported { OwnWork::default() } else { judge.own_work(task, diff, &written, maps) }
     })?;
     let mut asked_before = HashSet::new();
     let is_asked_about = |file: &&ChangedFile| maps.zones_of(&file.path).is_empty() && !maps.is_exempt(&file.path);

@@ -15,6 +15,10 @@ impl Replay<'_> {
         regular(version).is_some_and(|it| !self.git.has_blob(&it.blob))
     }
 
+    pub(in crate::cover) fn has_lost_side(&self, change: &FileChange) -> bool {
+        self.is_lost(&change.before) || self.is_lost(&change.after)
+    }
+
     /// Undoes a rebase: the change from `from` to one of `hints`, merged into the record's old side.
     pub(super) fn recover(&self, change: &FileChange, from: &Version, hints: &[Version]) {
         for to in hints.iter().filter(|to| *to != from) {
@@ -47,7 +51,7 @@ impl Replay<'_> {
             changes
         });
         let mut was_lost = false;
-        for (_, change) in steps.iter().filter(|(_, it)| self.is_lost(&it.before) || self.is_lost(&it.after)) {
+        for (_, change) in steps.iter().filter(|(_, it)| self.has_lost_side(it)) {
             let mut stack = vec![change.clone()];
             while let Some(lost) = stack.last().map(|it| it.before.clone()).filter(|it| self.is_lost(it)) {
                 let Some(below) = ending_at.get(&lost).into_iter().flatten().find(|it| !stack.contains(it)) else {

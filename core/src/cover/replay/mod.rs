@@ -2,7 +2,7 @@
 
 mod lost;
 mod renames;
-mod stacks;
+mod sums;
 
 use std::{
     cell::Cell,
@@ -12,7 +12,6 @@ use std::{
 
 use super::{
     diff::{digest, digest_of_changes},
-    edit::edit_between,
     record::{Record, RecordKind},
     repository::{Landing, Repository},
 };
@@ -149,17 +148,8 @@ impl<'a> Replay<'a> {
         })
     }
 
-    /// Whether going from `from` to `to` makes the edit that the record names for `change`. That takes none of its blobs.
-    pub(super) fn is_same_edit(&self, record: &Record, change: &FileChange, from: &Version, to: &Version) -> bool {
-        let [base, ours, theirs, result] =
-            [&change.before, from, &change.after, to].map(|it| it.as_ref().map(|it| it.mode));
-        record.edits.get(change).is_some_and(|edit| {
-            trivially(&base, &ours, &theirs) == Some(&result) && edit_between(self.git, from, to) == Some(*edit)
-        })
-    }
-
-    /// What the record's `change` makes of `onto`: the one of `hints` that has the same edit, or else their merge. A
-    /// recovered blob is still merged forward, or a version that silently drops the base's own change would pass.
+    /// What merging the record's `change` into `onto` gives, or else the one of `hints` that has the same edit. A recovered
+    /// blob is still merged forward, or a version that silently drops the base's own change would pass.
     pub(super) fn apply(
         &self,
         record: &Record,
@@ -171,8 +161,10 @@ impl<'a> Replay<'a> {
             return Some(change.after.clone());
         }
         self.recover(change, onto, hints);
-        let edited = hints.iter().find(|to| self.is_same_edit(record, change, onto, to));
-        edited.cloned().or_else(|| self.merge(&change.before, onto, &change.after))
+        let is_same = |to: &&Version| {
+            self.is_same_edit(record, change, &FileChange { before: onto.clone(), after: (*to).clone() })
+        };
+        self.merge(&change.before, onto, &change.after).or_else(|| hints.iter().find(is_same).cloned())
     }
 
     /// Whether the record's `change` makes `wanted` of `onto`.
@@ -224,18 +216,41 @@ impl<'a> Replay<'a> {
     ) -> Option<Vec<usize>> {
         let mut steps = self.steps(path, usable);
         let chain = self.simple(wanted, &steps, through).or_else(|| {
+            let mut summed = (steps.len() > 1)
+                .then(|| self.summed(wanted, &steps, through))
+                .flatten()
+                .filter(|chain| chain.len() > 1);
             steps.sort_by_key(|(record, _)| self.records[*record].at);
             let was_lost = self.recover_all(path, &steps, wanted);
             if steps.len() < 2 && !was_lost {
                 return None;
             }
-            self.merged(path, wanted, steps.clone(), through).or_else(|| self.stacked(path, wanted, &steps, through))
+            let merged = self.merged(path, wanted, steps.clone(), through);
+            // Git's merge decides where it has the blobs. The order of a sum is the same in every clone.
+            summed
+                .take_if(|sum| match &merged {
+                    Some(chain) => chain.len() == sum.len() && chain.iter().all(|it| sum.contains(it)),
+                    None => self.steps(path, sum).iter().any(|(_, change)| self.has_lost_side(change)),
+                })
+                .or(merged)
         });
         chain.or_else(|| {
             alone(&steps, through)
                 .find(|(record, whole)| self.completes(*record, path, whole, wanted))
                 .map(|it| vec![it.0])
         })
+    }
+
+    /// Whether the records give `wanted` with the first among them, and need it or one that takes its lines out. A change
+    /// and its revert could otherwise be added to any chain.
+    pub(super) fn needs_first(&self, path: &GitPath, wanted: &FileChange) -> bool {
+        let all: Vec<_> = (0..self.records.len()).collect();
+        let Some(own) = self.change(0, path).filter(|_| self.chain(path, wanted, &all, Some(0)).is_some()) else {
+            return false;
+        };
+        let takes_it_out = |it: &FileChange| self.contains(&it.before, &own) && !self.contains(&it.after, &own);
+        let others = self.steps(path, &all[1..]).into_iter().filter(|(_, change)| !takes_it_out(change));
+        self.chain(path, wanted, &others.map(|it| it.0).collect::<Vec<_>>(), None).is_none()
     }
 
     fn merged(

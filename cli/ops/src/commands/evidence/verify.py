@@ -20,14 +20,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 from graphlib import TopologicalSorter
-from itertools import accumulate
+from itertools import accumulate, product
 from pathlib import Path
 from typing import Any
 
 try:
     from blake3 import blake3
+    from nacl.bindings import crypto_core_ed25519_add, crypto_core_ed25519_sub
     from nacl.exceptions import BadSignatureError
     from nacl.signing import VerifyKey
 except ImportError:
@@ -52,6 +53,7 @@ FEATURES = {"groups", "approvals", "self_approval", "sign_off", "append_only", "
 RECORDS = {"task.submitted": "submission", "task.closed": "close", "access.requested": "sign_off"}
 CONTROL = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 GLOB = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")", ",": "|"}
+ZERO = (1).to_bytes(32, "little")  # The point that adds nothing.
 BAD = (ValueError, LookupError, TypeError, AttributeError, OSError, OverflowError, RecursionError, re.error)
 
 EVENTS: dict[str, "Event"] = {}
@@ -517,26 +519,33 @@ def merge(ours: Version, base: Version, theirs: Version) -> list[Version]:
     return [] if done.returncode else [(mode, blob)]
 
 
+def parts(side: Version) -> set[bytes]:
+    if not side:
+        return set()
+    lines = re.findall(b"[^\n]*\n|[^\n]+", content(side[1], "blob"))
+    need(side[0] in ("100644", "100755") and not any(b"\0" in line for line in lines), "the file is not text")
+    counts, found, part = Counter(lines), {side[0].encode()}, b"\0"
+    for line in [*lines, b""]:
+        if counts[line] > 1:
+            part += line
+        else:
+            found.add(part + b"\0" + line)
+            part = line + b"\0"
+    return found
+
+
+def point(part: bytes) -> bytes:
+    while True:
+        part = blake3(part).digest()
+        with suppress(RuntimeError):  # These bytes spell no point.
+            return crypto_core_ed25519_add(part, ZERO)
+
+
 @cache
-def edit_digest(before: str, after: str) -> str:
-    old, new = (re.findall(b"[^\n]*\n|[^\n]+", content(blob, "blob")) for blob in (before, after))
-    in_old, in_new, place = Counter(old), Counter(new), {line: j for j, line in enumerate(new)}
-    marks = [(line, i, place[line]) for i, line in enumerate(old) if in_old[line] == in_new[line] == 1]
-    digest, above, top_i, top_j = blake3(), b"", 0, 0
-    for below, i, j in [*marks, (b"", len(old), len(new))]:
-        if j >= top_j:
-            parts = above, b"".join(old[top_i:i]), b"".join(new[top_j:j]), below
-            if parts[1] != parts[2]:
-                digest.update(b"".join(b"%d:%s" % (len(part), part) for part in parts))
-            above, top_i, top_j = below, i + 1, j + 1
-    return digest.hexdigest()
-
-
-def is_same_edit(f: Json, ours: Version, result: Version) -> bool:
-    if not (f.get("edit") and ours and result and {ours[0], result[0]} <= {"100644", "100755"}):
-        return False
-    mode = f["mode"] if ours[0] == f["before"]["mode"] else ours[0]
-    return result[0] == mode and ours[1] != result[1] and bool(f["edit"] == edit_digest(ours[1], result[1]))
+def edit(before: Version, after: Version) -> bytes:
+    old, new = parts(before), parts(after)
+    come = reduce(crypto_core_ed25519_add, map(point, new - old), ZERO)
+    return reduce(crypto_core_ed25519_sub, map(point, old - new), come)
 
 
 class Row:
@@ -608,9 +617,8 @@ class Row:
         if not own and diff_of(record).get("unlisted"):
             raise Beyond("a record only counts the file in `unlisted`")
         results = []
-        for file in own or self.others(record, "M"):
-            (old, new), end = sides(record, file), version(self.at.last, self.path)
-            results += [end] if present != old and is_same_edit(file, present, end) else merge(present, old, new)
+        for old, new in (sides(record, f) for f in own or self.others(record, "M")):
+            results += merge(present, old, new)
             if not results and not new and self.others(record, "A"):
                 results.append(None)
             if not results and not old:
@@ -627,12 +635,28 @@ class Row:
         start, end = version(parent, self.path), version(self.at.last, self.path)
         if start == end:
             raise Beyond("the commits of the landing leave the file as it was")
-        if self.gives(start, end):
+        with suppress(ValueError, Beyond):  # A record's blobs may be gone.
+            if self.gives(start, end):
+                return
+        if self.adds_up(start, end):
             return
         adders = [r for r in self.records if not start and any(
             f["path"] == self.path and f["status"] == "A" for f in diff_of(r)["files"])]
-        need(any(self.gives(version(parent, f["path"]), end) for r in adders for f in self.others(r, "D")),
-             "the records do not give the content that landed")
+        starts = [version(parent, f["path"]) for r in adders for f in self.others(r, "D")]
+        need(any(self.gives(begin, end) for begin in [start, *starts]), "the records do not give the content that landed")
+
+    def edits(self, record: Event) -> list[bytes]:
+        own = [f for f in diff_of(record)["files"] if f["path"] == self.path] or self.others(record, "M")
+        return [bytes.fromhex(f["edit"]) if f.get("edit") else edit(*sides(record, f)) for f in own]
+
+    def adds_up(self, start: Version, end: Version) -> bool:
+        with suppress(ValueError, RuntimeError, Beyond):  # A change may have no digest.
+            for record in self.records:
+                self.signed[record] = [e for e in of_kind(self.events, "access.requested")
+                                       if e.data.get("content") and self.edits(e) == self.edits(record)]
+            choices = product(*map(self.edits, self.records))
+            return any(reduce(crypto_core_ed25519_add, chosen, ZERO) == edit(start, end) for chosen in choices)
+        return False
 
     def gives(self, start: Version, end: Version) -> bool:
         versions = {start}

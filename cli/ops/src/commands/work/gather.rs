@@ -130,8 +130,14 @@ pub(super) fn gather(cx: &Context, task: &Task, completion: Completion) -> Resul
     let mut found = history::changes_of(cx, task, grant, &completion.changes, &observed)?;
     let (local, earlier) = (zone_map::local(cx), zone_map::at_commit(cx, found.diff.base.as_deref())?);
     let maps = Maps { earlier: earlier.as_ref().ok().and_then(Option::as_ref), ..zone_map::maps(cx, &local) };
-    let (around, diff) =
+    let (around, mut diff) =
         (history::surroundings(cx, task, &completion.changes, &mut found, &maps, &observed)?, found.diff);
+    let is_merged = matches!(completion.changes, Changes::Merged | Changes::Landed(_));
+    match is_merged {
+        // The same history must give the same close, whichever blobs this clone has.
+        true => diff.forget_edits(),
+        false => Objects::new(&found.repo, Missing::Ignore).name_edits(&mut diff, &maps)?,
+    }
     let mut gathered = Gathered {
         subject: task.subject,
         grant: grant.map(|grant| grant.id),
@@ -144,7 +150,7 @@ pub(super) fn gather(cx: &Context, task: &Task, completion: Completion) -> Resul
         earlier,
         completion,
     };
-    if matches!(gathered.completion.changes, Changes::Merged | Changes::Landed(_)) {
+    if is_merged {
         let Verdict { closing, refusal } = gathered.judge(&cx.store)?.0;
         // A close by hand may be the late record that the work needs.
         let is_by_sync = matches!(gathered.completion.changes, Changes::Landed(_));
