@@ -143,3 +143,56 @@ fn a_stack_that_undoes_itself_does_not_land_with_other_work_on_its_file() {
     move_the_trunk(&dev);
     assert_eq!([parent, child].map(|id| state_after_sync(&dev, &id)), ["in_review", "in_review"]);
 }
+
+/// A task that edits line 2, and one on top of it that gives the line this text. Also gives the parent's branch.
+fn stack(dev: &Place, text: &str) -> ([String; 2], String) {
+    let parent = submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
+    let branch = dev.git(&["branch", "--show-current"]);
+    ([parent, submitted_on(dev, "HEAD", || edit(dev, "line 2, edited", text))], branch)
+}
+
+#[test]
+fn a_squashed_stack_is_covered_although_the_trunk_has_repeated_the_line_beside_its_edit() {
+    let dev = with_invoice(&World::new());
+    stack(&dev, "line 2, rewritten");
+    let child = dev.git(&["branch", "--show-current"]);
+    submitted_on(&dev, "origin/main", || edit(&dev, "line 18", "line 3"));
+    squash_onto(&dev, "main");
+    dev.git(&["switch", "--quiet", &child]);
+    squash_onto(&dev, "main");
+    require_all_on_time(&dev);
+}
+
+#[test]
+fn a_squashed_stack_with_an_amended_parent_is_covered_with_its_blobs_and_without() {
+    let dev = with_invoice(&World::new());
+    let (tasks, parent) = stack(&dev, "line 2, rewritten");
+    let child = dev.git(&["branch", "--show-current"]);
+    dev.git(&["switch", "--quiet", &parent]);
+    resubmit(&dev, &tasks[0], "line 10", "line 10, reviewed");
+    dev.git(&["rebase", "--quiet", &parent, &child]);
+    squash_onto(&dev, "main");
+    dev.ok(&["audit"]);
+    assert_eq!(tasks.map(|id| state_after_sync(&dev, &id)), ["done", "done"]);
+    require_all_on_time(&dev);
+}
+
+#[test]
+fn a_stack_stays_in_review_when_another_task_lands_the_same_result() {
+    let dev = with_invoice(&World::new());
+    let ([parent, child], _) = stack(&dev, "line 2, rewritten");
+    let rival = submitted_on(&dev, "origin/main", || edit(&dev, "line 2", "line 2, rewritten"));
+    squash_onto(&dev, "main");
+    assert_eq!([parent, child, rival].map(|id| state_after_sync(&dev, &id)), ["in_review", "in_review", "done"]);
+}
+
+#[test]
+fn a_change_that_was_merged_with_its_revert_and_other_work_is_spent() {
+    let dev = with_invoice(&World::new());
+    stack(&dev, "line 2");
+    submitted_on(&dev, "HEAD", || edit(&dev, "line 10", "line 10, edited"));
+    let merge = dev.git(&["commit-tree", "HEAD^{tree}", "-p", "origin/main", "-p", "HEAD", "-m", "Merge"]);
+    dev.git(&["push", "--quiet", "origin", &format!("{merge}:main")]);
+    dev.ok(&["sync"]);
+    check(&replay(&dev, &[2, 10]), &[]).exits(1).says("has landed here before");
+}

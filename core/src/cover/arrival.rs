@@ -12,7 +12,7 @@ use super::{
     replay::Replay,
     repository::Landing,
 };
-use crate::event::{FileChange, GitPath};
+use crate::event::{ChangedFile, FileChange, GitPath};
 
 /// Over how many earlier commits to one file a rebase may have spread a record's change.
 pub(super) const SPREAD: usize = 16;
@@ -244,21 +244,28 @@ impl Judge<'_> {
                 let start = exact.or(other).map_or(steps.len() - 1, |start| *start);
                 return Some(steps[start..].iter().map(|(depth, _)| *depth).collect());
             }
+            let beside = std::cell::LazyCell::new(|| self.able_to_land(&nearest, line, depth));
+            // A task that is not built on this record may have made the same change as a stack that is.
+            let is_rivals = |top: &Record| {
+                beside.iter().skip(1).filter(|it| it.task.subject != top.task.subject).any(|rival| {
+                    rival.files.get(path).map(ChangedFile::change).is_some_and(|its| {
+                        !replay.contains(&its.before, change) && replay.gives(rival, &step.before, &its, &step.after)
+                    })
+                })
+            };
             let brings = |(other, sum): &(Rc<Record>, FileChange)| {
                 let is_new = |change: &FileChange| !replay.contains(&step.before, change);
                 self.window_beside(other, line) > depth
                     && replay.contains(&step.after, sum)
                     && is_new(sum)
                     && other.files.get(path).is_some_and(|file| is_new(&file.change()))
+                    && !is_rivals(other)
             };
             let is_in_stack = || {
                 let (landing, records) = (line.sum([depth]), self.able_to_land(&on_top, line, depth));
                 Replay::new(self.git, &landing, &records).needs_first(path, &step)
             };
-            let is_in_sum = || {
-                let (landing, records) = (line.sum([depth]), self.able_to_land(&nearest, line, depth));
-                Replay::new(self.git, &landing, &records).sum_needs_first(path, &step)
-            };
+            let is_in_sum = || Replay::new(self.git, &line.sum([depth]), &beside).sum_needs_first(path, &step);
             if !replay.contains(&step.before, change)
                 && ((on_top.len() > 1 && is_in_stack())
                     || built_on.iter().any(brings)

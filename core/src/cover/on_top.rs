@@ -161,8 +161,9 @@ impl Judge<'_> {
                 line.changes(path, window).find(|(_, step)| has(&step.after) && !has(&step.before)).map(|it| it.0)
             };
             let depth = other.files.iter().filter(|(path, _)| !record.files.contains_key(path)).find_map(arrival);
+            let depth = depth.filter(|depth| line.at(*depth).is_some_and(|it| !it.changes.contains_key(path)));
             let depth = depth.or_else(|| line.merging(path, &change(record, path)?, window))?;
-            (!line.at(depth)?.changes.contains_key(path) && !line.was_seen(depth, record.stamp())).then_some(depth)
+            (!line.was_seen(depth, record.stamp())).then_some(depth)
         })
     }
 }

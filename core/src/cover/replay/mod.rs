@@ -2,6 +2,7 @@
 
 mod lost;
 mod renames;
+mod stacks;
 mod sums;
 
 use std::{
@@ -216,41 +217,21 @@ impl<'a> Replay<'a> {
     ) -> Option<Vec<usize>> {
         let mut steps = self.steps(path, usable);
         let chain = self.simple(wanted, &steps, through).or_else(|| {
-            let mut summed = (steps.len() > 1)
-                .then(|| self.summed(wanted, &steps, through))
-                .flatten()
-                .filter(|chain| chain.len() > 1);
+            let sum = (steps.len() > 1).then(|| self.summed(wanted, &steps, through)).flatten();
             steps.sort_by_key(|(record, _)| self.records[*record].at);
             let was_lost = self.recover_all(path, &steps, wanted);
             if steps.len() < 2 && !was_lost {
                 return None;
             }
-            let merged = self.merged(path, wanted, steps.clone(), through);
-            // Git's merge decides where it has the blobs. The order of a sum is the same in every clone.
-            summed
-                .take_if(|sum| match &merged {
-                    Some(chain) => chain.len() == sum.len() && chain.iter().all(|it| sum.contains(it)),
-                    None => self.steps(path, sum).iter().any(|(_, change)| self.has_lost_side(change)),
-                })
-                .or(merged)
+            sum.filter(|sum| sum.len() > 1 && self.is_confirmed(path, wanted, sum))
+                .or_else(|| self.merged(path, wanted, steps.clone(), through))
+                .or_else(|| self.stacked(path, wanted, &steps, through))
         });
         chain.or_else(|| {
             alone(&steps, through)
                 .find(|(record, whole)| self.completes(*record, path, whole, wanted))
                 .map(|it| vec![it.0])
         })
-    }
-
-    /// Whether the records give `wanted` with the first among them, and need it or one that takes its lines out. A change
-    /// and its revert could otherwise be added to any chain.
-    pub(super) fn needs_first(&self, path: &GitPath, wanted: &FileChange) -> bool {
-        let all: Vec<_> = (0..self.records.len()).collect();
-        let Some(own) = self.change(0, path).filter(|_| self.chain(path, wanted, &all, Some(0)).is_some()) else {
-            return false;
-        };
-        let takes_it_out = |it: &FileChange| self.contains(&it.before, &own) && !self.contains(&it.after, &own);
-        let others = self.steps(path, &all[1..]).into_iter().filter(|(_, change)| !takes_it_out(change));
-        self.chain(path, wanted, &others.map(|it| it.0).collect::<Vec<_>>(), None).is_none()
     }
 
     fn merged(

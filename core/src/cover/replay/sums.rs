@@ -52,6 +52,12 @@ impl Replay<'_> {
         Some(chain)
     }
 
+    /// Where git has all the blobs of a `sum`, its merges must give `wanted` too.
+    pub(super) fn is_confirmed(&self, path: &GitPath, wanted: &FileChange, sum: &[usize]) -> bool {
+        let (steps, last) = (self.steps(path, sum), std::slice::from_ref(&wanted.after));
+        self.search(wanted, &steps, None, Some(last)).is_some() || steps.iter().any(|it| self.has_lost_side(&it.1))
+    }
+
     /// Whether the edits of the records add up to `wanted` with the first among them, and not without it.
     pub(in crate::cover) fn sum_needs_first(&self, path: &GitPath, wanted: &FileChange) -> bool {
         let steps = self.steps(path, &(0..self.records.len()).collect::<Vec<_>>());
