@@ -84,8 +84,9 @@ fn branches_never_conflict_and_the_trunk_is_cleared_once_the_refs_have_their_eve
         branches.push(format!("origin/{}", cloud.git(&["branch", "--show-current"])));
     }
     admin.git(&["fetch", "--quiet"]);
+    // Git's hashes of two lines collide now and then, which makes short files a few percent alike. A merge asks for 50.
     let changes =
-        admin.git(&["diff", "--find-renames=5%", "--name-status", &branches[0], &branches[1], "--", ".zones/events"]);
+        admin.git(&["diff", "--find-renames=25%", "--name-status", &branches[0], &branches[1], "--", ".zones/events"]);
     assert!(changes.lines().count() >= 12 && !changes.contains("\nR") && !changes.starts_with('R'), "{changes}");
     for branch in &branches {
         admin.git(&["merge", "--quiet", "--no-edit", branch]);
