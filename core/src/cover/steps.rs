@@ -83,7 +83,10 @@ impl Replay<'_> {
                 let from = |before: &Version| FileChange { before: before.clone(), after: step.after.clone() };
                 self.gives(record, &change.before, &step, &change.after)
                     || self.gives(record, &whole.before, &from(&first), &change.after)
-                    || last.as_ref().is_some_and(|last| self.gives(record, &whole.after, &from(last), &change.after))
+                    || last.as_ref().is_some_and(|last| {
+                        (lands_here || !self.contains(last, &from(&first)))
+                            && self.gives(record, &whole.after, &from(last), &change.after)
+                    })
             };
             let is_exact =
                 |step: &FileChange| step.after == change.after && (lands_here || step.before == change.before);
@@ -105,10 +108,17 @@ impl Case<'_> {
             replay.is_step_of(record, path, change, &replay.sides(path), is_used(record))
                 || (is_used(record) && is_last())
         };
-        // A record that covers nothing of the sum must land whole, just before this or after it.
+        // A record that covers nothing of the sum must land whole, just after this or before it. If before, the file must
+        // be as that landing left it, or a reverted change could come back for a while.
+        let is_as_left = |last: usize| {
+            let left = || self.judge.git.entry(&self.line.at(last)?.id, path);
+            last < self.depth() || left() == Some(replay.sides(path).before)
+        };
         let is_near = |record: &Rc<Record>| match self.judge.landed(record, self.line) {
             Some((first, last)) => {
-                last < self.depth() + TRAILING && self.span.is_none_or(|(_, end)| first + TRAILING >= end)
+                last < self.depth() + TRAILING
+                    && self.span.is_none_or(|(_, end)| first + TRAILING >= end)
+                    && is_as_left(last)
             }
             None => record.files.values().all(|file| file.zones.is_empty()),
         };

@@ -241,6 +241,9 @@ fn a_rebased_branch_is_judged_as_a_whole_and_lands_once() {
     assert_eq!(team.audited(&[first]), "none");
     assert_eq!(team.audited(&[first, second]), "1, 1");
     assert_eq!(team.audited(&[first, second, revert, (BILLING, "aaa", "bca")]), "1, 1, none, spent");
+    assert_eq!(team.audited(&[first, second, revert, (BILLING, "aaa", "bca"), revert]), "1, 1, none, spent, none");
+    assert_eq!(team.audited(&[first, second, revert, first, (BILLING, "baa", "aaa")]), "1, 1, none, none, none");
+    assert_eq!(team.audited(&[first, second, (BILLING, "bca", "baa"), second]), "1, 1, none, spent");
 }
 
 #[test]

@@ -538,7 +538,7 @@ def point(part: bytes) -> bytes:
     while True:
         part = blake3(part).digest()
         with suppress(RuntimeError):  # These bytes spell no point.
-            return crypto_core_ed25519_add(part, ZERO)
+            return bytes(crypto_core_ed25519_add(part, ZERO))
 
 
 @cache
