@@ -3,7 +3,7 @@
 use super::{
     check,
     landings::{
-        INVOICE, lines, replay, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
+        INVOICE, land, lines, replay, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
     },
 };
 use crate::support::{Place, World};
@@ -195,4 +195,45 @@ fn a_change_that_was_merged_with_its_revert_and_other_work_is_spent() {
     dev.git(&["push", "--quiet", "origin", &format!("{merge}:main")]);
     dev.ok(&["sync"]);
     check(&replay(&dev, &[2, 10]), &[]).exits(1).says("has landed here before");
+}
+
+#[test]
+fn a_stack_that_makes_a_change_undoes_it_and_makes_it_again_lands_commit_by_commit() {
+    let dev = with_invoice(&World::new());
+    stack(&dev, "line 2");
+    submitted_on(&dev, "HEAD", || edit(&dev, "line 2", "line 2, edited"));
+    check(&dev, &["--offline"]).ok();
+    land(&dev);
+    require_all_on_time(&dev);
+}
+
+#[test]
+fn a_stack_with_an_amended_parent_may_return_to_an_earlier_line() {
+    for last in ["line 2", "line 2, edited"] {
+        let dev = with_invoice(&World::new());
+        let (tasks, parent) = stack(&dev, "line 2, rewritten");
+        submitted_on(&dev, "HEAD", || edit(&dev, "line 2, rewritten", last));
+        let top = dev.git(&["branch", "--show-current"]);
+        dev.git(&["switch", "--quiet", &parent]);
+        resubmit(&dev, &tasks[0], "line 10", "line 10, reviewed");
+        dev.git(&["rebase", "--quiet", &parent, &top]);
+        check(&dev, &["--offline"]).ok();
+        land(&dev);
+        dev.ok(&["audit"]);
+        require_all_on_time(&dev);
+    }
+}
+
+#[test]
+fn a_tasks_commits_may_make_and_undo_the_same_edit_around_its_change() {
+    let dev = with_invoice(&World::new());
+    submitted_on(&dev, "origin/main", || {
+        for edited in [&[10][..], &[2, 10], &[2], &[2, 10], &[2]] {
+            dev.write(INVOICE, &lines(edited));
+            dev.commit("A step");
+        }
+    });
+    check(&dev, &["--offline"]).ok();
+    land(&dev);
+    require_all_on_time(&dev);
 }

@@ -109,16 +109,18 @@ impl Case<'_> {
                 || (is_used(record) && is_last())
         };
         // A record that covers nothing of the sum must land whole, just after this or before it. If before, the file must
-        // be as that landing left it, or a reverted change could come back for a while.
-        let is_as_left = |last: usize| {
-            let left = || self.judge.git.entry(&self.line.at(last)?.id, path);
-            last < self.depth() || left() == Some(replay.sides(path).before)
+        // still have its change, or a reverted change could come back for a while.
+        let is_kept = |record: &Record, last: usize| {
+            let (before, left) = (replay.sides(path).before, || self.judge.git.entry(&self.line.at(last)?.id, path));
+            last < self.depth()
+                || left().as_ref() == Some(&before)
+                || record.files.get(path).is_some_and(|file| replay.contains(&before, &file.change()))
         };
         let is_near = |record: &Rc<Record>| match self.judge.landed(record, self.line) {
             Some((first, last)) => {
                 last < self.depth() + TRAILING
                     && self.span.is_none_or(|(_, end)| first + TRAILING >= end)
-                    && is_as_left(last)
+                    && is_kept(record, last)
             }
             None => record.files.values().all(|file| file.zones.is_empty()),
         };

@@ -214,8 +214,11 @@ impl<'a> Case<'a> {
             let may_count = all.iter().filter(|it| self.is_after_base(it) && seen.insert(it.event));
             records.extend(may_count.cloned());
         }
-        // A sign-off says more than an approval of the goal, so it is tried first.
-        records.sort_by_key(|it| std::cmp::Reverse((it.kind == RecordKind::SignOff, it.at, it.event)));
+        // A sign-off says more than an approval of the goal, so it is tried first. A stack lands from its bottom.
+        let is_bottom = |record: &Record| self.span.is_some() && Judge::is_based_on(record, self.line);
+        records.sort_by_cached_key(|it| {
+            std::cmp::Reverse((it.kind == RecordKind::SignOff, is_bottom(it), it.at, it.event))
+        });
         let mut replay = Replay::new(self.judge.git, self.landing, &records);
         let zoned = needs.iter().filter(|(_, need)| !need.zones.is_empty()).map(|(path, _)| *path);
         replay.name_the_unnamed(&zoned.collect::<Vec<_>>());
