@@ -8,7 +8,7 @@ use super::{
 };
 use crate::support::{Place, World};
 
-fn edit(dev: &Place, old: &str, new: &str) {
+pub fn edit(dev: &Place, old: &str, new: &str) {
     dev.write(INVOICE, &dev.read(INVOICE).replace(&format!("{old}\n"), &format!("{new}\n")));
 }
 
@@ -135,17 +135,8 @@ fn a_revert_in_review_does_not_land_with_the_revert_of_a_later_change() {
     assert_eq!(state_after_sync(&dev, &revert), "in_review");
 }
 
-#[test]
-fn a_stack_that_undoes_itself_does_not_land_with_other_work_on_its_file() {
-    let dev = with_invoice(&World::new());
-    let parent = submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
-    let child = submitted_on(&dev, "HEAD", || dev.write(INVOICE, &lines(&[])));
-    move_the_trunk(&dev);
-    assert_eq!([parent, child].map(|id| state_after_sync(&dev, &id)), ["in_review", "in_review"]);
-}
-
 /// A task that edits line 2, and one on top of it that gives the line this text. Also gives the parent's branch.
-fn stack(dev: &Place, text: &str) -> ([String; 2], String) {
+pub fn stack(dev: &Place, text: &str) -> ([String; 2], String) {
     let parent = submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
     let branch = dev.git(&["branch", "--show-current"]);
     ([parent, submitted_on(dev, "HEAD", || edit(dev, "line 2, edited", text))], branch)
@@ -187,27 +178,6 @@ fn a_stack_stays_in_review_when_another_task_lands_the_same_result() {
 }
 
 #[test]
-fn a_change_that_was_merged_with_its_revert_and_other_work_is_spent() {
-    let dev = with_invoice(&World::new());
-    stack(&dev, "line 2");
-    submitted_on(&dev, "HEAD", || edit(&dev, "line 10", "line 10, edited"));
-    let merge = dev.git(&["commit-tree", "HEAD^{tree}", "-p", "origin/main", "-p", "HEAD", "-m", "Merge"]);
-    dev.git(&["push", "--quiet", "origin", &format!("{merge}:main")]);
-    dev.ok(&["sync"]);
-    check(&replay(&dev, &[2, 10]), &[]).exits(1).says("has landed here before");
-}
-
-#[test]
-fn a_stack_that_makes_a_change_undoes_it_and_makes_it_again_lands_commit_by_commit() {
-    let dev = with_invoice(&World::new());
-    stack(&dev, "line 2");
-    submitted_on(&dev, "HEAD", || edit(&dev, "line 2", "line 2, edited"));
-    check(&dev, &["--offline"]).ok();
-    land(&dev);
-    require_all_on_time(&dev);
-}
-
-#[test]
 fn a_stack_with_an_amended_parent_may_return_to_an_earlier_line() {
     for last in ["line 2", "line 2, edited"] {
         let dev = with_invoice(&World::new());
@@ -222,18 +192,4 @@ fn a_stack_with_an_amended_parent_may_return_to_an_earlier_line() {
         dev.ok(&["audit"]);
         require_all_on_time(&dev);
     }
-}
-
-#[test]
-fn a_tasks_commits_may_make_and_undo_the_same_edit_around_its_change() {
-    let dev = with_invoice(&World::new());
-    submitted_on(&dev, "origin/main", || {
-        for edited in [&[10][..], &[2, 10], &[2], &[2, 10], &[2]] {
-            dev.write(INVOICE, &lines(edited));
-            dev.commit("A step");
-        }
-    });
-    check(&dev, &["--offline"]).ok();
-    land(&dev);
-    require_all_on_time(&dev);
 }

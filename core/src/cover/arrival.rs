@@ -74,10 +74,18 @@ impl Judge<'_> {
     ) -> (Arrivals, Vec<GitPath>) {
         let (arrivals, missing) = self.first_arrivals(record, paths, line, window);
         let span = span_of(&arrivals);
-        let is_earlier = |depth: &usize| span.is_none_or(|(first, _)| *depth > first);
-        let oldest = window.checked_sub(1).filter(is_earlier);
-        if let Some(depth) = oldest.and_then(|_| self.undone_at(record, paths, line, window)).filter(is_earlier) {
-            return (paths.iter().map(|path| (path.clone(), vec![depth])).collect(), Vec::new());
+        let earlier = span.map_or(0, |(first, _)| first + 1)..window;
+        if !earlier.is_empty() {
+            let squashed = self.undone_at(record, paths, line, window).filter(|it| earlier.contains(it));
+            if let Some(depth) = squashed.max(self.merged_at(record, paths, line, earlier)) {
+                return (paths.iter().map(|path| (path.clone(), vec![depth])).collect(), Vec::new());
+            }
+        }
+        let temporary = |(path, depths): (&GitPath, &Vec<usize>)| {
+            self.temporary_until(record, path, line, *depths.last()?, usize::MAX)
+        };
+        if let Some(end) = arrivals.iter().take(SPREAD).find_map(temporary) {
+            return self.search(record, paths, line, end);
         }
         match span.filter(|span| missing.is_empty() && self.is_others_landing(record, line, *span)) {
             Some((_, last)) => self.search(record, paths, line, last),

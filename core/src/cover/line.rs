@@ -8,7 +8,6 @@ use super::repository::{Commit, Landing, Repository};
 use crate::{
     Time,
     event::{BranchTips, FileChange, GitPath, is_protected},
-    limits,
 };
 
 /// For how many paths the history beyond the commits that were read is searched for another name.
@@ -162,21 +161,6 @@ impl<'a> Line<'a> {
             let before = old.and_then(|old| self.git.entry(self.at(depth)?.parent.as_ref()?, old)?).or(change.before);
             (before != change.after).then_some((depth, FileChange { before, ..change }))
         })
-    }
-
-    /// The oldest merge among the newest `count` commits whose branch makes `change` to `path` and then takes it out again,
-    /// unless the line's own commits take it out.
-    pub(super) fn merging(&self, path: &GitPath, change: &FileChange, count: usize) -> Option<usize> {
-        if self.changes(path, count).any(|(_, it)| it.after == change.before) {
-            return None;
-        }
-        let merges = (0..count).rev().filter_map(|depth| Some((depth, self.at(depth).filter(|it| it.is_merge)?)));
-        let brings = |(_, merge): &(usize, Rc<Commit>)| {
-            let merged = self.git.commits(&merge.id, merge.parent.as_deref().as_slice());
-            let mut versions = merged.iter().filter_map(|it| Some(&it.changes.get(path)?.after));
-            versions.any(|it| *it == change.after) && versions.any(|it| *it == change.before)
-        };
-        merges.take(limits::REBASED_COMMITS).find(brings).map(|(depth, _)| depth)
     }
 
     /// The renames from or to `path` among the newest `count` commits, the oldest first.

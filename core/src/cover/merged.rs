@@ -67,7 +67,8 @@ impl Judge<'_> {
         behind(line).is_some_and(|here| is_signed_off || self.protected.iter().filter_map(behind).all(|it| it >= here))
     }
 
-    /// Whether another task, which was made for `line`, gives all that `landed` does to the record's files.
+    /// Whether another task, which was made for `line`, gives all that `landed` does to the record's files. That does not
+    /// count if the record is hidden behind the same merge.
     fn is_another_tasks(&self, record: &Record, line: &Line, landed: &Diff) -> bool {
         let mut landing = Landing::new(landed.base.as_deref(), landed.head.as_deref(), &landed.files);
         landing.changes.retain(|path, _| record.files.contains_key(path));
@@ -76,6 +77,9 @@ impl Judge<'_> {
         else {
             return false;
         };
+        if self.merged_at(record, &record.guarded_paths(), line, depth..depth + 1).is_some() {
+            return false;
+        }
         self.naming(path, TWINS).iter().filter(|it| it.task.subject != record.task.subject).any(|other| {
             let replay = Replay::new(self.git, &landing, std::slice::from_ref(other));
             other.task.state != State::Canceled

@@ -13,6 +13,7 @@
 //! | `replay` | Do these records give this content? |
 //! | `arrival` | Where on a branch did a record land? |
 //! | `on_top` | Which records were made on top of another, and may hide it? |
+//! | `undone` | Has a record landed if the same landing took its change out again? |
 //! | `repeats` | Which of two records of the same change did a commit bring? |
 //! | `rules` | Had the record the authority for that, at that point? |
 //! | `verdict` | Which records cover each file of one landing? |
@@ -38,6 +39,7 @@ mod replay;
 mod repository;
 mod rules;
 mod steps;
+mod undone;
 mod verdict;
 mod walk;
 

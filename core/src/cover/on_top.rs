@@ -109,9 +109,13 @@ impl Judge<'_> {
                     .recover_from_parts(change, &FileChange { before: change.before.clone(), after: version.clone() });
                 replay.contains(version, change)
             };
-            // It had the change from its start, or one of its commits made it.
-            let start = FileChange { before: change.before.clone(), after: whole.before };
-            let steps = [start].into_iter().chain(other.steps_of(path)).filter(|it| !landed.contains(&it.after));
+            // It had the change from its start, or one of its commits made it and a later one did more than undo it.
+            let start = FileChange { before: change.before.clone(), after: whole.before.clone() };
+            let is_tried = |_: &FileChange| replay.contains(&whole.after, &change.reversed());
+            let steps = [start]
+                .into_iter()
+                .chain(other.steps_of(path).take_while(|it| !is_tried(it)))
+                .filter(|it| !landed.contains(&it.after));
             let mut steps = steps.take(SPREAD).peekable();
             let is_built_on = steps.peek().is_some()
                 && self.may_be_on_top(other, record, path, line)
@@ -120,50 +124,5 @@ impl Judge<'_> {
                 .then(|| (other.clone(), FileChange { before: change.before.clone(), after: whole.after }))
         };
         others.take(SPREAD).filter_map(sum).collect()
-    }
-
-    /// The commit that brought later records which take all of the record's changes to `paths` out again. Its only traces
-    /// are their other files, and the commits behind a merge.
-    pub(super) fn undone_at(
-        &self,
-        record: &Rc<Record>,
-        paths: &[GitPath],
-        line: &Line,
-        window: usize,
-    ) -> Option<usize> {
-        let change = |it: &Record, path: &GitPath| it.files.get(path).map(ChangedFile::change);
-        let path = paths.first()?;
-        let (later, old) =
-            (self.naming_since(path, record.at), record.files.get(path)?.before.as_ref().map(|it| &it.blob));
-        let undoes = |other: &&Rc<Record>| {
-            other.files.get(path).is_some_and(|it| it.blob.as_ref() == old)
-                && paths.iter().all(|it| change(other, it).map(|it| it.after) == change(record, it).map(|it| it.before))
-        };
-        later.iter().find(undoes)?;
-        // The lowest record of a stack is the one whose base is on the line. Only between the others do clocks decide.
-        let place = |it: &Record| (!Self::is_based_on(it, line), it.at);
-        let mut others = later.to_vec();
-        others.retain(|it| {
-            it.task.subject != record.task.subject
-                && !it.by.is_stranger(self.authority.now())
-                && place(it) > place(record)
-        });
-        let (mut stack, mut next) = (vec![record.clone()], 0);
-        while let Some(below) = stack.get(next).map(|it| change(it, path).map(|it| it.after)) {
-            stack.extend(others.extract_if(.., |it| below.is_some() && change(it, path).map(|it| it.before) == below));
-            next += 1;
-        }
-        stack.iter().skip(1).filter(undoes).find_map(|other| {
-            let (window, nothing) = (self.window_beside(other, line).min(window), Landing::default());
-            let replay = Replay::new(self.git, &nothing, &[]);
-            let arrival = |(path, file): (&GitPath, &ChangedFile)| {
-                let has = |version: &_| replay.contains(version, &file.change());
-                line.changes(path, window).find(|(_, step)| has(&step.after) && !has(&step.before)).map(|it| it.0)
-            };
-            let depth = other.files.iter().filter(|(path, _)| !record.files.contains_key(path)).find_map(arrival);
-            let depth = depth.filter(|depth| line.at(*depth).is_some_and(|it| !it.changes.contains_key(path)));
-            let depth = depth.or_else(|| line.merging(path, &change(record, path)?, window))?;
-            (!line.was_seen(depth, record.stamp())).then_some(depth)
-        })
     }
 }

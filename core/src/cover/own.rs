@@ -171,8 +171,11 @@ impl Judge<'_> {
                 let left = others.iter().filter(|_| carried.contains(&text)).filter_map(|it| replay.change(*it, &path));
                 let mut ends = left.map(|it| it.after).chain(replay.incoming(&path).into_iter().rev());
                 let is_theirs = |end: &Version| {
+                    let theirs = FileChange { before: change.before.clone(), after: end.clone() };
+                    // An edit that the task tried and undid is not work that it builds on.
                     *end != change.after
-                        && gives(&FileChange { before: change.before.clone(), after: end.clone() }, &others, None)
+                        && gives(&theirs, &others, None)
+                        && !replay.contains(&change.after, &theirs.reversed())
                 };
                 if let Some(before) = ends.find(is_theirs) {
                     replace(FileChange { before, after: change.after });

@@ -21,6 +21,11 @@ use crate::{
 /// How many commits before or after its zoned changes a rebased branch may still change a file and change it back.
 const TRAILING: usize = 8;
 
+/// Whether the commits of `span` may be of the branch whose record `landed` there. Each has its first and its last depth.
+pub(super) fn is_near(landed: (usize, usize), span: (usize, usize)) -> bool {
+    landed.1 <= span.0 + TRAILING && landed.0 + TRAILING >= span.1
+}
+
 impl Judge<'_> {
     /// What each commit of `diff` does to a zoned file or a guard file, unless one commit makes the whole change.
     pub fn steps(&self, diff: &Diff, maps: &Maps) -> Vec<ChangedFile> {
@@ -116,17 +121,22 @@ impl Case<'_> {
                 || left().as_ref() == Some(&before)
                 || record.files.get(path).is_some_and(|file| replay.contains(&before, &file.change()))
         };
-        let is_near = |record: &Rc<Record>| match self.judge.landed(record, self.line) {
-            Some((first, last)) => {
-                last < self.depth() + TRAILING
-                    && self.span.is_none_or(|(_, end)| first + TRAILING >= end)
-                    && is_kept(record, last)
-            }
+        let is_beside = |record: &Rc<Record>| match self.judge.landed(record, self.line) {
+            Some(landed) => self.span.is_some_and(|span| is_near(landed, span)) && is_kept(record, landed.1),
             None => record.files.values().all(|file| file.zones.is_empty()),
         };
+        // Such a record is not spent by a step, so each of its steps counts as often as it names it.
+        let is_left = |record: &Record| {
+            let is_same = |it: &FileChange| replay.gives(record, &it.before, change, &it.after);
+            let earlier = self.line.changes(path, self.judge.window(record, self.line));
+            let landed = earlier.filter(|(depth, it)| *depth >= self.depth() && is_same(it)).count();
+            landed == 0 || landed < record.steps_of(path).filter(is_same).count()
+        };
         let naming = self.judge.naming(path, self.tasks);
-        let others =
-            naming.iter().filter(|it| it.has_step(path) && !is_used(it) && self.is_after_base(it) && is_near(it));
+        let others = naming
+            .iter()
+            .filter(|it| it.has_step(path) && !is_used(it) && self.is_after_base(it) && is_beside(it))
+            .filter(|it| is_left(it));
 
         let (need, rules) = (self.need(path, change), self.rules(path));
         let entitled = |record: &Rc<Record>| Some((record.clone(), self.entitlement(record, path, &need).ok()?));

@@ -222,9 +222,17 @@ impl Walk<'_> {
     fn judge_run(&self, run: RangeInclusive<usize>, before: Case) -> Verdicts {
         let commits = &self.commits[run.clone()];
         let landing = Landing::of(commits.iter().map(Rc::as_ref));
-        let span = Some((self.depth(*run.start()), self.depth(*run.end())));
-        let case = Case { landing: &landing, span, ..before };
+        let (first, last) = (self.depth(*run.start()), self.depth(*run.end()));
+        let case = Case { landing: &landing, span: Some((first, last)), ..before };
         let mut verdicts = case.verdicts();
+        for (path, verdict) in &mut verdicts {
+            let is_temporary = |record: &Rc<Record>| {
+                (last..=first).any(|it| self.judge.temporary_until(record, path, self.line, it, self.tasks).is_some())
+            };
+            if verdict.as_ref().is_ok_and(|cover| cover.records.iter().any(is_temporary)) {
+                *verdict = Err(Uncovered::NoRecord);
+            }
+        }
         if verdicts.values().any(Result::is_err) {
             return verdicts;
         }

@@ -69,6 +69,11 @@ pub struct FileChange {
 }
 
 impl FileChange {
+    /// The change that undoes this one.
+    pub(crate) fn reversed(&self) -> Self {
+        Self { before: self.after.clone(), after: self.before.clone() }
+    }
+
     /// Whether either side is a symlink or a submodule, which stands in for everything under its path.
     pub fn has_link(&self) -> bool {
         self.before.iter().chain(&self.after).any(|entry| !entry.mode.is_regular())

@@ -178,6 +178,11 @@ impl<'a> Replay<'a> {
         self.merge(&change.before, version, &change.after).as_ref() == Some(version)
     }
 
+    /// Whether `later` begins with `change` and ends without it.
+    pub(super) fn takes_out(&self, later: &FileChange, change: &FileChange) -> bool {
+        self.contains(&later.before, change) && !self.contains(&later.after, change)
+    }
+
     fn steps(&self, path: &GitPath, usable: &[usize]) -> Vec<(usize, FileChange)> {
         usable.iter().filter_map(|record| Some((*record, self.change(*record, path)?))).collect()
     }

@@ -41,8 +41,7 @@ impl Replay<'_> {
         let Some(own) = self.change(0, path).filter(|_| self.chain(path, wanted, &all, Some(0)).is_some()) else {
             return false;
         };
-        let takes_it_out = |it: &FileChange| self.contains(&it.before, &own) && !self.contains(&it.after, &own);
-        let others = self.steps(path, &all[1..]).into_iter().filter(|(_, change)| !takes_it_out(change));
+        let others = self.steps(path, &all[1..]).into_iter().filter(|(_, change)| !self.takes_out(change, &own));
         self.chain(path, wanted, &others.map(|it| it.0).collect::<Vec<_>>(), None).is_none()
     }
 
