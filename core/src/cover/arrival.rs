@@ -12,7 +12,10 @@ use super::{
     replay::Replay,
     repository::Landing,
 };
-use crate::event::{ChangedFile, FileChange, GitPath};
+use crate::{
+    Time,
+    event::{ChangedFile, FileChange, GitPath},
+};
 
 /// Over how many earlier commits to one file a rebase may have spread a record's change.
 pub(super) const SPREAD: usize = 16;
@@ -48,7 +51,7 @@ impl Judge<'_> {
     }
 
     /// A close says where the work landed, also if it was altered on the way or its blobs are gone.
-    fn closed_at(&self, record: &Record, line: &Line) -> Option<usize> {
+    pub(super) fn closed_at(&self, record: &Record, line: &Line) -> Option<usize> {
         record.closed_at().filter_map(|(_, head)| line.depth_of(head)).find(|it| *it < self.window(record, line))
     }
 
@@ -64,6 +67,11 @@ impl Judge<'_> {
         record.base.as_deref().is_some_and(|base| line.depth_of(base).is_some())
     }
 
+    /// Orders the records of a stack. The lowest has its base on the line, and only between the others do clocks decide.
+    pub(super) fn place(record: &Record, line: &Line) -> (bool, Time) {
+        (!Self::is_based_on(record, line), record.at)
+    }
+
     /// Which of `paths` the record's change has reached in the newest `window` commits, and which it has not.
     pub(super) fn search(
         &self,
@@ -77,7 +85,9 @@ impl Judge<'_> {
         let earlier = span.map_or(0, |(first, _)| first + 1)..window;
         if !earlier.is_empty() {
             let squashed = self.undone_at(record, paths, line, window).filter(|it| earlier.contains(it));
-            if let Some(depth) = squashed.max(self.merged_at(record, paths, line, earlier)) {
+            let hidden = squashed.max(self.merged_at(record, line, earlier));
+            let reverted = || self.reverted_at(record, paths, line, window);
+            if let Some(depth) = hidden.or_else(|| span.is_none().then(reverted)?) {
                 return (paths.iter().map(|path| (path.clone(), vec![depth])).collect(), Vec::new());
             }
         }
@@ -88,12 +98,12 @@ impl Judge<'_> {
             return self.search(record, paths, line, end);
         }
         match span.filter(|span| missing.is_empty() && self.is_others_landing(record, line, *span)) {
-            Some((_, last)) => self.search(record, paths, line, last),
-            None => (arrivals, missing),
+            Some((_, last)) if !self.is_behind(record, line, last) => self.search(record, paths, line, last),
+            _ => (arrivals, missing),
         }
     }
 
-    fn first_arrivals(
+    pub(super) fn first_arrivals(
         &self,
         record: &Rc<Record>,
         paths: &[GitPath],
@@ -215,7 +225,8 @@ impl Judge<'_> {
         let on_top = std::cell::LazyCell::new(|| self.with_those_on_top(record, std::slice::from_ref(path), line));
         let nearest = std::cell::LazyCell::new(|| self.with_the_nearest(record, path));
         let built_on = std::cell::LazyCell::new(|| self.built_on(replay, path, change, line));
-        for (depth, step) in history {
+        let mut history = history.peekable();
+        while let Some((depth, step)) = history.next() {
             if step == *change {
                 return Some(vec![depth]);
             }
@@ -281,10 +292,15 @@ impl Judge<'_> {
             };
             let is_in_stack = || needs_it(&self.able_to_land(&on_top, line, depth), &|it| it.needs_first(path, &step));
             let is_in_sum = || needs_it(&beside, &|it| it.sum_needs_first(path, &step));
+            // The record's first commit may look like a squash of it with a revert of the next.
+            let is_step = |it: &FileChange| {
+                record.own_steps(path).iter().any(|own| replay.gives(record, &it.before, own, &it.after))
+            };
             if !replay.contains(&step.before, change)
                 && ((on_top.len() > 1 && is_in_stack())
                     || built_on.iter().any(brings)
                     || (replay.has_lost_side(change) && is_in_sum()))
+                && !(is_step(&step) && history.peek().is_some_and(|(_, next)| is_step(next)))
             {
                 return Some(vec![depth]);
             }

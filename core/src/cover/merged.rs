@@ -69,7 +69,7 @@ impl Judge<'_> {
 
     /// Whether another task, which was made for `line`, gives all that `landed` does to the record's files. That does not
     /// count if the record is hidden behind the same merge.
-    fn is_another_tasks(&self, record: &Record, line: &Line, landed: &Diff) -> bool {
+    fn is_another_tasks(&self, record: &Rc<Record>, line: &Line, landed: &Diff) -> bool {
         let mut landing = Landing::new(landed.base.as_deref(), landed.head.as_deref(), &landed.files);
         landing.changes.retain(|path, _| record.files.contains_key(path));
         let (Some(path), Some(depth)) =
@@ -77,7 +77,11 @@ impl Judge<'_> {
         else {
             return false;
         };
-        if self.merged_at(record, &record.guarded_paths(), line, depth..depth + 1).is_some() {
+        let is_hidden = match Self::is_based_on(record, line) {
+            true => self.merged_at(record, line, depth..depth + 1).is_some(),
+            false => self.is_behind(record, line, depth),
+        };
+        if is_hidden {
             return false;
         }
         self.naming(path, TWINS).iter().filter(|it| it.task.subject != record.task.subject).any(|other| {

@@ -18,7 +18,14 @@ impl Judge<'_> {
     fn may_be_on_top(&self, other: &Rc<Record>, record: &Record, path: &GitPath, line: &Line) -> bool {
         let (nothing, change) = (Landing::default(), record.files.get(path).map(ChangedFile::change));
         let start = line.before(self.window(other, line)).and_then(|commit| self.git.entry(&commit, path));
-        !start.zip(change).is_some_and(|(start, change)| Replay::new(self.git, &nothing, &[]).contains(&start, &change))
+        let is_older = start
+            .zip(change)
+            .is_some_and(|(start, change)| Replay::new(self.git, &nothing, &[]).contains(&start, &change));
+        // The line does not say what a task in the middle of a stack began with.
+        let is_stacked = |it: &Record| {
+            !Self::is_based_on(it, line) && !self.protected.iter().any(|line| Self::is_based_on(it, line))
+        };
+        (!is_older || (other.at > record.at && is_stacked(other) && is_stacked(record)))
             && !self.is_spent(other, line, self.window(record, line))
     }
 
@@ -63,7 +70,8 @@ impl Judge<'_> {
             let is_on_top = |it: &&Rc<Record>| {
                 let before = it.files.get(path).map(|file| &file.before);
                 ends.iter().any(|(after, head)| {
-                    (after.is_some() && Some(after) == before) || (head.is_some() && **head == it.base)
+                    (Some(after) == before && (after.is_some() || !Self::is_based_on(it, line)))
+                        || (head.is_some() && **head == it.base)
                 }) && self.may_be_on_top(it, record, path, line)
             };
             // If its old side is gone, only the sum with the records below it can be merged.

@@ -126,6 +126,19 @@ impl Record {
         self.steps.iter().filter(|step| step.path == path.text()).map(ChangedFile::change)
     }
 
+    /// The same, without the commits of the tasks below it, and with what it had yet to commit.
+    pub(super) fn own_steps(&self, path: &GitPath) -> Vec<FileChange> {
+        let whole = self.files.get(path).map(ChangedFile::change);
+        let is_others = |step: &FileChange| whole.as_ref().is_some_and(|it| it.before != step.before);
+        let mut steps: Vec<_> = self.steps_of(path).skip_while(is_others).collect();
+        if let Some((first, last)) = steps.first().zip(steps.last()) {
+            let rest =
+                FileChange { before: last.after.clone(), after: whole.map_or(first.before.clone(), |it| it.after) };
+            steps.extend((rest.before != rest.after).then_some(rest));
+        }
+        steps
+    }
+
     /// Whether `event` comes before it in its task's history.
     pub(super) fn follows(&self, event: EventId) -> bool {
         let mut since = self.task.history.iter().skip_while(|step| step.event != event).skip(1);

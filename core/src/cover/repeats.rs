@@ -34,13 +34,15 @@ impl Judge<'_> {
             && self.is_covered_by(&comes_before, record, line, span)
     }
 
-    /// For a record that is stacked on another. It follows the records that were made directly on the branch, unless they
-    /// include it, as a sign-off of the whole stack does.
+    /// For a record that is stacked on another. It follows the records below it, unless they include it, as a sign-off
+    /// of the whole stack does.
     fn is_landing_below(&self, record: &Rc<Record>, line: &Line, (first, last): (usize, usize)) -> bool {
         let is_records =
             |step: &ChangedFile| record.files.get(&step.git_path()).is_some_and(|it| it.change() == step.change());
         let comes_before = |other: &Rc<Record>| {
-            other.kind != RecordKind::SignOff && Self::is_based_on(other, line) && !other.steps.iter().any(is_records)
+            other.kind != RecordKind::SignOff
+                && Self::place(other, line) < Self::place(record, line)
+                && !other.steps.iter().any(is_records)
         };
         let nearest =
             record.guarded_paths().first().map(|path| self.with_the_nearest(record, path)).unwrap_or_default();
@@ -58,14 +60,15 @@ impl Judge<'_> {
         line: &Line,
         span: (usize, usize),
     ) -> bool {
-        let (landing, span) = (part_of(record, line, span), Some(span));
+        let (landing, span) = (line.sum((span.1..=span.0).rev()), Some(span));
         let (roster, map) =
             (self.roster(Point { line, span, is_elsewhere: false }), self.map_in(landing.base.as_deref()));
         let is_used = &|other: &Rc<Record>| other.task.subject == record.task.subject || !usable(other);
         let maps = &self.maps(&roster, &map);
         let case =
             Case { judge: self, line, landing: &landing, span, maps, roster: &roster, is_used, tasks: usize::MAX };
-        let verdicts = case.verdicts();
+        let (mut verdicts, paths) = (case.verdicts(), record.guarded_paths());
+        verdicts.retain(|path, _| paths.contains(path));
         !verdicts.is_empty() && shortfall(&verdicts) == (0, 0)
     }
 }

@@ -126,13 +126,21 @@ impl Case<'_> {
             None => record.files.values().all(|file| file.zones.is_empty()),
         };
         // Such a record is not spent by a step, so each of its steps counts as often as it names it.
+        let naming = self.judge.naming(path, self.tasks);
         let is_left = |record: &Record| {
             let is_same = |it: &FileChange| replay.gives(record, &it.before, change, &it.after);
+            let is_others = |depth: usize| {
+                let others = naming.iter().filter(|it| it.task.subject != record.task.subject);
+                let mut others =
+                    others.filter(|it| it.files.contains_key(path) && self.judge.window(it, self.line) > depth);
+                others.any(|it| {
+                    self.judge.landed(it, self.line).is_some_and(|(first, last)| (last..=first).contains(&depth))
+                })
+            };
             let earlier = self.line.changes(path, self.judge.window(record, self.line));
-            let landed = earlier.filter(|(depth, it)| *depth >= self.depth() && is_same(it)).count();
-            landed == 0 || landed < record.steps_of(path).filter(is_same).count()
+            let landed = earlier.filter(|(depth, it)| *depth >= self.depth() && is_same(it) && !is_others(*depth));
+            landed.count() < record.own_steps(path).into_iter().filter(is_same).count().max(1)
         };
-        let naming = self.judge.naming(path, self.tasks);
         let others = naming
             .iter()
             .filter(|it| it.has_step(path) && !is_used(it) && self.is_after_base(it) && is_beside(it))

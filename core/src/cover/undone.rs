@@ -3,16 +3,16 @@
 use std::{ops::Range, rc::Rc};
 
 use super::{
-    arrival::SPREAD,
+    arrival::{SPREAD, span_of},
     judge::Judge,
     line::Line,
-    record::Record,
+    record::{Record, RecordKind},
     replay::Replay,
-    repository::{Commit, Landing},
+    repository::Landing,
     steps::is_near,
 };
 use crate::{
-    event::{ChangedFile, FileChange, GitPath},
+    event::{ChangedFile, GitPath},
     limits,
 };
 
@@ -35,13 +35,11 @@ impl Judge<'_> {
                 && paths.iter().all(|it| change(other, it).map(|it| it.after) == change(record, it).map(|it| it.before))
         };
         later.iter().find(undoes)?;
-        // The lowest record of a stack is the one whose base is on the line. Only between the others do clocks decide.
-        let place = |it: &Record| (!Self::is_based_on(it, line), it.at);
         let mut others = later.to_vec();
         others.retain(|it| {
             it.task.subject != record.task.subject
                 && !it.by.is_stranger(self.authority.now())
-                && place(it) > place(record)
+                && Self::place(it, line) > Self::place(record, line)
         });
         let (mut stack, mut next) = (vec![record.clone()], 0);
         while let Some(below) = stack.get(next).map(|it| change(it, path).map(|it| it.after)) {
@@ -61,62 +59,98 @@ impl Judge<'_> {
         })
     }
 
-    /// The oldest merge among `depths` whose branch has the record's commits, although the merge need not show them: the
-    /// record undoes work of the same branch, or is undone there.
-    pub(super) fn merged_at(
+    /// The commit that brought a record below this one without the lines that this one takes out. After a squash, that is
+    /// a revert's only trace.
+    pub(super) fn reverted_at(
         &self,
-        record: &Record,
+        record: &Rc<Record>,
         paths: &[GitPath],
         line: &Line,
-        depths: Range<usize>,
+        window: usize,
     ) -> Option<usize> {
-        let merges = depths.clone().rev().filter_map(|depth| Some((depth, line.at(depth).filter(|it| it.is_merge)?)));
-        let mut merges = merges.filter(|(depth, _)| !line.was_seen(*depth, record.stamp())).peekable();
-        let (newest, nothing) = (depths.start, Landing::default());
-        let (start, replay) = (merges.peek()?.1.parent.clone()?, Replay::new(self.git, &nothing, &[]));
-        let changes = || paths.iter().filter_map(|path| Some((path, record.files.get(path)?.change())));
+        let (path, nothing) = (paths.first()?, Landing::default());
+        let (change, replay) = (record.files.get(path)?.change(), Replay::new(self.git, &nothing, &[]));
+        let has_all = |count: usize| paths.iter().all(|path| self.has_change(record, path, line.before(count)));
+        if Self::is_based_on(record, line) && !has_all(window) {
+            return None;
+        }
+        let landing = |below: &Rc<Record>| {
+            below.files.get(path).filter(|it| replay.takes_out(&change, &it.change()))?;
+            let (arrivals, missing) =
+                self.first_arrivals(below, &below.guarded_paths(), line, self.window(below, line));
+            let (first, last) = span_of(&arrivals).filter(|_| missing.is_empty())?;
+            (first < window && has_all(first + 1) && has_all(last) && !line.was_seen(last, record.stamp()))
+                .then_some(last)
+        };
+        let nearest = self.with_the_nearest(record, path);
+        nearest
+            .iter()
+            .skip(1)
+            .filter(|it| it.replaced_by.is_empty() || it.closed_at().next().is_some())
+            .find_map(landing)
+    }
 
-        // Reading a merge's commits takes a call of git, so it is done only for a change that a merge could hide.
-        let may_be_hidden = |(path, change): (&GitPath, FileChange)| {
+    fn has_change(&self, record: &Record, path: &GitPath, commit: Option<String>) -> bool {
+        let (version, nothing) = (commit.and_then(|it| self.git.entry(&it, path)), Landing::default());
+        let has = |(version, file): (_, &ChangedFile)| {
+            Replay::new(self.git, &nothing, &[]).contains(&version, &file.change())
+        };
+        version.zip(record.files.get(path)).is_some_and(has)
+    }
+
+    /// The oldest merge among `depths` that brought the record without showing it: the record undoes work of the same
+    /// branch, or is undone there.
+    pub(super) fn merged_at(&self, record: &Rc<Record>, line: &Line, depths: Range<usize>) -> Option<usize> {
+        let merges = depths.clone().rev().filter(|depth| line.at(*depth).is_some_and(|it| it.is_merge));
+        let mut merges = merges.filter(|depth| !line.was_seen(*depth, record.stamp())).peekable();
+        let (oldest, nothing) = (*merges.peek()?, Landing::default());
+        let replay = Replay::new(self.git, &nothing, &[]);
+
+        // Reading a merge's commits takes calls of git, so it is done only for a change that a merge could hide.
+        let may_be_hidden = |path: &GitPath| {
             let later = self.naming_since(path, record.at);
             let takes_it_out = |other: &Rc<Record>| {
-                other.files.get(path).map(ChangedFile::change).is_some_and(|its| {
-                    (its.before == change.after || !Self::is_based_on(other, line)) && replay.takes_out(&its, &change)
+                let [own, its] = [record, other].map(|it| it.files.get(path).map(ChangedFile::change));
+                own.zip(its).is_some_and(|(own, its)| {
+                    (its.before == own.after || !Self::is_based_on(other, line)) && replay.takes_out(&its, &own)
                 })
             };
             let others = later.iter().filter(|it| {
                 it.task.subject != record.task.subject
                     && !record.at.is_ahead_of(it.at)
-                    && self.window_beside(it, line) > newest
+                    && self.window_beside(it, line) > depths.start
                     && !it.by.is_stranger(self.authority.now())
             });
-            let is_there = || self.git.entry(&start, path).is_some_and(|it| replay.contains(&it, &change));
-            others.take(SPREAD).any(takes_it_out) || (!Self::is_based_on(record, line) && is_there())
+            others.take(SPREAD).any(takes_it_out)
+                || (!Self::is_based_on(record, line) && self.has_change(record, path, line.before(oldest + 1)))
         };
-        if !changes().take(SPREAD).any(may_be_hidden) {
+        if !record.guarded_paths().iter().take(SPREAD).any(may_be_hidden) {
             return None;
         }
-        let brings = |(_, merge): &(usize, Rc<Commit>)| {
-            let commits = self.git.commits(&merge.id, merge.parent.as_deref().as_slice());
-            changes().all(|(path, change)| {
-                let steps = || commits.iter().filter(|it| !it.is_merge).filter_map(|it| it.changes.get(path));
-                let makes_it = |step: &FileChange| {
-                    replay.gives(record, &step.before, &change, &step.after)
-                        || (replay.contains(&step.after, &change) && !replay.contains(&step.before, &change))
-                };
-                // A merge drops a revert if the line has a squash of what it reverts.
-                let is_dropped = || {
-                    steps().next_back().is_some_and(|last| replay.contains(&last.after, &change))
-                        && self.git.entry(&merge.id, path).is_some_and(|it| !replay.contains(&it, &change))
-                };
-                steps().take(limits::REBASED_COMMITS).any(makes_it) && !is_dropped()
-            })
-        };
-        merges.take(limits::REBASED_COMMITS).find(brings).map(|(depth, _)| depth)
+        merges.take(limits::REBASED_COMMITS).find(|depth| self.is_behind(record, line, *depth))
     }
 
-    /// Another task may make the record's change to `path` in one commit, and undo it in a later one. If the commit at
-    /// `depth` is the first, this gives the depth of the second. Neither lands the record.
+    /// Whether the commit at `depth` merges a branch on whose own commits the record has landed.
+    pub(super) fn is_behind(&self, record: &Rc<Record>, line: &Line, depth: usize) -> bool {
+        let Some(merge) = line.at(depth).filter(|it| it.is_merge) else { return false };
+        let (commits, paths) =
+            (self.git.commits(&merge.id, merge.parent.as_deref().as_slice()), record.guarded_paths());
+        let ([.., tip, _], Some(parent)) = (&commits[..], &merge.parent) else { return false };
+        if !commits.iter().any(|it| !it.is_merge && paths.iter().any(|path| it.changes.contains_key(path))) {
+            return false;
+        }
+        let branch = Line::new(&line.name, Some(&tip.id), self.git).only(line.only.clone());
+        // A merge drops a revert if the line has a squash of what it reverts.
+        let is_dropped = |path: &GitPath| {
+            self.has_change(record, path, Some(tip.id.clone()))
+                && !self.has_change(record, path, Some(merge.id.clone()))
+        };
+        self.landed(record, &branch).zip(branch.after(parent)).is_some_and(|((_, last), own)| last < own)
+            && !paths.iter().any(is_dropped)
+    }
+
+    /// Another task may try an edit in one commit, and undo it in a later one. If the commit at `depth` is among that
+    /// task's commits to `path`, this gives the depth of their last. They do not land the record, unless their sum does.
     pub(super) fn temporary_until(
         &self,
         record: &Record,
@@ -125,37 +159,37 @@ impl Judge<'_> {
         depth: usize,
         tasks: usize,
     ) -> Option<usize> {
-        let (whole, made) = (record.files.get(path)?, line.at(depth)?.changes.get(path)?.clone());
+        let whole =
+            record.files.get(path).filter(|_| line.at(depth).is_some_and(|it| it.changes.contains_key(path)))?;
         let (all, nothing) = (self.naming(path, tasks), Landing::default());
+        let replay = Replay::new(self.git, &nothing, &[]);
         let own = || [whole].into_iter().chain(record.steps.iter().filter(|it| it.path == whole.path));
         let is_records = |step: &ChangedFile| {
             step.path == whole.path
                 && own().any(|it| it.blob == step.blob || (it.edit.is_some() && it.edit == step.edit))
         };
-        let is_member = |it: &&Rc<Record>| !it.by.is_stranger(self.authority.now());
-        let others = all.iter().filter(|it| it.task.subject != record.task.subject);
-        let mut owners = others.clone().filter(|it| it.steps.iter().any(is_records)).filter(is_member).peekable();
-        owners.peek()?;
-
-        let replay = Replay::new(self.git, &nothing, &[]);
-        let (end, undoing) = line.changes(path, depth).take(SPREAD).find(|(_, it)| replay.takes_out(it, &made))?;
-        let names_both = |owner: &Rc<Record>| {
-            let is_step = |step: FileChange, it: &FileChange| replay.gives(owner, &it.before, &step, &it.after);
-            let mut steps = owner.steps_of(path);
-            self.window(owner, line) > depth
-                && steps.any(|step| is_step(step, &made))
-                && steps.any(|step| is_step(step, &undoing))
-                && self.landed(owner, line).is_some_and(|landed| is_near(landed, (depth, end)))
+        let until = |owner: &Rc<Record>| {
+            let steps = Some(owner.own_steps(path)).filter(|it| it.len() > 1)?;
+            let commits: Vec<_> = line.changes(path, self.window(owner, line)).collect();
+            let (run, _) = commits
+                .windows(steps.len())
+                .filter_map(|run| Some((run, (run.first()?.0, run.last()?.0))))
+                .find(|(run, span)| {
+                    (span.1..=span.0).contains(&depth)
+                        && run
+                            .iter()
+                            .zip(&steps)
+                            .all(|((_, it), step)| replay.gives(owner, &it.before, step, &it.after))
+                        && self.landed(owner, line).is_some_and(|landed| is_near(landed, *span))
+                })?;
+            let ((_, first), (end, last)) = run.first().zip(run.last())?;
+            let has = |version| replay.contains(version, &whole.change());
+            (has(&first.before) || !has(&last.after)).then_some(*end)
         };
-        // If a record has the second commit as its work, the first is a landing like any other.
-        let is_revert = |other: &Rc<Record>| {
-            self.window_beside(other, line) > end
-                && other.files.get(path).is_some_and(|it| replay.takes_out(&it.change(), &made))
-        };
-        let is_temporary = replay.contains(&undoing.after, &made.reversed())
-            && !replay.contains(&undoing.after, &whole.change())
-            && owners.any(names_both)
-            && !others.filter(is_member).any(is_revert);
-        is_temporary.then_some(end)
+        // A sign-off names the commits of all the tasks on its branch.
+        let others = all.iter().filter(|it| it.task.subject != record.task.subject && it.kind != RecordKind::SignOff);
+        let mut owners =
+            others.filter(|it| it.steps.iter().any(is_records) && !it.by.is_stranger(self.authority.now()));
+        owners.find_map(until).filter(|end| self.closed_at(record, line).is_none_or(|it| it < *end))
     }
 }

@@ -195,6 +195,12 @@ impl<'a> Case<'a> {
             for (path, verdict) in verdicts.iter().filter(|(_, it)| !it.as_ref().is_ok_and(|cover| !cover.is_late)) {
                 let missing = if let Err(Uncovered::Partial(_, missing)) = verdict { missing.as_ref() } else { None };
                 paths.extend(missing.cloned());
+                // A late close lacks the files of its submission that a record on top took out.
+                for late in verdict.iter().flat_map(|cover| &cover.records) {
+                    let own = self.judge.naming(path, self.tasks);
+                    let own = own.iter().filter(|it| it.task.subject == late.task.subject);
+                    paths.extend(own.flat_map(|it| it.guarded_paths()));
+                }
                 for path in [path].into_iter().chain(missing) {
                     if self.landing.changes.get(path).is_none_or(|change| change.before.is_some()) {
                         paths.extend(self.judge.other_names(path, self.line));
@@ -215,9 +221,9 @@ impl<'a> Case<'a> {
             records.extend(may_count.cloned());
         }
         // A sign-off says more than an approval of the goal, so it is tried first. A stack lands from its bottom.
-        let is_bottom = |record: &Record| self.span.is_some() && Judge::is_based_on(record, self.line);
         records.sort_by_cached_key(|it| {
-            std::cmp::Reverse((it.kind == RecordKind::SignOff, is_bottom(it), it.at, it.event))
+            let stacked = (self.span.is_some() && !Judge::is_based_on(it, self.line)).then_some(it.at);
+            (it.kind != RecordKind::SignOff, stacked, std::cmp::Reverse((it.at, it.event)))
         });
         let mut replay = Replay::new(self.judge.git, self.landing, &records);
         let zoned = needs.iter().filter(|(_, need)| !need.zones.is_empty()).map(|(path, _)| *path);
@@ -419,7 +425,7 @@ impl Trial<'_> {
             .iter()
             .flat_map(|(path, chain)| chain.iter().flatten().flat_map(|it| with_peers(path, *it)))
             .collect();
-        let mut seen = HashSet::new();
+        let (mut seen, mut stacks) = (HashSet::new(), Vec::from_iter(chains.values().flatten().cloned()));
         while let Some(record) = due.pop() {
             if !seen.insert(record) {
                 continue;
@@ -439,11 +445,20 @@ impl Trial<'_> {
                     continue;
                 };
                 let (need, sides) = (self.case.need(path, &change), self.replay.sides(path));
-                if need.zones.is_empty() || self.replay.contains(&sides.before, &change) {
+                // The base lacks a change that has yet to land, and that does not give it the change's revert.
+                let is_revert = || {
+                    let below = stacks.iter().filter_map(|it| Some(&it[..it.iter().position(|it| *it == record)?]));
+                    let mut below = below.flatten().filter_map(|it| self.replay.change(*it, path));
+                    below.any(|it| self.replay.takes_out(&change, &it) && self.replay.contains(&sides.after, &it))
+                };
+                if need.zones.is_empty() || (self.replay.contains(&sides.before, &change) && !is_revert()) {
                     continue;
                 }
                 match self.chain(path, &sides, &need, incomplete, Some(record)) {
-                    Some(chain) => due.extend(chain),
+                    Some(chain) => {
+                        due.extend(&chain);
+                        stacks.push(chain);
+                    }
                     None => return Some((record, Some(path.clone()))),
                 }
             }

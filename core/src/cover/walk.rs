@@ -3,7 +3,11 @@
 //! Nothing in git says where the commits of one rebased branch begin or end. A landing is therefore one commit, or else
 //! the shortest run of commits whose sum is covered.
 
-use std::{collections::HashSet, ops::RangeInclusive, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+    rc::Rc,
+};
 
 use super::{
     judge::{BaseMap, Judge, LIKELY},
@@ -136,6 +140,7 @@ impl Walk<'_> {
                 tasks: self.tasks,
             };
             let (last, verdicts) = self.landing_from(first, case);
+            let (last, verdicts) = self.with_the_rest(first..=last, &verdicts, case).unwrap_or((last, verdicts));
             for position in first..=last {
                 let (commit, depth) = (&self.commits[position], self.depth(position));
                 for (path, change) in commit.changes.iter().filter(|(path, _)| verdicts.contains_key(path)) {
@@ -206,6 +211,23 @@ impl Walk<'_> {
         let mut runs = runs.map(|last| (last, self.judge_run(first..=last, case)));
         let is_better = |(uncovered, late)| uncovered == 0 && (late == 0 || !failed.is_empty());
         runs.find(|(_, verdicts)| is_better(shortfall(verdicts))).unwrap_or((first, alone))
+    }
+
+    /// The first commits of a record may look like all of it with a revert of the rest. If the rest follows, this gives the
+    /// last commit of the whole, and the verdicts on that.
+    fn with_the_rest(&self, run: RangeInclusive<usize>, verdicts: &Verdicts, case: Case) -> Option<(usize, Verdicts)> {
+        let lacks_a_file =
+            |it: &Record| it.files.iter().any(|(path, it)| !it.zones.is_empty() && !verdicts.contains_key(path));
+        let stacked = verdicts
+            .values()
+            .flatten()
+            .flat_map(|cover| cover.records.iter().filter(|it| cover.records.len() > 1 || lacks_a_file(it)));
+        let stacked: HashMap<_, _> = stacked.map(|record| (record.event, record)).collect();
+        let unfinished = stacked.into_values().filter(|it| !self.judge.is_spent(it, self.line, self.depth(*run.end())));
+        let ends = unfinished.filter_map(|it| Some(self.depth(self.judge.landed(it, self.line)?.1)));
+        let last = ends.filter(|last| (run.end() + 1..=run.start() + limits::REBASED_COMMITS).contains(last)).max()?;
+        let whole = self.judge_run(*run.start()..=last, case);
+        (shortfall(&whole) == (0, 0)).then_some((last, whole))
     }
 
     /// Whether any record could explain a longer run. A change that none names stays uncovered, whatever follows.
