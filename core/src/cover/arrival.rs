@@ -35,19 +35,13 @@ impl Judge<'_> {
 
     /// The depths of the first and the last commit that brought the record's zoned changes, if all have arrived.
     pub(super) fn landed(&self, record: &Rc<Record>, line: &Line) -> Option<(usize, usize)> {
-        let key = (record.event, line.tip.clone());
-        if let Some(known) = self.landed.borrow().get(&key) {
-            return *known;
-        }
-        // The search asks about the records below this one, and after a revert those lead back to it.
-        self.landed.borrow_mut().insert(key.clone(), None);
-        let mut paths = record.guarded_paths();
-        paths.retain(|path| line.only.is_empty() || line.changes(path, usize::MAX).next().is_some());
-        let (arrivals, missing) = self.search(record, &paths, line, self.window(record, line));
-        let found = span_of(&arrivals).filter(|_| missing.is_empty());
-        let found = found.or_else(|| self.closed_at(record, line).map(|depth| (depth, depth)));
-        self.landed.borrow_mut().insert(key, found);
-        found
+        self.landed.get((record.event, line.tip.clone()), || {
+            let mut paths = record.guarded_paths();
+            paths.retain(|path| line.only.is_empty() || line.changes(path, usize::MAX).next().is_some());
+            let (arrivals, missing) = self.search(record, &paths, line, self.window(record, line));
+            let found = span_of(&arrivals).filter(|_| missing.is_empty());
+            found.or_else(|| self.closed_at(record, line).map(|depth| (depth, depth)))
+        })
     }
 
     /// A close says where the work landed, also if it was altered on the way or its blobs are gone.
@@ -80,6 +74,7 @@ impl Judge<'_> {
         line: &Line,
         window: usize,
     ) -> (Arrivals, Vec<GitPath>) {
+        let window = window.min(self.window_in_stack(record, line));
         let (arrivals, missing) = self.first_arrivals(record, paths, line, window);
         let span = span_of(&arrivals);
         let earlier = span.map_or(0, |(first, _)| first + 1)..window;
@@ -169,7 +164,11 @@ impl Judge<'_> {
     ) -> Option<(GitPath, Vec<usize>)> {
         let change = replay.change(0, path).filter(|_| window > 0)?;
         if let Some(depths) = self.arrival(replay, path, &change, line, line.changes(path, window)) {
-            return Some((path.clone(), depths));
+            // The record's first commits may give its change, or look like a squash of it with a revert of the rest.
+            let own = self.runs_of_steps(&replay.records[0], path, line, window).into_iter();
+            let mut own = own.map(|run| run.iter().map(|it| it.0).collect::<Vec<_>>());
+            let whole = own.find(|run| depths.iter().all(|it| run.contains(it)));
+            return Some((path.clone(), whole.unwrap_or(depths)));
         }
         if change.before.is_some() {
             let seek = |name: GitPath| {
@@ -225,8 +224,7 @@ impl Judge<'_> {
         let on_top = std::cell::LazyCell::new(|| self.with_those_on_top(record, std::slice::from_ref(path), line));
         let nearest = std::cell::LazyCell::new(|| self.with_the_nearest(record, path));
         let built_on = std::cell::LazyCell::new(|| self.built_on(replay, path, change, line));
-        let mut history = history.peekable();
-        while let Some((depth, step)) = history.next() {
+        for (depth, step) in history {
             if step == *change {
                 return Some(vec![depth]);
             }
@@ -292,15 +290,10 @@ impl Judge<'_> {
             };
             let is_in_stack = || needs_it(&self.able_to_land(&on_top, line, depth), &|it| it.needs_first(path, &step));
             let is_in_sum = || needs_it(&beside, &|it| it.sum_needs_first(path, &step));
-            // The record's first commit may look like a squash of it with a revert of the next.
-            let is_step = |it: &FileChange| {
-                record.own_steps(path).iter().any(|own| replay.gives(record, &it.before, own, &it.after))
-            };
             if !replay.contains(&step.before, change)
                 && ((on_top.len() > 1 && is_in_stack())
                     || built_on.iter().any(brings)
                     || (replay.has_lost_side(change) && is_in_sum()))
-                && !(is_step(&step) && history.peek().is_some_and(|(_, next)| is_step(next)))
             {
                 return Some(vec![depth]);
             }

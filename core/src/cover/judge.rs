@@ -11,6 +11,7 @@ use super::{
     anchor,
     diff::{alters_guard, is_setup_change_on},
     line::{Line, Point, Stamp},
+    memo::Memo,
     record::{Record, Records},
     repository::{Landing, Repository},
     rules::{Need, Rules},
@@ -57,7 +58,7 @@ pub struct Judge<'a> {
     pub(super) now: Time,
     maps: RefCell<HashMap<Option<String>, BaseMap>>,
     /// The depths of the first and the last commit that brought a record, if it has landed.
-    pub(super) landed: RefCell<HashMap<RecordOnLine, Option<(usize, usize)>>>,
+    pub(super) landed: Memo<RecordOnLine, Option<(usize, usize)>>,
     /// The records that name each path, with how many tasks were asked for.
     naming: RefCell<HashMap<(GitPath, usize), Named>>,
     /// How many of each path's latest tasks a search reads at most. An audit reads all, since its commits may be old.

@@ -30,6 +30,7 @@ pub mod diff;
 mod edit;
 mod judge;
 mod line;
+mod memo;
 mod merged;
 mod on_top;
 mod own;

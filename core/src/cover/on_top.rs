@@ -6,26 +6,61 @@ use super::{
     arrival::SPREAD,
     judge::Judge,
     line::Line,
-    record::Record,
+    record::{Record, RecordKind},
     replay::{Replay, Version},
     repository::Landing,
 };
 use crate::event::{ChangedFile, Entry, FileChange, GitPath};
 
 impl Judge<'_> {
+    /// Whether the record's base is a commit of another task's branch.
+    fn is_stacked(&self, record: &Record, line: &Line) -> bool {
+        !Self::is_based_on(record, line) && !self.protected.iter().any(|line| Self::is_based_on(record, line))
+    }
+
+    /// For each of a stacked record's first few files, the nearest record below it whose lines it rewrites or takes out.
+    fn rewritten_by(&self, record: &Rc<Record>, line: &Line) -> Vec<Rc<Record>> {
+        if !self.is_stacked(record, line) {
+            return Vec::new();
+        }
+        let nothing = Landing::default();
+        let below = |path: &GitPath| {
+            let (change, nearest) = (record.files.get(path)?.change(), self.with_the_nearest(record, path));
+            let below = nearest.into_iter().filter(|it| {
+                it.kind != RecordKind::SignOff
+                    && Self::place(it, line) < Self::place(record, line)
+                    && it.files.get(path).is_some_and(|it| it.change().after == change.before)
+            });
+            let below = below.max_by_key(|it| (Self::place(it, line), it.event))?;
+            let its = below.files.get(path)?.change();
+            Replay::new(self.git, &nothing, &[]).takes_out(&change, &its).then_some(below)
+        };
+        record.guarded_paths().iter().take(SPREAD).filter_map(below).collect()
+    }
+
+    /// How many of the newest commits of `line` may hold the record, since it cannot land before what it rewrites.
+    pub(super) fn window_in_stack(&self, record: &Rc<Record>, line: &Line) -> usize {
+        let below = self.rewritten_by(record, line);
+        below.iter().filter_map(|it| Some(self.landed(it, line)?.1 + 1)).min().unwrap_or(usize::MAX)
+    }
+
+    /// Whether `top` rewrites the work of the record's task, or that of a task that does.
+    pub(super) fn is_above(&self, top: &Rc<Record>, record: &Record, line: &Line) -> bool {
+        let stack = std::iter::successors(Some(top.clone()), |it| self.rewritten_by(it, line).pop());
+        stack.take(SPREAD).any(|it| it.task.subject == record.task.subject)
+    }
+
     /// Whether `other` can have the record's change to `path` only from the record. After a revert, both the reverted work
     /// and work from before it have that change too.
-    fn may_be_on_top(&self, other: &Rc<Record>, record: &Record, path: &GitPath, line: &Line) -> bool {
+    fn may_be_on_top(&self, other: &Rc<Record>, record: &Rc<Record>, path: &GitPath, line: &Line) -> bool {
         let (nothing, change) = (Landing::default(), record.files.get(path).map(ChangedFile::change));
         let start = line.before(self.window(other, line)).and_then(|commit| self.git.entry(&commit, path));
         let is_older = start
             .zip(change)
             .is_some_and(|(start, change)| Replay::new(self.git, &nothing, &[]).contains(&start, &change));
         // The line does not say what a task in the middle of a stack began with.
-        let is_stacked = |it: &Record| {
-            !Self::is_based_on(it, line) && !self.protected.iter().any(|line| Self::is_based_on(it, line))
-        };
-        (!is_older || (other.at > record.at && is_stacked(other) && is_stacked(record)))
+        (!is_older || (other.at > record.at && self.is_stacked(other, line) && self.is_stacked(record, line)))
+            && !self.is_above(record, other, line)
             && !self.is_spent(other, line, self.window(record, line))
     }
 

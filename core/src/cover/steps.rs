@@ -8,13 +8,16 @@ use std::{
 
 use super::{
     judge::Judge,
+    line::Line,
     record::{Record, RecordKind},
     replay::{Replay, Version},
+    repository::Landing,
     verdict::{Case, Cover},
 };
 use crate::{
     access::Maps,
     event::{ChangedFile, Diff, FileChange, GitPath},
+    limits,
     zones::ZoneId,
 };
 
@@ -27,6 +30,27 @@ pub(super) fn is_near(landed: (usize, usize), span: (usize, usize)) -> bool {
 }
 
 impl Judge<'_> {
+    /// Where the newest `window` commits of `line` change `path` as the record's own commits do, one by one, if those are
+    /// several. Each run has the depth and the change of each commit.
+    pub(super) fn runs_of_steps(
+        &self,
+        record: &Record,
+        path: &GitPath,
+        line: &Line,
+        window: usize,
+    ) -> Vec<Vec<(usize, FileChange)>> {
+        let (steps, nothing) = (record.own_steps(path), Landing::default());
+        if steps.len() < 2 {
+            return Vec::new();
+        }
+        let replay = Replay::new(self.git, &nothing, &[]);
+        let commits: Vec<_> = line.changes(path, window).take(limits::REBASED_COMMITS).collect();
+        let is_own = |run: &&[(usize, FileChange)]| {
+            run.iter().zip(&steps).all(|((_, it), step)| replay.gives(record, &it.before, step, &it.after))
+        };
+        commits.windows(steps.len()).filter(is_own).map(<[_]>::to_vec).collect()
+    }
+
     /// What each commit of `diff` does to a zoned file or a guard file, unless one commit makes the whole change.
     pub fn steps(&self, diff: &Diff, maps: &Maps) -> Vec<ChangedFile> {
         let commits = self.git.commits(diff.head.as_deref().unwrap_or("HEAD"), diff.base.as_deref().as_slice());

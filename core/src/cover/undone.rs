@@ -169,20 +169,17 @@ impl Judge<'_> {
                 && own().any(|it| it.blob == step.blob || (it.edit.is_some() && it.edit == step.edit))
         };
         let until = |owner: &Rc<Record>| {
-            let steps = Some(owner.own_steps(path)).filter(|it| it.len() > 1)?;
-            let commits: Vec<_> = line.changes(path, self.window(owner, line)).collect();
-            let (run, _) = commits
-                .windows(steps.len())
-                .filter_map(|run| Some((run, (run.first()?.0, run.last()?.0))))
-                .find(|(run, span)| {
-                    (span.1..=span.0).contains(&depth)
-                        && run
-                            .iter()
-                            .zip(&steps)
-                            .all(|((_, it), step)| replay.gives(owner, &it.before, step, &it.after))
-                        && self.landed(owner, line).is_some_and(|landed| is_near(landed, *span))
-                })?;
-            let ((_, first), (end, last)) = run.first().zip(run.last())?;
+            let runs = self.runs_of_steps(owner, path, line, self.window(owner, line));
+            let mut ends = runs.iter().filter_map(|run| run.first().zip(run.last()));
+            let ((_, first), (end, last)) = ends.find(|((first, _), (last, _))| {
+                let is_landing = |landed: (usize, usize)| match owner.files.contains_key(path) {
+                    true => landed.0 >= *first && landed.1 <= *last,
+                    false => is_near(landed, (*first, *last)),
+                };
+                (last..=first).contains(&&depth)
+                    && !self.is_above(owner, record, line)
+                    && self.landed(owner, line).is_some_and(is_landing)
+            })?;
             let has = |version| replay.contains(version, &whole.change());
             (has(&first.before) || !has(&last.after)).then_some(*end)
         };

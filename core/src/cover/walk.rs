@@ -10,6 +10,7 @@ use std::{
 };
 
 use super::{
+    arrival::SPREAD,
     judge::{BaseMap, Judge, LIKELY},
     line::{Line, Point},
     record::Record,
@@ -20,7 +21,7 @@ use super::{
 use crate::{
     EventId,
     authority::Roster,
-    event::{FileChange, GitPath},
+    event::{ChangedFile, FileChange, GitPath},
     limits, paths,
     zones::{ZoneId, ZoneMap},
 };
@@ -140,7 +141,7 @@ impl Walk<'_> {
                 tasks: self.tasks,
             };
             let (last, verdicts) = self.landing_from(first, case);
-            let (last, verdicts) = self.with_the_rest(first..=last, &verdicts, case).unwrap_or((last, verdicts));
+            let (last, verdicts) = self.in_place(first..=last, &verdicts, case).unwrap_or((last, verdicts));
             for position in first..=last {
                 let (commit, depth) = (&self.commits[position], self.depth(position));
                 for (path, change) in commit.changes.iter().filter(|(path, _)| verdicts.contains_key(path)) {
@@ -213,21 +214,42 @@ impl Walk<'_> {
         runs.find(|(_, verdicts)| is_better(shortfall(verdicts))).unwrap_or((first, alone))
     }
 
-    /// The first commits of a record may look like all of it with a revert of the rest. If the rest follows, this gives the
-    /// last commit of the whole, and the verdicts on that.
-    fn with_the_rest(&self, run: RangeInclusive<usize>, verdicts: &Verdicts, case: Case) -> Option<(usize, Verdicts)> {
-        let lacks_a_file =
-            |it: &Record| it.files.iter().any(|(path, it)| !it.zones.is_empty() && !verdicts.contains_key(path));
-        let stacked = verdicts
-            .values()
-            .flatten()
-            .flat_map(|cover| cover.records.iter().filter(|it| cover.records.len() > 1 || lacks_a_file(it)));
-        let stacked: HashMap<_, _> = stacked.map(|record| (record.event, record)).collect();
-        let unfinished = stacked.into_values().filter(|it| !self.judge.is_spent(it, self.line, self.depth(*run.end())));
-        let ends = unfinished.filter_map(|it| Some(self.depth(self.judge.landed(it, self.line)?.1)));
-        let last = ends.filter(|last| (run.end() + 1..=run.start() + limits::REBASED_COMMITS).contains(last)).max()?;
-        let whole = self.judge_run(*run.start()..=last, case);
-        (shortfall(&whole) == (0, 0)).then_some((last, whole))
+    /// Some commits of one task may look like another's record, or like a stack. If a record of `verdicts` has its own
+    /// commits elsewhere, this gives the landing that begins with the same commit and is covered with no such record.
+    fn in_place(&self, run: RangeInclusive<usize>, verdicts: &Verdicts, case: Case) -> Option<(usize, Verdicts)> {
+        let (judge, line, first) = (self.judge, self.line, *run.start());
+        let is_temporary = |record: &Record, last: usize| {
+            let changed = (first..=last).flat_map(|at| self.commits[at].changes.keys().map(move |path| (at, path)));
+            let mut own = changed.filter(|(_, path)| record.files.contains_key(path)).take(SPREAD);
+            own.any(|(at, path)| judge.temporary_until(record, path, line, self.depth(at), self.tasks).is_some())
+        };
+        let is_unfinished = |record: &Rc<Record>, last: usize| {
+            let end = self.depth(last);
+            !judge.is_spent(record, line, end)
+                && (judge.landed(record, line).is_some() || judge.window_in_stack(record, line) <= end)
+        };
+        // A record of one commit on this branch, which covers its files alone, needs no search.
+        let is_plain = |record: &Record| {
+            let is_here = |(path, file): (_, &ChangedFile)| {
+                file.zones.is_empty()
+                    || verdicts.get(path).is_some_and(|it| it.as_ref().is_ok_and(|it| it.records.len() == 1))
+            };
+            Judge::is_based_on(record, line) && record.steps.is_empty() && record.files.iter().all(is_here)
+        };
+        let used: HashMap<_, _> =
+            verdicts.values().flatten().flat_map(|it| &it.records).map(|it| (it.event, it)).collect();
+        let is_doubtful =
+            |it: &&Rc<Record>| is_temporary(it, *run.end()) || (!is_plain(it) && is_unfinished(it, *run.end()));
+        if !used.values().any(is_doubtful) {
+            return None;
+        }
+        let is_judged = |last: &usize| self.commits[*last].changes.iter().any(|(path, it)| case.is_judged(path, it));
+        (first..self.commits.len()).take(limits::REBASED_COMMITS).filter(is_judged).find_map(|last| {
+            let is_used = &|it: &Rc<Record>| (case.is_used)(it) || is_temporary(it, last) || is_unfinished(it, last);
+            let whole = self.judge_run(first..=last, Case { is_used, ..case });
+            let (uncovered, late) = shortfall(&whole);
+            (uncovered == 0 && (late == 0 || shortfall(verdicts).1 > 0)).then_some((last, whole))
+        })
     }
 
     /// Whether any record could explain a longer run. A change that none names stays uncovered, whatever follows.
@@ -244,17 +266,9 @@ impl Walk<'_> {
     fn judge_run(&self, run: RangeInclusive<usize>, before: Case) -> Verdicts {
         let commits = &self.commits[run.clone()];
         let landing = Landing::of(commits.iter().map(Rc::as_ref));
-        let (first, last) = (self.depth(*run.start()), self.depth(*run.end()));
-        let case = Case { landing: &landing, span: Some((first, last)), ..before };
+        let span = Some((self.depth(*run.start()), self.depth(*run.end())));
+        let case = Case { landing: &landing, span, ..before };
         let mut verdicts = case.verdicts();
-        for (path, verdict) in &mut verdicts {
-            let is_temporary = |record: &Rc<Record>| {
-                (last..=first).any(|it| self.judge.temporary_until(record, path, self.line, it, self.tasks).is_some())
-            };
-            if verdict.as_ref().is_ok_and(|cover| cover.records.iter().any(is_temporary)) {
-                *verdict = Err(Uncovered::NoRecord);
-            }
-        }
         if verdicts.values().any(Result::is_err) {
             return verdicts;
         }
