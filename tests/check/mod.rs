@@ -14,6 +14,7 @@ mod renames;
 mod same_lines;
 mod secrets;
 mod sign_off;
+mod stacks;
 mod undone;
 
 use cycle_core::testing::ZONES;

@@ -12,7 +12,7 @@ use crate::support::{Place, World};
 /// Which lines are marked after each of some commits or tasks.
 type Versions<'a> = &'a [&'a [usize]];
 
-fn merge(dev: &Place) {
+pub fn merge(dev: &Place) {
     let tree = dev.git(&["merge-tree", "--write-tree", "origin/main", "HEAD"]);
     let merge = dev.git(&["commit-tree", &tree, "-p", "origin/main", "-p", "HEAD", "-m", "Merge"]);
     dev.git(&["push", "--quiet", "origin", &format!("{merge}:main")]);

@@ -86,7 +86,9 @@ impl Judge<'_> {
                 return (paths.iter().map(|path| (path.clone(), vec![depth])).collect(), Vec::new());
             }
         }
+        // Trying an edit and undoing it takes one more commit than the edit does.
         let temporary = |(path, depths): (&GitPath, &Vec<usize>)| {
+            line.changes(path, self.window(record, line)).nth(depths.len())?;
             self.temporary_until(record, path, line, *depths.last()?, usize::MAX)
         };
         if let Some(end) = arrivals.iter().take(SPREAD).find_map(temporary) {

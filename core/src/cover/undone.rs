@@ -51,7 +51,13 @@ impl Judge<'_> {
             let replay = Replay::new(self.git, &nothing, &[]);
             let arrival = |(path, file): (&GitPath, &ChangedFile)| {
                 let has = |version: &_| replay.contains(version, &file.change());
-                line.changes(path, window).find(|(_, step)| has(&step.after) && !has(&step.before)).map(|it| it.0)
+                let tried = self.runs_of_steps(record, path, line, window).concat();
+                let is_tried = |depth: usize| {
+                    tried.iter().any(|it| it.0 == depth)
+                        || self.temporary_until(other, path, line, depth, usize::MAX).is_some()
+                };
+                let steps = line.changes(path, window).filter(|(_, step)| has(&step.after) && !has(&step.before));
+                steps.map(|it| it.0).find(|depth| !is_tried(*depth))
             };
             let depth = other.files.iter().filter(|(path, _)| !record.files.contains_key(path)).find_map(arrival);
             let depth = depth.filter(|depth| line.at(*depth).is_some_and(|it| !it.changes.contains_key(path)))?;
