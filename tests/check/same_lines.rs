@@ -5,6 +5,7 @@ use super::{
     landings::{
         INVOICE, land, lines, replay, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
     },
+    undone::merge,
 };
 use crate::support::{Place, World};
 
@@ -191,5 +192,82 @@ fn a_stack_with_an_amended_parent_may_return_to_an_earlier_line() {
         land(&dev);
         dev.ok(&["audit"]);
         require_all_on_time(&dev);
+    }
+}
+
+const WAYS: [fn(&Place); 4] = [
+    merge,
+    |dev| squash_onto(dev, "main"),
+    rebase,
+    |dev| {
+        move_the_trunk(dev);
+        rebase(dev)
+    },
+];
+
+/// Lands `HEAD` as a host's rebase does, which drops merge commits. It keeps the commits that need no new parent.
+fn rebase(dev: &Place) {
+    dev.git(&["rebase", "--quiet", "origin/main"]);
+    dev.git(&["push", "--quiet", "origin", "HEAD:main"]);
+}
+
+/// A task that edits lines 2 and 10, and one on top that rewrites line 2 and adds a file. Also gives their branches.
+fn stack_of_two_files(dev: &Place) -> ([String; 2], [String; 2]) {
+    let branch = || dev.git(&["branch", "--show-current"]);
+    let (parent, below) = (submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2, 10]))), branch());
+    let child = submitted_on(dev, "HEAD", || {
+        edit(dev, "line 2, edited", "line 2, rewritten");
+        dev.write("src/billing/tax.rs", "A rate\n");
+    });
+    ([parent, child], [below, branch()])
+}
+
+fn require_lands_and_closes(dev: &Place, way: fn(&Place), tasks: [String; 2]) {
+    check(dev, &["--offline"]).ok();
+    way(dev);
+    assert_eq!(tasks.map(|id| state_after_sync(dev, &id)), ["done", "done"]);
+    require_all_on_time(dev);
+}
+
+#[test]
+fn a_parent_can_be_submitted_again_after_its_child_was_merged_into_it() {
+    for way in WAYS {
+        let dev = with_invoice(&World::new());
+        let (tasks, [parent, child]) = stack_of_two_files(&dev);
+        dev.git(&["switch", "--quiet", &parent]);
+        dev.git(&["merge", "--quiet", "--no-ff", "--no-edit", &child]);
+        resubmit(&dev, &tasks[0], "line 2, rewritten", "line 2, reviewed");
+        require_lands_and_closes(&dev, way, tasks);
+    }
+}
+
+#[test]
+fn an_amended_parent_closes_although_its_childs_commit_lands_between_its_own() {
+    for way in WAYS {
+        let dev = with_invoice(&World::new());
+        let (tasks, [parent, child]) = stack_of_two_files(&dev);
+        dev.git(&["switch", "--quiet", &parent]);
+        resubmit(&dev, &tasks[0], "line 10, edited", "line 10, reviewed");
+        dev.git(&["switch", "--quiet", &child]);
+        dev.git(&["merge", "--quiet", "--no-edit", &parent]);
+        require_lands_and_closes(&dev, way, tasks);
+    }
+}
+
+#[test]
+fn a_stack_closes_with_a_signed_off_branch_that_rewrites_its_line() {
+    for way in WAYS {
+        let dev = with_invoice(&World::new());
+        let owner = dev.world.member(&dev, "owner");
+        let (tasks, _) = stack_of_two_files(&dev);
+        edit(&dev, "line 2, rewritten", "line 2, reviewed");
+        dev.commit("A suggestion");
+        dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/reviewed"]);
+        dev.ok(&["sync"]);
+        owner.git(&["fetch", "--quiet"]);
+        owner.ok(&["sync"]);
+        owner.ok(&["sign-off", "reviewed", "--yes", "--sync"]);
+        dev.ok(&["sync"]);
+        require_lands_and_closes(&dev, way, tasks);
     }
 }

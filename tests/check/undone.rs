@@ -140,3 +140,50 @@ fn a_later_task_on_an_older_base_may_make_the_edit_that_another_had_undone() {
     squash_onto(&dev, "main");
     require_all_on_time(&dev);
 }
+
+#[test]
+fn a_task_may_try_an_edit_and_its_revert_while_both_wait_in_review() {
+    for way in [land, merge] {
+        let dev = with_invoice(&World::new());
+        let ([change, revert], branch) = stack(&dev, "line 2");
+        let task = submitted_on(&dev, "origin/main", || commit_each(&dev, &[&[2], &[], &[10]]));
+        check(&dev, &["--offline"]).ok();
+        way(&dev);
+        assert_eq!([change, revert, task].map(|id| state_after_sync(&dev, &id)), ["in_review", "in_review", "done"]);
+        check(&dev, &["--offline", "--head", &branch]).ok();
+    }
+}
+
+/// A task that edits [`INVOICE`] and adds a file, in a commit each, and a task on top that `undoes` some of that.
+fn two_files_and_a_revert(dev: &Place, undoes: impl FnOnce()) -> [String; 2] {
+    let parent = submitted_on(dev, "origin/main", || {
+        dev.write("src/billing/tax.rs", "A rate\n");
+        dev.commit("A rate");
+        dev.write(INVOICE, &lines(&[2]));
+    });
+    [parent, submitted_on(dev, "HEAD", undoes)]
+}
+
+#[test]
+fn a_squash_closes_a_revert_of_one_file_and_stays_on_time() {
+    let dev = with_invoice(&World::new());
+    let tasks = two_files_and_a_revert(&dev, || dev.write(INVOICE, &lines(&[])));
+    squash_onto(&dev, "main");
+    assert_eq!(tasks.map(|id| state_after_sync(&dev, &id)), ["done", "done"]);
+    require_all_on_time(&dev);
+}
+
+#[test]
+fn a_waiting_revert_lets_a_record_land_commit_by_commit_and_not_by_half() {
+    let dev = with_invoice(&World::new());
+    let tasks = two_files_and_a_revert(&dev, || {
+        dev.write(INVOICE, &lines(&[]));
+        dev.git(&["rm", "--quiet", "src/billing/tax.rs"]);
+    });
+    check(&dev, &["--offline", "--head", "HEAD^^"]).exits(1).says("does not land with it");
+    dev.git(&["switch", "--quiet", "--detach", "HEAD^"]);
+    check(&dev, &["--offline"]).ok();
+    land(&dev);
+    assert_eq!(tasks.map(|id| state_after_sync(&dev, &id)), ["done", "in_review"]);
+    require_all_on_time(&dev);
+}

@@ -172,6 +172,9 @@ impl Judge<'_> {
             let whole = own.find(|run| depths.iter().all(|it| run.contains(it)));
             return Some((path.clone(), whole.unwrap_or(depths)));
         }
+        if let Some(depths) = self.scattered_steps(&replay.records[0], path, line, window) {
+            return Some((path.clone(), depths));
+        }
         if change.before.is_some() {
             let seek = |name: GitPath| {
                 let depths = self.arrival(replay, path, &change, line, line.edits(&name, window))?;

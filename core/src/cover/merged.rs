@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Source, State,
-    event::{ChangedFile, Diff, GitPath},
+    event::{ChangedFile, Diff, FileChange, GitPath},
     task::Task,
 };
 
@@ -68,7 +68,7 @@ impl Judge<'_> {
     }
 
     /// Whether another task, which was made for `line`, gives all that `landed` does to the record's files. That does not
-    /// count if the record is hidden behind the same merge.
+    /// count if the record is hidden behind the same merge, or among the commits that the other task went on from.
     fn is_another_tasks(&self, record: &Rc<Record>, line: &Line, landed: &Diff) -> bool {
         let mut landing = Landing::new(landed.base.as_deref(), landed.head.as_deref(), &landed.files);
         landing.changes.retain(|path, _| record.files.contains_key(path));
@@ -85,11 +85,17 @@ impl Judge<'_> {
             return false;
         }
         self.naming(path, TWINS).iter().filter(|it| it.task.subject != record.task.subject).any(|other| {
-            let replay = Replay::new(self.git, &landing, std::slice::from_ref(other));
+            let both = [other.clone(), record.clone()];
+            let replay = Replay::new(self.git, &landing, &both);
+            let goes_on_from_it = |(path, landed): (&GitPath, &FileChange)| {
+                replay.change(1, path).is_some_and(|it| !replay.contains(&landed.after, &it))
+                    && replay.went_through(&[0], 1, path)
+            };
             other.task.state != State::Canceled
                 && self.is_made_for(other, line)
                 && self.landed(other, line).is_some_and(|(_, last)| last == depth)
                 && landing.changes.iter().all(|(path, change)| replay.simple_chain(path, change, &[0]).is_some())
+                && !landing.changes.iter().any(goes_on_from_it)
         })
     }
 

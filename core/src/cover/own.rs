@@ -159,7 +159,9 @@ impl Judge<'_> {
                 if is_in_review || need.zones.is_empty() || !is_declared(&need) {
                     // Others' records may happen to give a file, but that does not make it what was submitted.
                     let submitted = submission.and_then(|record| replay.change(record, &path));
-                    let is_lacking = submitted.is_some_and(|it| !replay.contains(&change.before, &it));
+                    let chain = replay.chain(&path, &change, &others, None).unwrap_or_default();
+                    let is_lacking = submitted.is_some_and(|it| !replay.contains(&change.before, &it))
+                        && !submission.is_some_and(|record| replay.went_through(&chain, record, &path));
                     work.differs.extend((is_lacking && !need.zones.is_empty()).then_some(text));
                     return false;
                 }

@@ -30,6 +30,21 @@ pub(super) fn is_near(landed: (usize, usize), span: (usize, usize)) -> bool {
 }
 
 impl Judge<'_> {
+    /// The depths of the commits that change `path` as the record's own do, with other work between them.
+    pub(super) fn scattered_steps(
+        &self,
+        record: &Record,
+        path: &GitPath,
+        line: &Line,
+        window: usize,
+    ) -> Option<Vec<usize>> {
+        let (steps, nothing) = (Some(record.own_steps(path)).filter(|it| it.len() > 1)?, Landing::default());
+        let (replay, mut commits) =
+            (Replay::new(self.git, &nothing, &[]), line.changes(path, window).take(limits::REBASED_COMMITS));
+        let next = |step| Some(commits.find(|(_, it)| replay.gives(record, &it.before, step, &it.after))?.0);
+        steps.iter().map(next).collect()
+    }
+
     /// Where the newest `window` commits of `line` change `path` as the record's own commits do, one by one, if those are
     /// several. Each run has the depth and the change of each commit.
     pub(super) fn runs_of_steps(
@@ -71,6 +86,16 @@ impl Judge<'_> {
 }
 
 impl Replay<'_> {
+    /// Whether a record of `chain` had the change of the `record` to `path` among its commits, and was signed with what
+    /// became of it.
+    pub(super) fn went_through(&self, chain: &[usize], record: usize, path: &GitPath) -> bool {
+        let Some(change) = self.change(record, path) else { return false };
+        let makes_it = |step: FileChange| {
+            step.after == change.after || self.gives(&self.records[record], &step.before, &change, &step.after)
+        };
+        chain.iter().any(|other| self.records[*other].steps_of(path).any(makes_it))
+    }
+
     /// Whether the old side of `wanted` has the first few of the record's commits, and the rest give its new side. That
     /// counts only if the `whole` change conflicts there, as it does when the later commits edit the same lines.
     pub(super) fn completes(&self, record: usize, path: &GitPath, whole: &FileChange, wanted: &FileChange) -> bool {

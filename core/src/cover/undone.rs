@@ -6,7 +6,7 @@ use super::{
     arrival::{SPREAD, span_of},
     judge::Judge,
     line::Line,
-    record::{Record, RecordKind},
+    record::Record,
     replay::Replay,
     repository::Landing,
     steps::is_near,
@@ -156,7 +156,8 @@ impl Judge<'_> {
     }
 
     /// Another task may try an edit in one commit, and undo it in a later one. If the commit at `depth` is among that
-    /// task's commits to `path`, this gives the depth of their last. They do not land the record, unless their sum does.
+    /// task's commits to `path`, this gives the depth of their last. They do not land the record if they leave its
+    /// lines as they were.
     pub(super) fn temporary_until(
         &self,
         record: &Record,
@@ -187,10 +188,11 @@ impl Judge<'_> {
                     && self.landed(owner, line).is_some_and(is_landing)
             })?;
             let has = |version| replay.contains(version, &whole.change());
-            (has(&first.before) || !has(&last.after)).then_some(*end)
+            let is_undone = || !has(&last.after) && replay.contains(&last.after, &whole.change().reversed());
+            (has(&first.before) || is_undone()).then_some(*end)
         };
-        // A sign-off names the commits of all the tasks on its branch.
-        let others = all.iter().filter(|it| it.task.subject != record.task.subject && it.kind != RecordKind::SignOff);
+        // A sign-off, and the task that it files, name the commits of all the tasks on the branch.
+        let others = all.iter().filter(|it| it.task.subject != record.task.subject && it.grant.is_some());
         let mut owners =
             others.filter(|it| it.steps.iter().any(is_records) && !it.by.is_stranger(self.authority.now()));
         owners.find_map(until).filter(|end| self.closed_at(record, line).is_none_or(|it| it < *end))

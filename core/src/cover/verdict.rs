@@ -164,10 +164,13 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// A record covers nothing that its base already has.
+    /// A record covers nothing that its base already has. That may have the first commits of a stack which lands with it.
     pub(super) fn is_after_base(&self, record: &Record) -> bool {
-        self.span.is_none()
-            || record.base.as_deref().and_then(|base| self.line.after(base)).is_none_or(|it| it >= self.depth())
+        let is_in_stack = |first| self.line.unseen_by(record.stamp()).is_some_and(|unseen| unseen > first);
+        self.span.is_none_or(|(first, last)| {
+            let lacking = record.base.as_deref().and_then(|base| self.line.after(base));
+            lacking.is_none_or(|it| it > first || (it > last && is_in_stack(first)))
+        })
     }
 
     pub(super) fn is_spent(&self, record: &Rc<Record>) -> bool {
@@ -436,7 +439,7 @@ impl Trial<'_> {
             for path in self.replay.paths(record) {
                 // A path that nothing covers fails a check by itself. An audit has a verdict on each file to give.
                 let is_accounted_for = |chain: &Option<Vec<usize>>| match chain {
-                    Some(chain) => self.accounts_for(chain, record),
+                    Some(chain) => self.accounts_for(chain, record) || self.replay.went_through(chain, record, path),
                     None => self.case.span.is_none(),
                 };
                 let Some(change) =
