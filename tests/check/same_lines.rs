@@ -271,3 +271,24 @@ fn a_stack_closes_with_a_signed_off_branch_that_rewrites_its_line() {
         require_lands_and_closes(&dev, way, tasks);
     }
 }
+
+#[test]
+fn a_childs_record_does_not_stand_for_the_half_of_its_parent_that_it_was_built_on() {
+    let dev = with_invoice(&World::new());
+    submitted_on(&dev, "origin/main", || {
+        dev.write(INVOICE, &lines(&[2]));
+        dev.write("src/billing/tax.rs", "A rate\n");
+    });
+    dev.start("On top", &["--zone", "billing", "--here"]);
+    for edited in [&[2, 10][..], &[2, 10, 18]] {
+        dev.write(INVOICE, &lines(edited));
+        dev.commit("A step");
+    }
+    dev.ok(&["submit"]);
+    dev.commit("Work");
+    dev.git(&["switch", "--quiet", "--detach", "origin/main"]);
+    dev.write(INVOICE, &lines(&[10, 18]));
+    dev.write("src/billing/tax.rs", "A rate\n");
+    dev.commit("Half");
+    check(&dev, &["--offline"]).exits(1).says("does not land with it");
+}

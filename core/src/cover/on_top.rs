@@ -26,12 +26,25 @@ impl Judge<'_> {
         let nothing = Landing::default();
         let below = |path: &GitPath| {
             let (change, nearest) = (record.files.get(path)?.change(), self.with_the_nearest(record, path));
-            let below = nearest.into_iter().filter(|it| {
+            let of = |it: &Record| it.files.get(path).map(ChangedFile::change);
+            // A revert of the record also ends where the record begins. Its base is newer, or else no other record can have
+            // given it the lines that it takes out.
+            let is_revert = |it: &Record| {
+                let is_twin = |twin: &Rc<Record>| {
+                    twin.task.subject != it.task.subject && of(twin).is_some_and(|it| it.after == change.after)
+                };
+                self.window(it, line) < self.window(record, line)
+                    || (!Self::is_based_on(it, line)
+                        && of(it) == Some(change.reversed())
+                        && !nearest.iter().skip(1).any(is_twin))
+            };
+            let below = nearest.iter().filter(|it| {
                 it.kind != RecordKind::SignOff
                     && Self::place(it, line) < Self::place(record, line)
-                    && it.files.get(path).is_some_and(|it| it.change().after == change.before)
+                    && of(it).is_some_and(|it| it.after == change.before)
+                    && !is_revert(it)
             });
-            let below = below.max_by_key(|it| (Self::place(it, line), it.event))?;
+            let below = below.max_by_key(|it| (Self::place(it, line), it.event))?.clone();
             let its = below.files.get(path)?.change();
             Replay::new(self.git, &nothing, &[]).takes_out(&change, &its).then_some(below)
         };

@@ -86,14 +86,14 @@ impl Judge<'_> {
 }
 
 impl Replay<'_> {
-    /// Whether a record of `chain` had the change of the `record` to `path` among its commits, and was signed with what
+    /// Whether a record of `chain` had the change of the `record` to `path` among its own commits, and was signed with what
     /// became of it.
     pub(super) fn went_through(&self, chain: &[usize], record: usize, path: &GitPath) -> bool {
         let Some(change) = self.change(record, path) else { return false };
         let makes_it = |step: FileChange| {
             step.after == change.after || self.gives(&self.records[record], &step.before, &change, &step.after)
         };
-        chain.iter().any(|other| self.records[*other].steps_of(path).any(makes_it))
+        chain.iter().any(|other| self.records[*other].own_steps(path).into_iter().any(makes_it))
     }
 
     /// Whether the old side of `wanted` has the first few of the record's commits, and the rest give its new side. That
