@@ -1,7 +1,10 @@
 //! Work that meets a rename, its own or the trunk's.
 
-use super::landings::{
-    INVOICE, land, lines, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
+use super::{
+    check, findings,
+    landings::{INVOICE, land, lines, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice},
+    same_lines::{edit, move_the_trunk, rebase, require_lands_and_closes, resubmit},
+    undone::merge,
 };
 use crate::support::{Place, World};
 
@@ -91,4 +94,45 @@ fn a_squashed_stack_on_an_amended_rename_is_covered_with_all_its_blobs_gone() {
     dev.git(&["rebase", "--quiet", &first, &child]);
     squash_onto(&dev, "main");
     require_all_on_time(&dev);
+}
+
+/// A task that edits line 2, and one on top of it that rewrites that line and renames the file. Also gives their branches.
+fn stack_with_a_rename(dev: &Place) -> ([String; 2], [String; 2]) {
+    let branch = || dev.git(&["branch", "--show-current"]);
+    let (parent, below) = (submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2]))), branch());
+    let child = submitted_on(dev, "HEAD", || {
+        edit(dev, "line 2, edited", "line 2, rewritten");
+        rename(dev);
+    });
+    ([parent, child], [below, branch()])
+}
+
+#[test]
+fn a_stack_that_rewrites_a_line_and_renames_the_file_lands_after_the_trunk_has_edited_it() {
+    for way in [merge, rebase, |dev: &Place| squash_onto(dev, "main")] {
+        let dev = with_invoice(&World::new());
+        let (tasks, _) = stack_with_a_rename(&dev);
+        move_the_trunk(&dev);
+        require_lands_and_closes(&dev, way, tasks);
+    }
+}
+
+#[test]
+fn a_child_that_rewrites_a_line_and_renames_the_file_lands_with_its_amended_parent() {
+    let dev = with_invoice(&World::new());
+    let (tasks, [parent, child]) = stack_with_a_rename(&dev);
+    dev.git(&["switch", "--quiet", &parent]);
+    resubmit(&dev, &tasks[0], "line 10", "line 10, reviewed");
+    dev.git(&["rebase", "--quiet", &parent, &child]);
+    require_lands_and_closes(&dev, |dev| squash_onto(dev, "main"), tasks);
+}
+
+#[test]
+fn a_rename_does_not_bring_in_a_canceled_parent() {
+    let dev = with_invoice(&World::new());
+    let ([parent, _], _) = stack_with_a_rename(&dev);
+    move_the_trunk(&dev);
+    check(&dev, &["--offline"]).ok();
+    dev.ok(&["cancel", &parent, "--reason", "Not wanted"]);
+    assert_eq!(findings(&dev, &["--offline"]), [format!("content {BILL}")]);
 }

@@ -21,7 +21,7 @@ pub fn move_the_trunk(dev: &Place) {
     dev.git(&["switch", "--quiet", &branch]);
 }
 
-fn resubmit(dev: &Place, id: &str, old: &str, new: &str) {
+pub fn resubmit(dev: &Place, id: &str, old: &str, new: &str) {
     dev.ok(&["start", id, "--reason", "A review"]);
     edit(dev, old, new);
     dev.ok(&["submit"]);
@@ -206,7 +206,7 @@ const WAYS: [fn(&Place); 4] = [
 ];
 
 /// Lands `HEAD` as a host's rebase does, which drops merge commits. It keeps the commits that need no new parent.
-fn rebase(dev: &Place) {
+pub fn rebase(dev: &Place) {
     dev.git(&["rebase", "--quiet", "origin/main"]);
     dev.git(&["push", "--quiet", "origin", "HEAD:main"]);
 }
@@ -222,7 +222,7 @@ fn stack_of_two_files(dev: &Place) -> ([String; 2], [String; 2]) {
     ([parent, child], [below, branch()])
 }
 
-fn require_lands_and_closes(dev: &Place, way: fn(&Place), tasks: [String; 2]) {
+pub fn require_lands_and_closes(dev: &Place, way: fn(&Place), tasks: [String; 2]) {
     check(dev, &["--offline"]).ok();
     way(dev);
     assert_eq!(tasks.map(|id| state_after_sync(dev, &id)), ["done", "done"]);

@@ -284,16 +284,18 @@ impl Judge<'_> {
                     && !is_rivals(other)
             };
             // A record that began to land earlier is no part of this commit. Asking that takes a search, so it comes last.
-            let needs_it = |records: &[Rc<Record>], needs_first: &dyn Fn(&Replay) -> bool| {
+            let needs_it = |records: &[Rc<Record>], needs_first: &dyn Fn(Replay) -> bool| {
                 let (landing, mut rest) = (line.sum([depth]), records.to_vec());
-                needs_first(&Replay::new(self.git, &landing, records)) && {
+                needs_first(Replay::new(self.git, &landing, records)) && {
                     rest.retain(|it| {
                         it.event == record.event || self.landed(it, line).is_none_or(|(first, _)| first <= depth)
                     });
-                    rest.len() == records.len() || needs_first(&Replay::new(self.git, &landing, &rest))
+                    rest.len() == records.len() || needs_first(Replay::new(self.git, &landing, &rest))
                 }
             };
-            let is_in_stack = || needs_it(&self.able_to_land(&on_top, line, depth), &|it| it.needs_first(path, &step));
+            let is_needed =
+                |it: Replay| it.needs_first(path, &step) || (step.after.is_none() && it.needs_first_renamed());
+            let is_in_stack = || needs_it(&self.able_to_land(&on_top, line, depth), &is_needed);
             let is_in_sum = || needs_it(&beside, &|it| it.sum_needs_first(path, &step));
             if !replay.contains(&step.before, change)
                 && ((on_top.len() > 1 && is_in_stack())

@@ -7,7 +7,7 @@ mod sums;
 
 use std::{
     cell::Cell,
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     rc::Rc,
 };
 
@@ -32,6 +32,8 @@ pub(super) struct Replay<'a> {
     pub records: &'a [Rc<Record>],
     /// For each record, the changes that stand in for its own: `None` takes a path away.
     amended: Vec<BTreeMap<GitPath, Option<FileChange>>>,
+    /// For a record that renames a file and edits it on top of other records: what the file had under its old name.
+    carried: HashMap<(usize, GitPath), Version>,
     /// The records whose unnamed files are exactly the rest of the landing.
     matched: HashSet<usize>,
 }
@@ -49,7 +51,8 @@ struct Search<'s> {
 
 impl<'a> Replay<'a> {
     pub(super) fn new(git: &'a dyn Repository, landing: &'a Landing, records: &'a [Rc<Record>]) -> Self {
-        Self { git, landing, records, amended: vec![BTreeMap::new(); records.len()], matched: HashSet::new() }
+        let (amended, (carried, matched)) = (vec![BTreeMap::new(); records.len()], Default::default());
+        Self { git, landing, records, amended, carried, matched }
     }
 
     /// Both sides of `path` in the landing. They are the same for a path that it leaves alone.
@@ -220,7 +223,22 @@ impl<'a> Replay<'a> {
         usable: &[usize],
         through: Option<usize>,
     ) -> Option<Vec<usize>> {
-        let mut steps = self.steps(path, usable);
+        let steps = || self.steps(path, usable);
+        let as_one_file = |renaming: &usize| {
+            let before = self.carried.get(&(*renaming, path.clone())).filter(|_| wanted.before.is_none())?.clone();
+            let chain = self.chain_of(path, &FileChange { before, ..wanted.clone() }, steps(), Some(*renaming));
+            chain.filter(|chain| through.is_none_or(|it| chain.contains(&it)))
+        };
+        self.chain_of(path, wanted, steps(), through).or_else(|| usable.iter().find_map(as_one_file))
+    }
+
+    fn chain_of(
+        &self,
+        path: &GitPath,
+        wanted: &FileChange,
+        mut steps: Vec<(usize, FileChange)>,
+        through: Option<usize>,
+    ) -> Option<Vec<usize>> {
         let chain = self.simple(wanted, &steps, through).or_else(|| {
             let sum = (steps.len() > 1).then(|| self.summed(wanted, &steps, through)).flatten();
             steps.sort_by_key(|(record, _)| self.records[*record].at);
@@ -228,7 +246,7 @@ impl<'a> Replay<'a> {
             if steps.len() < 2 && !was_lost {
                 return None;
             }
-            sum.filter(|sum| sum.len() > 1 && self.is_confirmed(path, wanted, sum))
+            sum.filter(|sum| sum.len() > 1 && self.is_confirmed(wanted, &steps, sum))
                 .or_else(|| self.merged(path, wanted, steps.clone(), through))
                 .or_else(|| self.stacked(path, wanted, &steps, through))
         });

@@ -1,13 +1,21 @@
 //! Moves the records' changes along with renamed files, as a merge does.
 
-use super::Replay;
+use super::{Replay, Version};
 use crate::{
     FileStatus,
     event::{ChangedFile, FileChange, GitPath},
 };
 
-/// A record, a path, and the change that it is to have there. `None` takes the path away.
-type Amendment = (usize, GitPath, Option<FileChange>);
+/// A file that a record renames.
+struct Move {
+    record: usize,
+    old: GitPath,
+    new: GitPath,
+    /// What the record does at `new`. It adds the file, or only edits it if it rewrites the lines of one of `edits`.
+    change: FileChange,
+    /// The other records' edits of `old`, which go to `new`.
+    edits: Vec<(usize, FileChange)>,
+}
 
 impl Replay<'_> {
     /// Follows a file that the base has renamed since a record was made. For a file that a record renames, it takes
@@ -27,11 +35,25 @@ impl Replay<'_> {
         }
         // A submission and its close both rename the file, and each must find the other records' edits.
         let moves: Vec<_> = (0..self.records.len()).flat_map(|it| self.renamed_by_record(it, &may_carry)).collect();
-        for (record, path, change) in moves {
-            self.amended[record].insert(path, change);
+        for Move { record, old, new, change, edits } in moves {
+            let gone = self.sides(&old);
+            if change.before.is_some() {
+                self.carried.insert((record, new.clone()), gone.before.clone());
+            }
+            for (other, edit) in edits {
+                self.amended[other].extend([(old.clone(), None), (new.clone(), Some(edit))]);
+            }
+            self.amended[record].extend([(old, Some(gone)), (new, Some(change))]);
             has_moved = true;
         }
         has_moved
+    }
+
+    /// [`Self::needs_first`], for a file of the first record that another record renames.
+    pub(in crate::cover) fn needs_first_renamed(mut self) -> bool {
+        self.follow_renames(|_, _| true, |_| Vec::new());
+        let mut names = self.carried.keys().map(|(_, new)| new);
+        names.any(|new| self.needs_first(new, &self.sides(new)))
     }
 
     fn renamed_by_base(
@@ -61,44 +83,54 @@ impl Replay<'_> {
         moves.flatten().collect()
     }
 
-    fn renamed_by_record(&self, record: usize, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> Vec<Amendment> {
+    fn renamed_by_record(&self, record: usize, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> Vec<Move> {
         let both = |path| Some((path, self.change(record, path)?, self.landing.changes.get(path)?));
         let changes: Vec<_> = self.paths(record).filter_map(both).collect();
         let is_added =
             |recorded: &FileChange, landed: &FileChange| recorded.before.is_none() && landed.before.is_none();
         let added: Vec<_> =
             changes.iter().filter(|(_, recorded, landed)| is_added(recorded, landed) && recorded != *landed).collect();
-        let mut moved = Vec::new();
-        for (old, deleted, gone) in
-            changes.iter().filter(|(_, recorded, landed)| recorded.after.is_none() && landed.after.is_none())
-        {
-            let carry = |(new, recorded, landed): &&(&GitPath, FileChange, &FileChange)| {
+        let deleted = changes.iter().filter(|(_, recorded, landed)| recorded.after.is_none() && landed.after.is_none());
+        let moved = deleted.filter_map(|(old, deleted, gone)| {
+            added.iter().filter(|(new, ..)| may_carry(old, new)).find_map(|(new, recorded, landed)| {
                 let edit = FileChange { before: deleted.before.clone(), after: recorded.after.clone() };
                 let as_one_file = FileChange { before: gone.before.clone(), after: landed.after.clone() };
-                // As an edit, the new file has an old side from which its blob can be rebuilt.
-                self.recover_all(old, &[(record, edit.clone())], &as_one_file);
-                let renamed =
-                    self.apply(&self.records[record], &gone.before, &edit, std::slice::from_ref(&landed.after))?;
-                let edits = self.edits_of(old, new, record);
-                let of_base = FileChange { before: deleted.before.clone(), after: gone.before.clone() };
-                let has_bases = of_base.before != of_base.after && self.contains(&landed.after, &of_base);
-                let has_others = || edits.iter().any(|(_, edit)| self.contains(&landed.after, edit));
-                (renamed == landed.after || self.contains(&landed.after, &edit) || has_bases || has_others()).then(
-                    || {
-                        let own = [(*old, (*gone).clone()), (*new, FileChange { before: None, after: renamed })];
-                        let others = edits.into_iter().flat_map(|(other, edit)| {
-                            [(other, (*old).clone(), None), (other, (*new).clone(), Some(edit))]
-                        });
-                        own.into_iter()
-                            .map(|(path, change)| (record, path.clone(), Some(change)))
-                            .chain(others)
-                            .collect::<Vec<_>>()
-                    },
-                )
-            };
-            moved.extend(added.iter().filter(|(new, ..)| may_carry(old, new)).find_map(carry).into_iter().flatten());
-        }
-        moved
+                self.move_of(record, (old, new), edit, &as_one_file)
+            })
+        });
+        moved.collect()
+    }
+
+    /// `None` unless the record moves `old` to `new`. Taken as one file, they have its `edit`, and the change that `landed`.
+    fn move_of(
+        &self,
+        record: usize,
+        (old, new): (&GitPath, &GitPath),
+        edit: FileChange,
+        landed: &FileChange,
+    ) -> Option<Move> {
+        // As an edit, the new file has an old side from which its blob can be rebuilt.
+        self.recover_all(old, &[(record, edit.clone())], landed);
+        let renamed = self.apply(&self.records[record], &landed.before, &edit, std::slice::from_ref(&landed.after));
+        let edits = self.edits_of(old, new, record);
+        let of_base = FileChange { before: edit.before.clone(), after: landed.before.clone() };
+        let is_moved = |renamed: &Version| {
+            *renamed == landed.after
+                || self.contains(&landed.after, &edit)
+                || (of_base.before != of_base.after && self.contains(&landed.after, &of_base))
+                || edits.iter().any(|(_, edit)| self.contains(&landed.after, edit))
+        };
+        let is_on_top = || {
+            let later = self.steps(new, &Vec::from_iter(self.holders(new)));
+            let later = later.into_iter().filter(|(_, change)| change.before.is_some());
+            let steps = edits.iter().cloned().chain([(record, edit.clone())]).chain(later).collect();
+            !edits.is_empty() && self.chain_of(new, landed, steps, Some(record)).is_some()
+        };
+        let change = match renamed.filter(is_moved) {
+            Some(after) => FileChange { before: None, after },
+            None => is_on_top().then_some(edit)?,
+        };
+        Some(Move { record, old: old.clone(), new: new.clone(), change, edits })
     }
 
     /// The other records' edits of `old` that the base lacks.

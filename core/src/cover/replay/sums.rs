@@ -53,8 +53,9 @@ impl Replay<'_> {
     }
 
     /// Where git has all the blobs of a `sum`, its merges must give `wanted` too.
-    pub(super) fn is_confirmed(&self, path: &GitPath, wanted: &FileChange, sum: &[usize]) -> bool {
-        let (steps, last) = (self.steps(path, sum), std::slice::from_ref(&wanted.after));
+    pub(super) fn is_confirmed(&self, wanted: &FileChange, steps: &[(usize, FileChange)], sum: &[usize]) -> bool {
+        let steps: Vec<_> = sum.iter().filter_map(|record| steps.iter().find(|it| it.0 == *record)).cloned().collect();
+        let last = std::slice::from_ref(&wanted.after);
         self.search(wanted, &steps, None, Some(last)).is_some() || steps.iter().any(|it| self.has_lost_side(&it.1))
     }
 
