@@ -136,3 +136,35 @@ fn a_rename_does_not_bring_in_a_canceled_parent() {
     dev.ok(&["cancel", &parent, "--reason", "Not wanted"]);
     assert_eq!(findings(&dev, &["--offline"]), [format!("content {BILL}")]);
 }
+
+#[test]
+fn a_records_steps_hold_for_a_file_that_the_trunk_has_renamed() {
+    let dev = with_invoice(&World::new());
+    submitted_on(&dev, "origin/main", || rename(&dev));
+    squash_onto(&dev, "main");
+    submitted_on(&dev, "origin/main^", || {
+        dev.write(INVOICE, &lines(&[10]));
+        dev.commit("A trial");
+        dev.write(INVOICE, &lines(&[2]));
+    });
+    check(&dev, &["--offline"]).ok();
+    rebase(&dev);
+    require_all_on_time(&dev);
+}
+
+#[test]
+fn a_records_steps_hold_for_no_other_file() {
+    let (dev, trial) = (with_invoice(&World::new()), "src/billing/trial.rs");
+    submitted_on(&dev, "origin/main", || {
+        dev.write(trial, "A trial\n");
+        dev.commit("A trial");
+        dev.git(&["mv", trial, "src/billing/tax.rs"]);
+    });
+    check(&dev, &["--offline"]).ok();
+    let text = dev.read(INVOICE);
+    dev.git(&["rm", "--quiet", INVOICE]);
+    dev.commit("Delete");
+    dev.write(INVOICE, &text);
+    dev.commit("Restore");
+    check(&dev, &["--offline"]).exits(1).says(INVOICE).says("a rebase");
+}

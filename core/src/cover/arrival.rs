@@ -195,7 +195,7 @@ impl Judge<'_> {
     }
 
     /// The other names that the record's file `path` has had on `line` since its base.
-    fn names_on(&self, record: &Record, path: &GitPath, line: &Line) -> Vec<GitPath> {
+    pub(super) fn names_on(&self, record: &Record, path: &GitPath, line: &Line) -> Vec<GitPath> {
         let (mut names, window) = (vec![path.clone()], self.window(record, line));
         // A base on another branch may have a name that the line never had, and a move may take two commits.
         let is_deleted = line.changes(path, window).any(|(_, change)| change.after.is_none());

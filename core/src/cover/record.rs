@@ -123,7 +123,7 @@ impl Record {
 
     /// What each of its commits does to `path`, the oldest first.
     pub(super) fn steps_of<'a>(&'a self, path: &'a GitPath) -> impl Iterator<Item = FileChange> {
-        self.steps.iter().filter(|step| step.path == path.text()).map(ChangedFile::change)
+        self.steps.iter().filter(|step| step.path == path.text() && step.git_path() == *path).map(ChangedFile::change)
     }
 
     /// The same, without the commits of the tasks below it, and with what it had yet to commit.

@@ -124,29 +124,20 @@ impl Replay<'_> {
         whole: &FileChange,
         lands_here: bool,
     ) -> bool {
-        // The record may have the file under another name, if it was renamed since.
-        let is_named = record.has_step(path) || record.files.contains_key(path);
-        let mut files = record
-            .steps
-            .chunk_by(|one, other| one.path == other.path)
-            .filter(|it| !is_named || it[0].git_path() == *path);
-        files.any(|steps| {
-            let (first, last) =
-                (steps[0].change().before, record.files.get(&steps[0].git_path()).map(|it| it.change().after));
-            let leads_there = |step: FileChange| {
-                let from = |before: &Version| FileChange { before: before.clone(), after: step.after.clone() };
-                self.gives(record, &change.before, &step, &change.after)
-                    || self.gives(record, &whole.before, &from(&first), &change.after)
-                    || last.as_ref().is_some_and(|last| {
-                        (lands_here || !self.contains(last, &from(&first)))
-                            && self.gives(record, &whole.after, &from(last), &change.after)
-                    })
-            };
-            let is_exact =
-                |step: &FileChange| step.after == change.after && (lands_here || step.before == change.before);
-            steps.iter().map(ChangedFile::change).any(|step| is_exact(&step))
-                || steps.iter().map(ChangedFile::change).any(leads_there)
-        })
+        let steps: Vec<_> = record.steps_of(path).collect();
+        let Some(first) = steps.first().map(|it| &it.before) else { return false };
+        let last = record.files.get(path).map(|it| it.change().after);
+        let leads_there = |step: &FileChange| {
+            let from = |before: &Version| FileChange { before: before.clone(), after: step.after.clone() };
+            self.gives(record, &change.before, step, &change.after)
+                || self.gives(record, &whole.before, &from(first), &change.after)
+                || last.as_ref().is_some_and(|last| {
+                    (lands_here || !self.contains(last, &from(first)))
+                        && self.gives(record, &whole.after, &from(last), &change.after)
+                })
+        };
+        let is_exact = |step: &FileChange| step.after == change.after && (lands_here || step.before == change.before);
+        steps.iter().any(is_exact) || steps.iter().any(leads_there)
     }
 }
 
@@ -159,7 +150,14 @@ impl Case<'_> {
         let names_it = |record: &&Rc<Record>| {
             let is_whole = |file: &ChangedFile| replay.gives(record, &change.before, &file.change(), &change.after);
             let is_last = || record.stamp().tips.is_none() || record.files.get(path).is_some_and(is_whole);
-            replay.is_step_of(record, path, change, &replay.sides(path), is_used(record))
+            let is_step =
+                |name: &GitPath| replay.is_step_of(record, name, change, &replay.sides(path), is_used(record));
+            // The line may have renamed the file since.
+            let is_renamed =
+                |name: GitPath| is_step(&name) && self.judge.names_on(record, &name, self.line).contains(path);
+            let mut names = record.steps.chunk_by(|one, other| one.path == other.path).map(|it| it[0].git_path());
+            is_step(path)
+                || (!record.has_step(path) && !record.files.contains_key(path) && names.any(is_renamed))
                 || (is_used(record) && is_last())
         };
         // A record that covers nothing of the sum must land whole, just after this or before it. If before, the file must
