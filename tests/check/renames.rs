@@ -159,12 +159,15 @@ fn a_records_steps_hold_for_no_other_file() {
         dev.write(trial, "A trial\n");
         dev.commit("A trial");
         dev.git(&["mv", trial, "src/billing/tax.rs"]);
+        dev.commit("Keep it");
     });
     check(&dev, &["--offline"]).ok();
-    let text = dev.read(INVOICE);
+    let (work, text) = (dev.git(&["branch", "--show-current"]), dev.read(INVOICE));
+    dev.git(&["switch", "--quiet", "--create", "below", "origin/main"]);
     dev.git(&["rm", "--quiet", INVOICE]);
     dev.commit("Delete");
     dev.write(INVOICE, &text);
     dev.commit("Restore");
+    dev.git(&["rebase", "--quiet", "below", &work]);
     check(&dev, &["--offline"]).exits(1).says(INVOICE).says("a rebase");
 }
