@@ -48,9 +48,10 @@ impl ZoneCheck<'_> {
         let is_enforced = check::is_enforced(self.maps, self.cx.roster());
         let (zones, mut verdicts) = self.verdicts(&landing, &[], is_enforced)?;
         checked.zones = zones;
-        // The other protected branches can only cover more, so most checks need not fetch them.
+        // Another protected branch may cover a record or show that it is spent. A pass on a board with none needs no fetch.
+        let has_others = !self.cx.anchor().branches().is_ok_and(|listed| listed.is_empty());
         let mut protected = Vec::new();
-        if !is_covered(&verdicts) {
+        if !is_covered(&verdicts) || (has_others && !verdicts.is_empty()) {
             protected = Protected::fetch(self.objects, Some(self.cx.anchor())).map_err(unfetched)?.branches;
         }
         if protected.iter().any(|branch| branch.tip != self.range.base) {
