@@ -16,7 +16,8 @@
 //! | `undone` | Has a record landed if the same landing took its change out again? |
 //! | `repeats` | Which of two records of the same change did a commit bring? |
 //! | `rules` | Had the record the authority for that, at that point? |
-//! | `verdict` | Which records cover each file of one landing? |
+//! | `case` | Which files of one landing need a record, and which records may count? |
+//! | `trial` | Which of those cover each file, so that each lands whole? |
 //! | `steps` | Did a record name the versions between the commits of a landing? |
 //! | `walk` | Which commits make up each landing along a branch? |
 //! | `anchor` | Does a change to `board.json` weaken the guard? |
@@ -26,6 +27,7 @@
 mod ancestry;
 mod anchor;
 mod arrival;
+mod case;
 pub mod diff;
 mod edit;
 mod judge;
@@ -40,6 +42,7 @@ mod replay;
 mod repository;
 mod rules;
 mod steps;
+mod trial;
 mod undone;
 mod verdict;
 mod walk;

@@ -7,13 +7,13 @@ use std::{
 };
 
 use super::{
+    case::Case,
     judge::Judge,
     line::{Line, Point},
     record::{Record, RecordKind},
     replay::{Replay, Version},
     repository::Landing,
     rules::Need,
-    verdict::Case,
 };
 use crate::{
     Source, State,

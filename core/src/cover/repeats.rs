@@ -4,12 +4,13 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::{
+    case::Case,
     judge::Judge,
     line::{Line, Point},
     record::{Record, RecordKind},
     replay::Replay,
     repository::Landing,
-    verdict::{Case, shortfall},
+    verdict::shortfall,
 };
 use crate::event::ChangedFile;
 

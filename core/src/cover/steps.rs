@@ -7,12 +7,13 @@ use std::{
 };
 
 use super::{
+    case::Case,
     judge::Judge,
     line::Line,
     record::{Record, RecordKind},
     replay::{Replay, Version},
     repository::Landing,
-    verdict::{Case, Cover},
+    verdict::Cover,
 };
 use crate::{
     access::Maps,
@@ -146,12 +147,12 @@ impl Case<'_> {
     /// Those that name no tips name no steps either, and cover any.
     pub(super) fn step_cover(&self, path: &GitPath, change: &FileChange, used: &[Rc<Record>]) -> Option<Cover> {
         let replay = Replay::new(self.judge.git, self.landing, &[]);
+        let whole = replay.sides(path);
         let is_used = |record: &Record| used.iter().any(|it| it.event == record.event);
         let names_it = |record: &&Rc<Record>| {
             let is_whole = |file: &ChangedFile| replay.gives(record, &change.before, &file.change(), &change.after);
             let is_last = || record.stamp().tips.is_none() || record.files.get(path).is_some_and(is_whole);
-            let is_step =
-                |name: &GitPath| replay.is_step_of(record, name, change, &replay.sides(path), is_used(record));
+            let is_step = |name: &GitPath| replay.is_step_of(record, name, change, &whole, is_used(record));
             // The line may have renamed the file since.
             let is_renamed =
                 |name: GitPath| is_step(&name) && self.judge.names_on(record, &name, self.line).contains(path);
@@ -163,10 +164,10 @@ impl Case<'_> {
         // A record that covers nothing of the sum must land whole, just after this or before it. If before, the file must
         // still have its change, or a reverted change could come back for a while.
         let is_kept = |record: &Record, last: usize| {
-            let (before, left) = (replay.sides(path).before, || self.judge.git.entry(&self.line.at(last)?.id, path));
+            let left = || self.judge.git.entry(&self.line.at(last)?.id, path);
             last < self.depth()
-                || left().as_ref() == Some(&before)
-                || record.files.get(path).is_some_and(|file| replay.contains(&before, &file.change()))
+                || left().as_ref() == Some(&whole.before)
+                || record.files.get(path).is_some_and(|file| replay.contains(&whole.before, &file.change()))
         };
         let is_beside = |record: &Rc<Record>| match self.judge.landed(record, self.line) {
             Some(landed) => self.span.is_some_and(|span| is_near(landed, span)) && is_kept(record, landed.1),

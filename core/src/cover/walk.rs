@@ -11,12 +11,13 @@ use std::{
 
 use super::{
     arrival::SPREAD,
+    case::Case,
     judge::{BaseMap, Judge, LIKELY},
     line::{Line, Point},
     record::Record,
     repository::{Commit, Landing},
     rules::unsigned_loosening,
-    verdict::{Case, Cover, Uncovered, Verdicts, shortfall},
+    verdict::{Cover, Uncovered, Verdicts, shortfall},
 };
 use crate::{
     EventId,

@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// A file that a record renames.
-struct Move {
+struct Rename {
     record: usize,
     old: GitPath,
     new: GitPath,
@@ -35,7 +35,7 @@ impl Replay<'_> {
         }
         // A submission and its close both rename the file, and each must find the other records' edits.
         let moves: Vec<_> = (0..self.records.len()).flat_map(|it| self.renamed_by_record(it, &may_carry)).collect();
-        for Move { record, old, new, change, edits } in moves {
+        for Rename { record, old, new, change, edits } in moves {
             let gone = self.sides(&old);
             if change.before.is_some() {
                 self.carried.insert((record, new.clone()), gone.before.clone());
@@ -83,7 +83,7 @@ impl Replay<'_> {
         moves.flatten().collect()
     }
 
-    fn renamed_by_record(&self, record: usize, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> Vec<Move> {
+    fn renamed_by_record(&self, record: usize, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> Vec<Rename> {
         let both = |path| Some((path, self.change(record, path)?, self.landing.changes.get(path)?));
         let changes: Vec<_> = self.paths(record).filter_map(both).collect();
         let is_added =
@@ -95,20 +95,20 @@ impl Replay<'_> {
             added.iter().filter(|(new, ..)| may_carry(old, new)).find_map(|(new, recorded, landed)| {
                 let edit = FileChange { before: deleted.before.clone(), after: recorded.after.clone() };
                 let as_one_file = FileChange { before: gone.before.clone(), after: landed.after.clone() };
-                self.move_of(record, (old, new), edit, &as_one_file)
+                self.rename_of(record, (old, new), edit, &as_one_file)
             })
         });
         moved.collect()
     }
 
     /// `None` unless the record moves `old` to `new`. Taken as one file, they have its `edit`, and the change that `landed`.
-    fn move_of(
+    fn rename_of(
         &self,
         record: usize,
         (old, new): (&GitPath, &GitPath),
         edit: FileChange,
         landed: &FileChange,
-    ) -> Option<Move> {
+    ) -> Option<Rename> {
         // As an edit, the new file has an old side from which its blob can be rebuilt.
         self.recover_all(old, &[(record, edit.clone())], landed);
         let renamed = self.apply(&self.records[record], &landed.before, &edit, std::slice::from_ref(&landed.after));
@@ -130,7 +130,7 @@ impl Replay<'_> {
             Some(after) => FileChange { before: None, after },
             None => is_on_top().then_some(edit)?,
         };
-        Some(Move { record, old: old.clone(), new: new.clone(), change, edits })
+        Some(Rename { record, old: old.clone(), new: new.clone(), change, edits })
     }
 
     /// The other records' edits of `old` that the base lacks.
