@@ -1,6 +1,6 @@
 //! Asks the judge about a landing's zoned files, and words what it refuses.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use cycle_core::{
     Check, Failure, Name, State,
@@ -9,7 +9,6 @@ use cycle_core::{
     gate::check::{self, Finding, Origin},
     paths,
     task::Task,
-    zones::ZoneId,
 };
 use cycle_refs::{Order, Query, now};
 
@@ -45,21 +44,22 @@ impl ZoneCheck<'_> {
         let named = self.named_tasks(checked.branch.as_deref())?;
         checked.tasks.clone_from(&named);
         let landing = Landing::new(Some(&self.range.base), Some(&self.range.head), &merge.files);
-        let is_enforced = check::is_enforced(self.maps, self.cx.roster());
-        let (zones, mut verdicts) = self.verdicts(&landing, &[], is_enforced)?;
-        checked.zones = zones;
-        // Another protected branch may cover a record or show that it is spent. A pass on a board with none needs no fetch.
-        let has_others = !self.cx.anchor().branches().is_ok_and(|listed| listed.is_empty());
-        let mut protected = Vec::new();
-        if !is_covered(&verdicts) || (has_others && !verdicts.is_empty()) {
-            protected = Protected::fetch(self.objects, Some(self.cx.anchor())).map_err(unfetched)?.branches;
+        checked.zones = ask_judge(&self.cx.store, self.objects, &[], |judge, _| judge.zones_of(&landing))?;
+        if !check::is_enforced(self.maps, self.cx.roster()) {
+            return Ok(());
         }
-        if protected.iter().any(|branch| branch.tip != self.range.base) {
-            verdicts = self.verdicts(&landing, &protected, true)?.1;
-        }
+        // Another protected branch may cover a record or show that it is spent. A change that needs none needs no fetch.
+        let protected = if self.is_base_all_that_is_protected()? {
+            Vec::new()
+        } else if checked.zones.is_empty() && self.verdicts(&landing, &[])?.is_empty() {
+            return Ok(());
+        } else {
+            Protected::fetch(self.objects, Some(self.cx.anchor())).map_err(unfetched)?.branches
+        };
+        let mut verdicts = self.verdicts(&landing, &protected)?;
         // A branch on top of a squashed parent conflicts with it, and its own record begins at what the base has.
         if !is_covered(&verdicts) && !merge.conflicts.is_empty() {
-            let other = self.verdicts(&self.onto_base(landing.clone(), &merge)?, &protected, true)?.1;
+            let other = self.verdicts(&self.onto_base(landing.clone(), &merge)?, &protected)?;
             verdicts = if is_covered(&other) { other } else { verdicts };
         }
         let used = verdicts.values().flatten().flat_map(|cover| &cover.records);
@@ -87,12 +87,19 @@ impl ZoneCheck<'_> {
         Ok(())
     }
 
-    /// The zones that the landing writes, and the verdicts if they are `wanted`.
-    fn verdicts(&self, landing: &Landing, protected: &[Branch], wanted: bool) -> Result<(BTreeSet<ZoneId>, Verdicts)> {
+    /// Whether the base was named as the remote's trunk, and so is up to date, on a board that protects no other branch.
+    fn is_base_all_that_is_protected(&self) -> Result<bool> {
+        let remote = format!("{}/", self.remote.unwrap_or("origin"));
+        let Some(branch) = self.asked.base.trim_start_matches("refs/remotes/").strip_prefix(&remote) else {
+            return Ok(false);
+        };
+        Ok(Protected::patterns(self.objects.repo, self.cx.anchor())? == [branch])
+    }
+
+    fn verdicts(&self, landing: &Landing, protected: &[Branch]) -> Result<Verdicts> {
         let name = self.name_of_base(protected);
         ask_judge(&self.cx.store, self.objects, protected, |judge, git| {
-            let verdicts = wanted.then(|| judge.check(&Line::new(&name, Some(&self.range.base), git), landing));
-            (judge.zones_of(landing), verdicts.unwrap_or_default())
+            judge.check(&Line::new(&name, Some(&self.range.base), git), landing)
         })
     }
 
