@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     Approved, MIGRATION, approved,
-    landings::{INVOICE, closed, land, lines, with_invoice},
+    invoice::{INVOICE, closed, land, lines, with_invoice},
     push, runner,
 };
 use crate::support::{Place, World};

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Approved, MIGRATION,
-    landings::{land, require_all_on_time, squash_onto},
+    invoice::{land, require_all_on_time, squash_onto},
     lost_blobs::with_a_rebased_child,
     same_lines::with_a_reviewers_commit,
     submitted,

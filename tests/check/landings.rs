@@ -1,73 +1,17 @@
 //! Records are found by their content. `tests/histories` generates many more such cases.
 
-use super::{MIGRATION, PASSES, after, approved, check, findings, push, runner};
+use super::{
+    MIGRATION, PASSES, after, approved, check, findings,
+    invoice::{
+        INVOICE, closed, land, lines, replay, require_all_on_time, squash_onto, state_after_sync, submitted_on,
+        with_invoice,
+    },
+    push, runner,
+};
 use crate::support::{Place, World};
-
-pub const INVOICE: &str = "src/billing/invoice.rs";
-
-/// Twenty numbered lines, of which those in `edited` are marked.
-pub fn lines(edited: &[usize]) -> String {
-    (1..=20).map(|line| format!("line {line}{}\n", if edited.contains(&line) { ", edited" } else { "" })).collect()
-}
-
-/// A board whose trunk has [`lines`] in [`INVOICE`].
-pub fn with_invoice(world: &World) -> Place {
-    let dev = world.project();
-    dev.write(INVOICE, &lines(&[]));
-    dev.write(".zones/zones.yml", cycle_core::testing::ZONES);
-    dev.set_up(&["--mode", "governance"]);
-    dev
-}
-
-/// A task on a new branch from the remote's trunk, which edits [`INVOICE`] and is closed and pushed.
-pub fn closed(dev: &Place, branch: &str, edited: &[usize]) -> String {
-    dev.git(&["switch", "--quiet", "--create", branch, "origin/main"]);
-    let id = dev.start(branch, &["--here", "--zone", "billing"]);
-    dev.write(INVOICE, &lines(edited));
-    dev.ok(&["verify", "--close"]);
-    push(dev, branch);
-    dev.ok(&["sync"]);
-    id
-}
-
-/// A task on a new branch from `base` whose `work` is submitted and committed.
-pub fn submitted_on(dev: &Place, base: &str, work: impl FnOnce()) -> String {
-    let title = format!("Work {}", dev.git(&["branch"]).lines().count());
-    let id = dev.start(&title, &["--zone", "billing", "--base", base]);
-    work();
-    dev.ok(&["submit"]);
-    dev.commit("Work");
-    id
-}
-
-/// Squashes `HEAD` onto a branch of the remote.
-pub fn squash_onto(dev: &Place, branch: &str) {
-    let base = format!("origin/{branch}");
-    let tree = dev.git(&["merge-tree", "--write-tree", &base, "HEAD"]);
-    let squash = dev.git(&["commit-tree", &tree, "-p", &base, "-m", "Squash"]);
-    dev.git(&["push", "--quiet", "origin", &format!("{squash}:refs/heads/{branch}")]);
-}
-
-/// The task's state after a sync.
-pub fn state_after_sync(dev: &Place, id: &str) -> serde_json::Value {
-    dev.ok(&["sync"]);
-    dev.json(&["show", id])["state"].take()
-}
 
 /// Requires that a fresh clone's audit covers everything, on time.
 #[track_caller]
-pub fn require_all_on_time(dev: &Place) {
-    dev.ok(&["sync"]);
-    dev.world.remote().git(&["gc", "--quiet", "--prune=now"]);
-    let report = dev.world.clone_as("auditor").json(&["audit"]);
-    let rows = report["changes"].as_array().unwrap();
-    assert!(!rows.is_empty() && rows.iter().all(|row| row["late"] == false), "{report}");
-}
-
-pub fn land(dev: &Place) {
-    dev.git(&["push", "--quiet", "origin", "HEAD:main"]);
-}
-
 /// `work` has a closed task that edits line 2, and the trunk has since gained one that edits line 18.
 fn rebased_onto_another_task(author: &Place, id: &str) {
     author.git(&["switch", "--quiet", "work"]);
@@ -165,15 +109,6 @@ fn one_file_of_an_unmerged_task_can_land_sooner_in_a_task_of_its_own() {
     submitted("large", &[INVOICE, "src/billing/tax.rs"]);
     let small = submitted("small", &[INVOICE]);
     check(&dev, &[]).ok().says(&small);
-}
-
-/// A stranger's commit that marks these lines of the remote's trunk again.
-pub fn replay(dev: &Place, edited: &[usize]) -> Place {
-    dev.git(&["switch", "--quiet", "--detach", "origin/main"]);
-    dev.write(INVOICE, &lines(edited));
-    dev.commit("Again");
-    dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/replay"]);
-    runner(&dev.world, "ci", "replay")
 }
 
 #[test]

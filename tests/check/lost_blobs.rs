@@ -2,9 +2,8 @@
 
 use super::{
     check, findings,
-    landings::{INVOICE, land, lines, require_all_on_time, squash_onto, submitted_on, with_invoice},
+    invoice::{INVOICE, land, lines, move_the_trunk, require_all_on_time, squash_onto, submitted_on, with_invoice},
     runner,
-    same_lines::move_the_trunk,
 };
 use crate::support::{Place, World};
 

@@ -6,6 +6,7 @@ mod evidence;
 mod forge;
 mod fresh;
 mod hosts;
+mod invoice;
 mod jobs;
 mod landings;
 mod lost_blobs;

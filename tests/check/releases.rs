@@ -2,9 +2,10 @@
 
 use super::{
     ANCHOR, check,
-    landings::{INVOICE, lines, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice},
+    invoice::{
+        BILL, INVOICE, lines, rename, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
+    },
     push,
-    renames::{BILL, rename},
 };
 use crate::support::{Place, World};
 
@@ -65,19 +66,33 @@ fn a_change_that_lands_again_is_not_taken_for_its_earlier_backport() {
     require_all_on_time(&dev);
 }
 
-#[test]
-fn two_records_of_one_change_land_twice_on_a_release_and_no_more() {
-    let dev = with_release();
+/// A change lands twice on the trunk and is reverted twice, `branch` takes all that, and the change is made again.
+fn require_a_third_landing_refused(dev: &Place, branch: &str) {
     for edited in [&[2][..], &[], &[2], &[]] {
-        lands_on(&dev, "main", edited);
+        lands_on(dev, "main", edited);
     }
-    dev.git(&["switch", "--quiet", "--detach", &format!("origin/{RELEASE}")]);
+    let base = format!("origin/{branch}");
+    dev.git(&["switch", "--quiet", "--detach", &base]);
     dev.git(&["cherry-pick", "-x", "..origin/main"]);
-    dev.git(&["push", "--quiet", "origin", &format!("HEAD:refs/heads/{RELEASE}")]);
-    require_all_on_time(&dev);
+    dev.git(&["push", "--quiet", "origin", &format!("HEAD:refs/heads/{branch}")]);
+    require_all_on_time(dev);
     dev.write(INVOICE, &lines(&[2]));
     dev.commit("A third time");
-    dev.cycle(&["check", "--base", &format!("origin/{RELEASE}")]).exits(1).says("has landed here before");
+    for base in [dev.git(&["rev-parse", &base]), base] {
+        dev.cycle(&["check", "--base", &base]).exits(1).says("has landed here before");
+    }
+}
+
+#[test]
+fn two_records_of_one_change_land_twice_on_a_release_and_no_more() {
+    require_a_third_landing_refused(&with_release(), RELEASE);
+}
+
+#[test]
+fn two_records_of_one_change_land_no_more_than_twice_on_an_unprotected_branch() {
+    let dev = with_invoice(&World::new());
+    dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/staging"]);
+    require_a_third_landing_refused(&dev, "staging");
 }
 
 #[test]

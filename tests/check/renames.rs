@@ -2,17 +2,12 @@
 
 use super::{
     check, findings,
-    landings::{INVOICE, land, lines, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice},
-    same_lines::{edit, move_the_trunk, rebase, require_lands_and_closes, resubmit},
-    undone::merge,
+    invoice::{
+        BILL, INVOICE, land, lines, merge, move_the_trunk, rebase, rename, require_all_on_time,
+        require_lands_and_closes, resubmit, rewriting_stack, squash_onto, state_after_sync, submitted_on, with_invoice,
+    },
 };
 use crate::support::{Place, World};
-
-pub const BILL: &str = "src/billing/bill.rs";
-
-pub fn rename(dev: &Place) {
-    dev.git(&["mv", INVOICE, BILL]);
-}
 
 /// The trunk edits the file, and a task that renames it and then edits it is rebased and fast-forwarded.
 fn renamed_then_edited(dev: &Place) -> String {
@@ -96,22 +91,11 @@ fn a_squashed_stack_on_an_amended_rename_is_covered_with_all_its_blobs_gone() {
     require_all_on_time(&dev);
 }
 
-/// A task that edits line 2, and one on top of it that rewrites that line and renames the file. Also gives their branches.
-fn stack_with_a_rename(dev: &Place) -> ([String; 2], [String; 2]) {
-    let branch = || dev.git(&["branch", "--show-current"]);
-    let (parent, below) = (submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2]))), branch());
-    let child = submitted_on(dev, "HEAD", || {
-        edit(dev, "line 2, edited", "line 2, rewritten");
-        rename(dev);
-    });
-    ([parent, child], [below, branch()])
-}
-
 #[test]
 fn a_stack_that_rewrites_a_line_and_renames_the_file_lands_after_the_trunk_has_edited_it() {
     for way in [merge, rebase, |dev: &Place| squash_onto(dev, "main")] {
         let dev = with_invoice(&World::new());
-        let (tasks, _) = stack_with_a_rename(&dev);
+        let (tasks, _) = rewriting_stack(&dev, &[2], rename);
         move_the_trunk(&dev);
         require_lands_and_closes(&dev, way, tasks);
     }
@@ -120,7 +104,7 @@ fn a_stack_that_rewrites_a_line_and_renames_the_file_lands_after_the_trunk_has_e
 #[test]
 fn a_child_that_rewrites_a_line_and_renames_the_file_lands_with_its_amended_parent() {
     let dev = with_invoice(&World::new());
-    let (tasks, [parent, child]) = stack_with_a_rename(&dev);
+    let (tasks, [parent, child]) = rewriting_stack(&dev, &[2], rename);
     dev.git(&["switch", "--quiet", &parent]);
     resubmit(&dev, &tasks[0], "line 10", "line 10, reviewed");
     dev.git(&["rebase", "--quiet", &parent, &child]);
@@ -130,7 +114,7 @@ fn a_child_that_rewrites_a_line_and_renames_the_file_lands_with_its_amended_pare
 #[test]
 fn a_rename_does_not_bring_in_a_canceled_parent() {
     let dev = with_invoice(&World::new());
-    let ([parent, _], _) = stack_with_a_rename(&dev);
+    let ([parent, _], _) = rewriting_stack(&dev, &[2], rename);
     move_the_trunk(&dev);
     check(&dev, &["--offline"]).ok();
     dev.ok(&["cancel", &parent, "--reason", "Not wanted"]);

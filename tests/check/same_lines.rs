@@ -2,31 +2,13 @@
 
 use super::{
     check,
-    landings::{
-        INVOICE, land, lines, replay, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
+    invoice::{
+        INVOICE, edit, land, lines, merge, move_the_trunk, rebase, replay, require_all_on_time,
+        require_lands_and_closes, resubmit, rewriting_stack, squash_onto, stack, state_after_sync, submitted_on,
+        with_invoice,
     },
-    undone::merge,
 };
 use crate::support::{Place, World};
-
-pub fn edit(dev: &Place, old: &str, new: &str) {
-    dev.write(INVOICE, &dev.read(INVOICE).replace(&format!("{old}\n"), &format!("{new}\n")));
-}
-
-/// Lands a task that edits line 18, and returns to the branch that was checked out.
-pub fn move_the_trunk(dev: &Place) {
-    let branch = dev.git(&["branch", "--show-current"]);
-    submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[18])));
-    squash_onto(dev, "main");
-    dev.git(&["switch", "--quiet", &branch]);
-}
-
-pub fn resubmit(dev: &Place, id: &str, old: &str, new: &str) {
-    dev.ok(&["start", id, "--reason", "A review"]);
-    edit(dev, old, new);
-    dev.ok(&["submit"]);
-    dev.commit("After the review");
-}
 
 /// A task that edits line 2 and is then rebased, and a task on top of it that gives the line this text.
 fn stack_on_a_rebased_parent(dev: &Place, text: &str) -> [String; 2] {
@@ -136,13 +118,6 @@ fn a_revert_in_review_does_not_land_with_the_revert_of_a_later_change() {
     assert_eq!(state_after_sync(&dev, &revert), "in_review");
 }
 
-/// A task that edits line 2, and one on top of it that gives the line this text. Also gives the parent's branch.
-pub fn stack(dev: &Place, text: &str) -> ([String; 2], String) {
-    let parent = submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2])));
-    let branch = dev.git(&["branch", "--show-current"]);
-    ([parent, submitted_on(dev, "HEAD", || edit(dev, "line 2, edited", text))], branch)
-}
-
 #[test]
 fn a_squashed_stack_is_covered_although_the_trunk_has_repeated_the_line_beside_its_edit() {
     let dev = with_invoice(&World::new());
@@ -195,6 +170,10 @@ fn a_stack_with_an_amended_parent_may_return_to_an_earlier_line() {
     }
 }
 
+fn add_a_file(dev: &Place) {
+    dev.write("src/billing/tax.rs", "A rate\n");
+}
+
 const WAYS: [fn(&Place); 4] = [
     merge,
     |dev| squash_onto(dev, "main"),
@@ -205,35 +184,11 @@ const WAYS: [fn(&Place); 4] = [
     },
 ];
 
-/// Lands `HEAD` as a host's rebase does, which drops merge commits. It keeps the commits that need no new parent.
-pub fn rebase(dev: &Place) {
-    dev.git(&["rebase", "--quiet", "origin/main"]);
-    dev.git(&["push", "--quiet", "origin", "HEAD:main"]);
-}
-
-/// A task that edits lines 2 and 10, and one on top that rewrites line 2 and adds a file. Also gives their branches.
-fn stack_of_two_files(dev: &Place) -> ([String; 2], [String; 2]) {
-    let branch = || dev.git(&["branch", "--show-current"]);
-    let (parent, below) = (submitted_on(dev, "origin/main", || dev.write(INVOICE, &lines(&[2, 10]))), branch());
-    let child = submitted_on(dev, "HEAD", || {
-        edit(dev, "line 2, edited", "line 2, rewritten");
-        dev.write("src/billing/tax.rs", "A rate\n");
-    });
-    ([parent, child], [below, branch()])
-}
-
-pub fn require_lands_and_closes(dev: &Place, way: fn(&Place), tasks: [String; 2]) {
-    check(dev, &["--offline"]).ok();
-    way(dev);
-    assert_eq!(tasks.map(|id| state_after_sync(dev, &id)), ["done", "done"]);
-    require_all_on_time(dev);
-}
-
 #[test]
 fn a_parent_can_be_submitted_again_after_its_child_was_merged_into_it() {
     for way in WAYS {
         let dev = with_invoice(&World::new());
-        let (tasks, [parent, child]) = stack_of_two_files(&dev);
+        let (tasks, [parent, child]) = rewriting_stack(&dev, &[2, 10], add_a_file);
         dev.git(&["switch", "--quiet", &parent]);
         dev.git(&["merge", "--quiet", "--no-ff", "--no-edit", &child]);
         resubmit(&dev, &tasks[0], "line 2, rewritten", "line 2, reviewed");
@@ -245,7 +200,7 @@ fn a_parent_can_be_submitted_again_after_its_child_was_merged_into_it() {
 fn an_amended_parent_closes_although_its_childs_commit_lands_between_its_own() {
     for way in WAYS {
         let dev = with_invoice(&World::new());
-        let (tasks, [parent, child]) = stack_of_two_files(&dev);
+        let (tasks, [parent, child]) = rewriting_stack(&dev, &[2, 10], add_a_file);
         dev.git(&["switch", "--quiet", &parent]);
         resubmit(&dev, &tasks[0], "line 10, edited", "line 10, reviewed");
         dev.git(&["switch", "--quiet", &child]);
@@ -259,7 +214,7 @@ fn a_stack_closes_with_a_signed_off_branch_that_rewrites_its_line() {
     for way in WAYS {
         let dev = with_invoice(&World::new());
         let owner = dev.world.member(&dev, "owner");
-        let (tasks, _) = stack_of_two_files(&dev);
+        let (tasks, _) = rewriting_stack(&dev, &[2, 10], add_a_file);
         edit(&dev, "line 2, rewritten", "line 2, reviewed");
         dev.commit("A suggestion");
         dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/reviewed"]);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{PASSES, findings, landings::land, push};
+use super::{PASSES, findings, invoice::land, push};
 use crate::support::{Place, World};
 
 const SECRET: &str = "src/billing/.env";

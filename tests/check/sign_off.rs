@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{
     Approved, MIGRATION, PASSES, approved, findings,
-    landings::{INVOICE, land, lines, with_invoice},
+    invoice::{INVOICE, land, lines, with_invoice},
     push,
 };
 use crate::support::{Place, World};

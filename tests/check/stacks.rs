@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, env, fs, panic};
 
 use fastrand::Rng;
 
-use super::{check, landings::squash_onto, runner};
+use super::{check, invoice::squash_onto, runner};
 use crate::support::{Place, World};
 
 /// A file, and one of its lines or else whether it exists.
@@ -141,7 +141,7 @@ impl Stack {
         check(&runner(&dev.world, &format!("ci-{first}"), "pull"), &[]).ok();
         match way {
             "squash" => squash_onto(&dev, "main"),
-            "merge" => super::undone::merge(&dev),
+            "merge" => super::invoice::merge(&dev),
             _ => {
                 dev.git(&["rebase", "--quiet", "origin/main"]);
                 dev.git(&["push", "--quiet", "origin", "HEAD:main"]);

@@ -2,21 +2,15 @@
 
 use super::{
     check,
-    landings::{
-        INVOICE, land, lines, replay, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice,
+    invoice::{
+        INVOICE, edit, land, lines, merge, move_the_trunk, replay, require_all_on_time, squash_onto, stack,
+        state_after_sync, submitted_on, with_invoice,
     },
-    same_lines::{edit, move_the_trunk, stack},
 };
 use crate::support::{Place, World};
 
 /// Which lines are marked after each of some commits or tasks.
 type Versions<'a> = &'a [&'a [usize]];
-
-pub fn merge(dev: &Place) {
-    let tree = dev.git(&["merge-tree", "--write-tree", "origin/main", "HEAD"]);
-    let merge = dev.git(&["commit-tree", &tree, "-p", "origin/main", "-p", "HEAD", "-m", "Merge"]);
-    dev.git(&["push", "--quiet", "origin", &format!("{merge}:main")]);
-}
 
 fn commit_each(dev: &Place, versions: Versions) {
     for edited in versions {
