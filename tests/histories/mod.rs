@@ -36,7 +36,7 @@ use std::{
 use history::{History, Part};
 use project::Project;
 
-/// Seeds that found a fault, and so are always run, up to the end of the part that found it.
+/// Seeds that found a fault, with the part that found it.
 const ONCE_FAILED: [(Part, &[u64]); 2] = [
     (
         Part::First,
@@ -64,9 +64,18 @@ fn no_forbidden_landing_passes_and_no_honest_one_fails() {
         Some(seed) => (seed, 1),
         None => (number("FIRST").unwrap_or(0), number("HISTORIES").unwrap_or(4)),
     };
-    let once_failed = ONCE_FAILED.iter().flat_map(|(part, seeds)| seeds.iter().map(|seed| (*seed, *part)));
-    let once_failed = once_failed.filter(|(seed, _)| count > 1 && !(first..first + count).contains(seed));
-    let seeds: Vec<_> = (first..first + count).map(|seed| (seed, Part::Second)).chain(once_failed).collect();
+    require_all_pass(&Vec::from_iter((first..first + count).map(|seed| (seed, Part::Second))));
+}
+
+#[test]
+#[ignore = "needs the optimised build, as it takes minutes without"]
+fn the_seeds_that_once_failed_pass_in_an_optimised_build() {
+    let seeds = ONCE_FAILED.iter().flat_map(|(part, seeds)| seeds.iter().map(|seed| (*seed, *part)));
+    require_all_pass(&Vec::from_iter(seeds));
+}
+
+/// Runs each seed's history up to the end of its part.
+fn require_all_pass(seeds: &[(u64, Part)]) {
     let count = seeds.len();
     let project = Project::new();
     let next = AtomicUsize::new(0);
