@@ -126,6 +126,12 @@ impl Protected {
         Ok(trunk.into_iter().chain(anchor.branches()?).collect())
     }
 
+    /// Whether `branch` is known to be the trunk of a board that protects no other.
+    pub fn is_only(repo: &Repo, anchor: &Anchor, branch: &str) -> bool {
+        anchor.branches().is_ok_and(|listed| listed.is_empty())
+            && Self::trunk_name(repo, Some(anchor)).is_ok_and(|trunk| trunk.as_deref() == Some(branch))
+    }
+
     pub fn trunk(&self) -> Option<&Branch> {
         self.branches.first().filter(|branch| Some(&branch.name) == self.patterns.first())
     }

@@ -49,7 +49,7 @@ impl ZoneCheck<'_> {
             return Ok(());
         }
         // Another protected branch may cover a record or show that it is spent. A change that needs none needs no fetch.
-        let protected = if self.is_base_all_that_is_protected()? {
+        let protected = if self.is_base_all_that_is_protected() {
             Vec::new()
         } else if checked.zones.is_empty() && self.verdicts(&landing, &[])?.is_empty() {
             return Ok(());
@@ -88,12 +88,10 @@ impl ZoneCheck<'_> {
     }
 
     /// Whether the base was named as the remote's trunk, and so is up to date, on a board that protects no other branch.
-    fn is_base_all_that_is_protected(&self) -> Result<bool> {
+    fn is_base_all_that_is_protected(&self) -> bool {
         let remote = format!("{}/", self.remote.unwrap_or("origin"));
-        let Some(branch) = self.asked.base.trim_start_matches("refs/remotes/").strip_prefix(&remote) else {
-            return Ok(false);
-        };
-        Ok(Protected::patterns(self.objects.repo, self.cx.anchor())? == [branch])
+        let branch = self.asked.base.trim_start_matches("refs/remotes/").strip_prefix(&remote);
+        branch.is_some_and(|branch| Protected::is_only(self.objects.repo, self.cx.anchor(), branch))
     }
 
     fn verdicts(&self, landing: &Landing, protected: &[Branch]) -> Result<Verdicts> {
