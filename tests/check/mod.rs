@@ -1,6 +1,7 @@
 //! `check`: a change against the signed record.
 
 mod audit;
+mod bases;
 mod evidence;
 #[cfg(target_os = "linux")]
 mod forge;

@@ -113,7 +113,7 @@ fn bound(objects: &Objects, given: &str, is_end: bool) -> Result<Bound> {
     };
     match given.parse() {
         Ok(time) => Ok(Bound::Time(time)),
-        Err(_) => Ok(Bound::Commit(objects.commit(given)?.ok_or_else(unknown)?)),
+        Err(_) => Ok(Bound::Commit(objects.commit_but_no_tag(given)?.or(objects.commit(given)?).ok_or_else(unknown)?)),
     }
 }
 
@@ -144,8 +144,8 @@ pub(super) fn audit_then<T>(
         Protected::fetch(&objects, Some(cx.anchor()))
     });
     let fetched = cx.or_warn(pulled.transpose(), "the audit goes by what this clone has");
-    let mut branches =
-        fetched.map_or_else(|| Protected::fetched(&repo, Some(cx.anchor())), Ok)?.with_local(&repo)?.branches;
+    let known = || Protected::fetch(&Objects::new(&repo, Missing::Refuse), Some(cx.anchor()));
+    let mut branches = fetched.map_or_else(known, Ok)?.with_local(&repo)?.branches;
 
     let (why, mut carried) = ("the history here is too shallow to audit", CarriedEvents::default());
     for branch in &branches {

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use cycle_core::{
     Anchor,
     event::{BranchTips, is_protected},
+    paths,
 };
 use cycle_refs::{Repo, Result, sync::default_remote};
 
@@ -77,30 +78,64 @@ impl Protected {
         }
     }
 
-    /// As of the last fetch. Without a remote, and on a server, they are this repository's own.
-    pub fn fetched(repo: &Repo, anchor: Option<&Anchor>) -> Result<Self> {
+    /// The remote's branches as of the last fetch. Without a remote, and on a server, they are this repository's own.
+    fn last_fetched(repo: &Repo) -> Result<BTreeMap<String, String>> {
         let remote = default_remote(repo).filter(|_| repo.work_tree().is_some());
-        let all = branches_under(repo, &remote.map_or("refs/heads/".into(), |remote| tracking(&remote)))?;
-        Self::among(Self::trunk_name(repo, anchor)?, anchor, all)
+        branches_under(repo, &remote.map_or("refs/heads/".into(), |remote| tracking(&remote)))
     }
 
-    /// As the remote has them now, if fetching is allowed.
-    pub fn fetch(objects: &Objects, anchor: Option<&Anchor>) -> Result<Self> {
-        let (repo, Missing::Fetch(remote)) = (objects.repo, objects.missing) else {
-            return Self::fetched(objects.repo, anchor);
-        };
+    /// The trunk's name, and all the branches that the remote has now.
+    fn on_remote(
+        repo: &Repo,
+        remote: &str,
+        anchor: Option<&Anchor>,
+    ) -> Result<(Option<String>, BTreeMap<String, String>)> {
         let listing = repo.git(["ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"]).text()?;
         let all = branches_in(&listing, "refs/heads/");
         let default = listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
         let named = anchor.map(Anchor::trunk).transpose()?.flatten().map(String::from);
-        let trunk = named.or_else(|| trunk::usual_names(default).into_iter().find(|name| all.contains_key(name)));
-        let (found, known) = (Self::among(trunk, anchor, all)?, branches_under(repo, &tracking(remote))?);
-        let moved = found.branches.iter().filter(|branch| known.get(&branch.name) != Some(&branch.tip));
+        Ok((named.or_else(|| trunk::usual_names(default).into_iter().find(|name| all.contains_key(name))), all))
+    }
+
+    /// As of the last fetch, by this anchor alone.
+    pub fn fetched(repo: &Repo, anchor: Option<&Anchor>) -> Result<Self> {
+        Self::among(Self::trunk_name(repo, anchor)?, anchor, Self::last_fetched(repo)?)
+    }
+
+    /// As the remote has them now, if fetching is allowed. The anchor may be from a branch that was cut before the trunk's
+    /// listed it, so the trunk's counts too.
+    pub fn fetch(objects: &Objects, anchor: Option<&Anchor>) -> Result<Self> {
+        let (trunk, all) = match objects.missing {
+            Missing::Fetch(remote) => Self::on_remote(objects.repo, remote, anchor)?,
+            _ => (Self::trunk_name(objects.repo, anchor)?, Self::last_fetched(objects.repo)?),
+        };
+        let found = Self::among(trunk, anchor, all.clone())?.with_commits(objects)?;
+        let Some(anchor) = anchor else { return Ok(found) };
+        // A check of the trunk reports an anchor that is broken there.
+        let theirs = found.anchor_of_trunk(objects).ok().flatten().filter(|it| it.board == anchor.board);
+        let mut more = theirs.and_then(|it| it.branches().ok()).unwrap_or_default();
+        more.retain(|pattern| !found.patterns.contains(pattern));
+        if more.is_empty() {
+            return Ok(found);
+        }
+        Self::matching([found.patterns, more].concat(), all).with_commits(objects)
+    }
+
+    /// Fetches those that have moved, if that is allowed.
+    fn with_commits(self, objects: &Objects) -> Result<Self> {
+        let Missing::Fetch(remote) = objects.missing else { return Ok(self) };
+        let known = branches_under(objects.repo, &tracking(remote))?;
+        let moved = self.branches.iter().filter(|branch| known.get(&branch.name) != Some(&branch.tip));
         let moved: Vec<_> = moved.map(|it| format!("+refs/heads/{0}:{1}{0}", it.name, tracking(remote))).collect();
         if !moved.is_empty() {
             objects.fetch("a protected branch has moved", None, &moved)?;
         }
-        Ok(found)
+        Ok(self)
+    }
+
+    pub fn anchor_of_trunk(&self, objects: &Objects) -> Result<Option<Anchor>> {
+        let text = self.trunk().map(|trunk| objects.text(&format!("{}:{}", trunk.tip, paths::ANCHOR), paths::ANCHOR));
+        Ok(text.transpose()?.flatten().as_deref().map(Anchor::parse).transpose()?.flatten())
     }
 
     /// With this clone's own branches, where they are ahead of the remote's or the remote has none.

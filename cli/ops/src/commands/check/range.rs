@@ -1,10 +1,11 @@
 //! The commits that `check` compares, and fetching what a CI checkout lacks of them.
 
 use cycle_core::{Anchor, Check, Failure, Refusal, paths, text};
+use cycle_refs::sync::default_remote;
 
 use crate::{
     Error, Result,
-    git::{Missing, Objects, Protected, is_id},
+    git::{Missing, Objects, Protected, is_id, without_steps},
 };
 
 pub struct Range {
@@ -56,28 +57,42 @@ impl Objects<'_> {
             let refspec = format!("+refs/heads/{branch}:{tracking}");
             self.fetch(&format!("{} may have moved", text::line(revision)), None, &[refspec]).map_err(unfetched)?;
         }
-        Ok(self.commit(&tracking)?)
+        Ok(self.repo.ref_id(&tracking)?)
     }
 
     /// The base's anchor. A base that has none, such as an old release branch, goes by the trunk's.
     pub(super) fn anchor_for(&self, range: &Range) -> Result<Option<Anchor>> {
-        let parse = |text: Option<&str>| text.map(Anchor::parse).transpose().map(Option::flatten);
-        if let Some(anchor) = parse(range.anchor.as_deref())? {
+        if let Some(anchor) = range.anchor.as_deref().map(Anchor::parse).transpose()?.flatten() {
             return Ok(Some(anchor));
         }
-        let protected = Protected::fetch(self, None).map_err(unfetched)?;
-        let text = protected.trunk().map(|trunk| self.text(&format!("{}:{}", trunk.tip, paths::ANCHOR), paths::ANCHOR));
-        Ok(parse(text.transpose()?.flatten().as_deref())?)
+        let mut protected = Protected::fetch(self, None).map_err(unfetched)?;
+        let is_offline_clone = !matches!(self.missing, Missing::Fetch(_))
+            && self.repo.work_tree().is_some()
+            && default_remote(self.repo).is_some();
+        if is_offline_clone && protected.trunk().is_none() {
+            protected = protected.with_local(self.repo)?;
+            protected.trunk().ok_or_else(|| {
+                Failure::of(Check::Revision, "the base has no board, so the trunk's counts, and the trunk is not here")
+                    .fix("fetch the trunk, or leave out --offline")
+            })?;
+        }
+        Ok(protected.anchor_of_trunk(self)?)
     }
 
     /// The commit that a revision names, fetched if it is not here. `main` will do for `origin/main`.
     fn obtain(&self, remote: &str, revision: &str) -> Result<String> {
         let prefixes = [format!("refs/remotes/{remote}/"), format!("{remote}/"), "refs/heads/".into()];
         let branch = prefixes.iter().find_map(|prefix| revision.strip_prefix(prefix)).unwrap_or(revision);
-        if let Some(commit) = self.commit(revision)? {
+        if let Some(commit) = self.commit_but_no_tag(revision)? {
             return Ok(commit);
         }
         if let Some(commit) = self.refreshed(remote, &format!("{remote}/{branch}"))? {
+            return Ok(commit);
+        }
+        if let Some(commit) = self.commit(revision)?
+            && branch == revision
+            && !self.is_on_remote(without_steps(branch))?
+        {
             return Ok(commit);
         }
         let (why, tracking) =
@@ -90,8 +105,15 @@ impl Objects<'_> {
         } else if self.repo.is_shallow() {
             self.fetch(&why, Some("--unshallow"), &[])?;
         }
-        let found = self.commit(revision)?.or(self.commit(&tracking)?);
+        let found = self.commit_but_no_tag(revision)?.or(self.repo.ref_id(&tracking)?);
         found.ok_or_else(|| Failure::of(Check::Revision, why).fix("git fetch").into())
+    }
+
+    /// Whether the remote has this branch. False if it may not be asked.
+    fn is_on_remote(&self, branch: &str) -> Result<bool> {
+        let Missing::Fetch(remote) = self.missing else { return Ok(false) };
+        let listing = self.repo.git(["ls-remote", "--heads", "--", remote, &format!("refs/heads/{branch}")]);
+        Ok(!listing.text().map_err(unfetched)?.is_empty())
     }
 
     /// Deepens a shallow history until it shows where the change parted from its base.

@@ -103,7 +103,8 @@ impl ZoneCheck<'_> {
 
     /// The protected branch that the base is, or else the name that it was given.
     fn name_of_base(&self, protected: &[Branch]) -> String {
-        let given = self.asked.base.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
+        let given = self.asked.base.trim_start_matches("refs/");
+        let given = given.strip_prefix("heads/").or(given.strip_prefix("remotes/")).unwrap_or(given);
         let given = given.strip_prefix(&format!("{}/", self.remote.unwrap_or("origin"))).unwrap_or(given);
         let named = protected
             .iter()
