@@ -1,19 +1,13 @@
-//! One landing before the judge: which of its files need a record, and which records may count for it.
+//! One landing before the judge: which of its files need a record, and whether a record may count there.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
-    rc::Rc,
-};
+use std::rc::Rc;
 
 use super::{
-    judge::{Judge, LIKELY},
+    judge::Judge,
     line::{Line, Point},
-    record::{Record, RecordKind},
-    replay::Replay,
+    record::Record,
     repository::Landing,
     rules::{Entitlement, Need, Rules},
-    trial::{Incomplete, Trial},
-    verdict::{Uncovered, Verdicts, shortfall},
 };
 use crate::{
     EventId, Failure,
@@ -49,7 +43,7 @@ impl<'a> Case<'a> {
         !self.line.only.is_empty()
     }
 
-    fn is_asked_about(&self, path: &GitPath) -> bool {
+    pub(super) fn is_asked_about(&self, path: &GitPath) -> bool {
         self.is_excerpt() && !paths::is_within(&path.text(), ".zones")
     }
 
@@ -111,73 +105,5 @@ impl<'a> Case<'a> {
 
     pub(super) fn is_spent(&self, record: &Rc<Record>) -> bool {
         (self.is_used)(record) || self.judge.is_spent(record, self.line, self.depth())
-    }
-
-    /// Whether a sign-off of `path`, with the others of the same change, is all that its zones need.
-    pub(super) fn has_enough_sign_offs(&self, replay: &Replay, record: usize, path: &GitPath, need: &Need) -> bool {
-        Trial { case: self, replay, needs: &BTreeMap::new() }.agreement(record, path, need, &Incomplete::new()).is_ok()
-    }
-
-    /// A verdict for each change that needs authority.
-    pub(super) fn verdicts(&self) -> Verdicts {
-        let needs = self.landing.changes.iter().map(|(path, change)| (path, self.need(path, change)));
-        let needs: BTreeMap<_, _> =
-            needs.filter(|(path, need)| self.is_asked_about(path) || !need.is_empty()).collect();
-        let mut paths: BTreeSet<_> = needs.keys().map(|path| (*path).clone()).collect();
-        loop {
-            let verdicts = self.with_records_of(&paths, &needs);
-            if self.tasks == LIKELY {
-                return verdicts;
-            }
-            // Other records may know a file by another name, or take out what is missing of a partial one.
-            let count = paths.len();
-            for (path, verdict) in verdicts.iter().filter(|(_, it)| !it.as_ref().is_ok_and(|cover| !cover.is_late)) {
-                let missing = if let Err(Uncovered::Partial(_, missing)) = verdict { missing.as_ref() } else { None };
-                paths.extend(missing.cloned());
-                // A late close lacks the files of its submission that a record on top took out.
-                for late in verdict.iter().flat_map(|cover| &cover.records) {
-                    let own = self.judge.naming(path, self.tasks);
-                    let own = own.iter().filter(|it| it.task.subject == late.task.subject);
-                    paths.extend(own.flat_map(|it| it.guarded_paths()));
-                }
-                for path in [path].into_iter().chain(missing) {
-                    if self.landing.changes.get(path).is_none_or(|change| change.before.is_some()) {
-                        paths.extend(self.judge.other_names(path, self.line));
-                    }
-                }
-            }
-            if paths.len() == count {
-                return verdicts;
-            }
-        }
-    }
-
-    fn with_records_of(&self, paths: &BTreeSet<GitPath>, needs: &BTreeMap<&GitPath, Need>) -> Verdicts {
-        let (mut seen, mut records) = (HashSet::new(), Vec::new());
-        for path in paths {
-            let all = self.judge.naming(path, self.tasks);
-            let may_count = all.iter().filter(|it| self.is_after_base(it) && seen.insert(it.event));
-            records.extend(may_count.cloned());
-        }
-        // A sign-off says more than an approval of the goal, so it is tried first. A stack lands from its bottom.
-        records.sort_by_cached_key(|it| {
-            let stacked = (self.span.is_some() && !Judge::is_based_on(it, self.line)).then_some(it.at);
-            (it.kind != RecordKind::SignOff, stacked, std::cmp::Reverse((it.at, it.event)))
-        });
-        let mut replay = Replay::new(self.judge.git, self.landing, &records);
-        let zoned = needs.iter().filter(|(_, need)| !need.zones.is_empty()).map(|(path, _)| *path);
-        replay.name_the_unnamed(&zoned.collect::<Vec<_>>());
-
-        let verdicts = Trial { case: self, replay: &replay, needs }.verdicts();
-        // Anyone may edit a file outside the zones, so a rename must not carry such edits into one.
-        let zones = |path: &GitPath| needs.get(path).map_or(&[][..], |need| &need.zones);
-        let may_carry = |old: &GitPath, new: &GitPath| zones(new).iter().all(|zone| zones(old).contains(zone));
-        if self.tasks == LIKELY
-            || shortfall(&verdicts) == (0, 0)
-            || !replay.follow_renames(may_carry, |path| self.judge.other_names(path, self.line))
-        {
-            return verdicts;
-        }
-        std::cmp::min_by_key(Trial { case: self, replay: &replay, needs }.verdicts(), verdicts, shortfall)
     }
 }

@@ -16,8 +16,8 @@
 //! | `undone` | Has a record landed if the same landing took its change out again? |
 //! | `repeats` | Which of two records of the same change did a commit bring? |
 //! | `rules` | Had the record the authority for that, at that point? |
-//! | `case` | Which files of one landing need a record, and which records may count? |
-//! | `trial` | Which of those cover each file, so that each lands whole? |
+//! | `case` | Which files of one landing need a record, and may this record count there? |
+//! | `trial` | Which records cover each file, so that each lands whole? |
 //! | `steps` | Did a record name the versions between the commits of a landing? |
 //! | `walk` | Which commits make up each landing along a branch? |
 //! | `anchor` | Does a change to `board.json` weaken the guard? |
