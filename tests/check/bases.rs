@@ -5,38 +5,68 @@ use super::{
     invoice::{INVOICE, lines, require_all_on_time, squash_onto, submitted_on, with_invoice},
     push, runner,
 };
-use crate::support::World;
+use crate::support::{Place, World};
 
-#[test]
-fn a_tag_does_not_stand_for_the_branch_whose_name_it_has() {
+/// The branch `work` has a migration that nobody signed, and is pushed.
+fn with_unsigned_work() -> Place {
     let dev = World::new().governed();
     dev.git(&["switch", "--quiet", "--create", "work"]);
     dev.write(MIGRATION, "DROP TABLE invoices;\n");
     push(&dev, "work");
-    let names = ["main", "origin/main", "refs/heads/main", "refs/remotes/origin/main"];
+    dev
+}
+
+#[test]
+fn no_ref_with_a_like_name_stands_for_the_base() {
+    let dev = with_unsigned_work();
+    let names =
+        ["main", "heads/main", "refs/heads/main", "origin/main", "remotes/origin/main", "refs/remotes/origin/main"];
     for (number, name) in names.into_iter().enumerate() {
         let ci = runner(&dev.world, &format!("ci{number}"), "work");
         for place in [&ci, &dev] {
             place.git(&["tag", name]);
+            if name != "main" {
+                place.git(&["branch", name]);
+            }
+            place.cycle(&["check", "--base", &format!("{name}~0")]).refused(MIGRATION);
             place.cycle(&["check", "--base", name]).refused(MIGRATION);
         }
-        dev.cycle(&["check", "--base", &format!("{name}~0")]).refused(MIGRATION);
+    }
+    dev.git(&["tag", "--delete", "origin/main"]);
+    dev.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main"]);
+    for name in ["origin", &dev.git(&["rev-parse", "--short", "refs/heads/main"])] {
+        dev.git(&["tag", name]);
+        dev.cycle(&["check", "--base", name]).refused(MIGRATION);
     }
     dev.git(&["tag", "work", "refs/remotes/origin/main"]);
     dev.cycle(&["check", "--base", "main", "--head", "work"]).refused(MIGRATION);
-
-    dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/main"]);
-    dev.cycle(&["audit", "--since", "main"]).exits(1).says(MIGRATION);
 }
 
 #[test]
-fn a_tag_that_has_no_branchs_name_may_be_the_base() {
-    let dev = World::new().governed();
-    dev.git(&["tag", "--annotate", "--message", "A release", "v1"]);
-    dev.write(MIGRATION, "DROP TABLE invoices;\n");
-    dev.commit("Unsigned");
-    for base in ["v1", "v1~0", "refs/tags/v1"] {
-        dev.cycle(&["check", "--base", base]).refused(MIGRATION);
+fn a_tag_does_not_move_the_start_of_an_audit() {
+    let dev = with_unsigned_work();
+    dev.git(&["push", "--quiet", "origin", "main:refs/heads/before", "HEAD:refs/heads/main"]);
+    dev.git(&["push", "--quiet", "origin", "HEAD:refs/tags/before", "HEAD:refs/tags/origin/before"]);
+    for (number, name) in ["before", "origin/before"].into_iter().enumerate() {
+        let job = runner(&dev.world, &format!("job{number}"), "main");
+        job.git(&["tag", name]);
+        for place in [job, dev.world.clone_as(&format!("auditor{number}"))] {
+            place.cycle(&["audit", "--since", name]).exits(1).says(MIGRATION);
+        }
+    }
+}
+
+#[test]
+fn a_tag_that_has_no_branchs_name_may_be_the_base_and_is_fetched() {
+    let dev = with_unsigned_work();
+    dev.git(&["tag", "--annotate", "--message", "A release", "v1", "main"]);
+    dev.git(&["push", "--quiet", "origin", "v1"]);
+    for (number, base) in ["v1", "v1~0", "tags/v1", "refs/tags/v1"].into_iter().enumerate() {
+        let ci = runner(&dev.world, &format!("ci{number}"), "work");
+        ci.git(&["branch", "refs/tags/v1"]);
+        for place in [&ci, &dev] {
+            place.cycle(&["check", "--base", base]).refused(MIGRATION);
+        }
     }
 }
 
@@ -77,6 +107,7 @@ fn a_base_with_no_board_does_not_pass_offline_for_want_of_the_trunk() {
     push(&dev, "work");
     let ci = runner(&dev.world, "ci", "work");
     ci.git(&["fetch", "--quiet", "--unshallow", "origin", "work", "old:refs/remotes/origin/old"]);
+    ci.git(&["switch", "--quiet", "--create", "main"]);
     ci.cycle(&["check", "--base", "origin/old", "--offline"]).refused("the trunk is not here");
     ci.cycle(&["check", "--base", "origin/old"]).refused(MIGRATION);
 }

@@ -20,7 +20,7 @@ use crate::{
     board::zone_map,
     context::{anchor_or_founding, preview},
     git::{Branch, Lines, Missing, Objects, Protected, find_repo},
-    history::{self, CoverageRow},
+    history::{self, CoverageRow, Revisions},
     transport::CarriedEvents,
 };
 
@@ -103,17 +103,17 @@ enum Bound {
 }
 
 /// A day alone means its start, or with `is_end` its last second, in UTC.
-fn bound(objects: &Objects, given: &str, is_end: bool) -> Result<Bound> {
+fn bound(revisions: &Revisions, given: &str, is_end: bool) -> Result<Bound> {
     if let Ok(day) = format!("{given}T00:00:00Z").parse::<Time>() {
         return Ok(Bound::Time(if is_end { day.plus(Span(Span::days(1).0 - 1)) } else { day }));
     }
-    let unknown = || {
+    let unknown = |_| {
         Failure::of(Check::Revision, format!("{:?} is neither a date nor a commit here", text::clipped(given, 80)))
             .fix("write a date as 2026-10-01 or 2026-10-01T09:00:00Z, or name a commit or a tag")
     };
     match given.parse() {
         Ok(time) => Ok(Bound::Time(time)),
-        Err(_) => Ok(Bound::Commit(objects.commit_but_no_tag(given)?.or(objects.commit(given)?).ok_or_else(unknown)?)),
+        Err(_) => Ok(Bound::Commit(revisions.commit(given).map_err(unknown)?)),
     }
 }
 
@@ -137,15 +137,22 @@ pub(super) fn audit_then<T>(
     let repo = find_repo(dir)?;
     let anchor = anchor_or_founding(&repo)?;
     let cx = &mut preview(dir, frontend, |bar| Store::open_with(repo.clone(), anchor, bar).map(Preview::from))?;
-    let remote = default_remote(&repo).filter(|_| !asked.offline);
+    let usual = default_remote(&repo);
+    let remote = usual.clone().filter(|_| !asked.offline);
     let objects = Objects::new(&repo, remote.as_deref().map_or(Missing::Refuse, Missing::Fetch));
     let pulled = remote.as_ref().map(|remote| {
         cx.store.pull(board_remote(&repo).ok().flatten().as_ref().unwrap_or(remote))?;
         Protected::fetch(&objects, Some(cx.anchor()))
     });
     let fetched = cx.or_warn(pulled.transpose(), "the audit goes by what this clone has");
-    let known = || Protected::fetch(&Objects::new(&repo, Missing::Refuse), Some(cx.anchor()));
-    let mut branches = fetched.map_or_else(known, Ok)?.with_local(&repo)?.branches;
+    let offline = Objects::new(&repo, Missing::Refuse);
+    let reachable = if fetched.is_some() { &objects } else { &offline };
+    let mut branches =
+        fetched.map_or_else(|| Protected::fetch(&offline, Some(cx.anchor())), Ok)?.with_local(&repo)?.branches;
+    let revisions = Revisions { objects: reachable, remote: usual.as_deref().unwrap_or("origin") };
+    let [since, until] = [(&asked.since, false), (&asked.until, true)]
+        .map(|(given, is_end)| given.as_deref().map(|it| bound(&revisions, it, is_end)));
+    let period = Period { since: since.transpose()?, until: until.transpose()? };
 
     let (why, mut carried) = ("the history here is too shallow to audit", CarriedEvents::default());
     for branch in &branches {
@@ -154,9 +161,6 @@ pub(super) fn audit_then<T>(
     }
     cx.store.add_events(&carried.events)?;
     cx.require_whole()?;
-    let [since, until] = [(&asked.since, false), (&asked.until, true)]
-        .map(|(given, is_end)| given.as_deref().map(|it| bound(&objects, it, is_end)));
-    let period = Period { since: since.transpose()?, until: until.transpose()? };
     let before = if let Some(Bound::Commit(commit)) = &period.since { Some(commit.as_str()) } else { None };
     let reader = Lines::new(&objects, &cx.store).through(before);
     let mut lines = lines_of(&reader, &branches)?;

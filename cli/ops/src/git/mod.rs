@@ -26,7 +26,7 @@ pub(crate) use diff::{NewSide, between};
 pub(crate) use files::{ignored_files, listed_files, split, text_at};
 pub(crate) use lines::Lines;
 pub(crate) use merge::Merge;
-pub(crate) use objects::{Missing, Objects, is_id, without_steps};
+pub(crate) use objects::{Missing, Objects, is_id};
 pub(crate) use protected::{Branch, Protected, latest_remote_branches};
 pub use repo::find_repo;
 pub(crate) use repo::{email, required_email};

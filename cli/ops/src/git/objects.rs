@@ -129,22 +129,6 @@ impl<'a> Objects<'a> {
         Ok(self.info(&format!("{revision}^{{commit}}"))?.map(|info| info.id))
     }
 
-    /// [`Self::commit`] for a revision that a user gave. Git prefers a tag to a branch of the same name, and anyone who may
-    /// push can make one. Here the branch is meant, and a tag counts only as `refs/tags/NAME`.
-    pub fn commit_but_no_tag(&self, revision: &str) -> Result<Option<String>> {
-        let name = without_steps(revision);
-        if name == "HEAD" || is_id(name) || self.repo.ref_id(&format!("refs/tags/{name}"))?.is_none() {
-            return self.commit(revision);
-        }
-        let folders: &[_] = if name.starts_with("refs/") { &[""] } else { &["refs/", "refs/heads/", "refs/remotes/"] };
-        for folder in folders {
-            if let Some(id) = self.repo.ref_id(&format!("{folder}{name}"))? {
-                return self.commit(&format!("{id}{}", &revision[name.len()..]));
-            }
-        }
-        Ok(None)
-    }
-
     /// The bytes of an object of this kind, if it is here. `what` names it in the error for one over `limit`.
     pub fn read(&self, name: &str, kind: &str, limit: usize, what: &str) -> Result<Option<Vec<u8>>> {
         let Some(info) = self.info(name)?.filter(|info| info.kind == kind) else { return Ok(None) };
@@ -204,9 +188,4 @@ impl<'a> Objects<'a> {
             Missing::Fetch(_) => self.fetch(why, Some("--unshallow"), &[tip.into()]),
         }
     }
-}
-
-/// The name in a revision such as `main~2`.
-pub fn without_steps(revision: &str) -> &str {
-    revision.split(['~', '^']).next().unwrap_or(revision)
 }

@@ -21,7 +21,7 @@ use cycle_refs::{
     Preview, Repo, Store,
     sync::{board_remote, default_remote},
 };
-use range::{Range, unfetched};
+use range::Range;
 pub use report::{CheckOptions, Checked};
 
 use crate::{
@@ -29,6 +29,7 @@ use crate::{
     board::zone_map::parse,
     context::preview,
     git::{Missing, Objects, find_repo},
+    history::unfetched,
     transport::CarriedEvents,
 };
 

@@ -13,14 +13,14 @@ use cycle_core::{
 use cycle_refs::{Order, Query, now};
 
 use super::{
-    range::{Range, unfetched},
+    range::Range,
     report::{CheckOptions, Checked},
 };
 use crate::{
     Context, Result,
     board::tasks,
     git::{Branch, Lines, Merge, Objects, Protected},
-    history::ask_judge,
+    history::{ask_judge, unfetched},
 };
 
 /// How many of a branch's tasks are named. The trunk may have very many.
