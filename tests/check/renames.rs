@@ -112,6 +112,26 @@ fn a_child_that_rewrites_a_line_and_renames_the_file_lands_with_its_amended_pare
 }
 
 #[test]
+fn an_edit_follows_its_own_file_if_a_task_renames_two() {
+    let dev = with_invoice(&World::new());
+    let notes = lines(&[]).replace("line", "note");
+    dev.write("app/a.txt", &notes);
+    dev.commit("Notes");
+    land(&dev);
+    let renaming = submitted_on(&dev, "origin/main", || {
+        rename(&dev);
+        dev.git(&["mv", "app/a.txt", "app/b.txt"]);
+    });
+    let branch = dev.git(&["branch", "--show-current"]);
+    let editing = submitted_on(&dev, "origin/main", || {
+        dev.write(INVOICE, &lines(&[2]));
+        dev.write("app/a.txt", &notes.replace("note 2\n", "note 2, edited\n"));
+    });
+    dev.git(&["merge", "--quiet", "--no-edit", &branch]);
+    require_lands_and_closes(&dev, merge, [renaming, editing]);
+}
+
+#[test]
 fn a_rename_does_not_bring_in_a_canceled_parent() {
     let dev = with_invoice(&World::new());
     let ([parent, _], _) = rewriting_stack(&dev, &[2], rename);

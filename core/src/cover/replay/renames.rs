@@ -124,7 +124,9 @@ impl Replay<'_> {
             let later = self.steps(new, &Vec::from_iter(self.holders(new)));
             let later = later.into_iter().filter(|(_, change)| change.before.is_some());
             let steps = edits.iter().cloned().chain([(record, edit.clone())]).chain(later).collect();
-            !edits.is_empty() && self.chain_of(new, landed, steps, Some(record)).is_some()
+            // Any deleted file and any added one make a chain. Only an edit of `old` in it shows that they are one file.
+            let has_an_edit = |chain: Vec<usize>| edits.iter().any(|(other, _)| chain.contains(other));
+            !edits.is_empty() && self.chain_of(new, landed, steps, Some(record)).is_some_and(has_an_edit)
         };
         let change = match renamed.filter(is_moved) {
             Some(after) => FileChange { before: None, after },
