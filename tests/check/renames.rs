@@ -3,7 +3,7 @@
 use super::{
     check, findings,
     invoice::{
-        BILL, INVOICE, land, lines, merge, move_the_trunk, rebase, rename, require_all_on_time,
+        BILL, INVOICE, edit, land, lines, merge, move_the_trunk, rebase, rename, require_all_on_time,
         require_lands_and_closes, resubmit, rewriting_stack, squash_onto, state_after_sync, submitted_on, with_invoice,
     },
 };
@@ -111,24 +111,35 @@ fn a_child_that_rewrites_a_line_and_renames_the_file_lands_with_its_amended_pare
     require_lands_and_closes(&dev, |dev| squash_onto(dev, "main"), tasks);
 }
 
-#[test]
-fn an_edit_follows_its_own_file_if_a_task_renames_two() {
-    let dev = with_invoice(&World::new());
-    let notes = lines(&[]).replace("line", "note");
-    dev.write("app/a.txt", &notes);
-    dev.commit("Notes");
+/// One task renames [`INVOICE`] and a file with this `text`, and also does `more`. Another edits both meanwhile.
+fn require_edits_follow_two_renames(folder: &str, text: &str, more: fn(&Place)) {
+    let (dev, old) = (with_invoice(&World::new()), format!("{folder}/a.txt"));
+    submitted_on(&dev, "origin/main", || dev.write(&old, text));
     land(&dev);
     let renaming = submitted_on(&dev, "origin/main", || {
+        more(&dev);
         rename(&dev);
-        dev.git(&["mv", "app/a.txt", "app/b.txt"]);
+        dev.git(&["mv", &old, &format!("{folder}/b.txt")]);
     });
     let branch = dev.git(&["branch", "--show-current"]);
     let editing = submitted_on(&dev, "origin/main", || {
         dev.write(INVOICE, &lines(&[2]));
-        dev.write("app/a.txt", &notes.replace("note 2\n", "note 2, edited\n"));
+        dev.write(&old, &text.replace(" 6\n", " 6, edited\n"));
     });
     dev.git(&["merge", "--quiet", "--no-edit", &branch]);
     require_lands_and_closes(&dev, merge, [renaming, editing]);
+}
+
+#[test]
+fn an_edit_follows_its_own_file_if_a_task_renames_two() {
+    require_edits_follow_two_renames("app", &lines(&[]).replace("line", "note"), |_| ());
+}
+
+#[test]
+fn an_edit_follows_its_own_file_if_a_task_renames_two_that_are_alike() {
+    for more in [|_: &Place| (), |dev: &Place| edit(dev, "line 10", "line 10, edited")] {
+        require_edits_follow_two_renames("src/billing", &lines(&[15, 16, 17, 18]), more);
+    }
 }
 
 #[test]

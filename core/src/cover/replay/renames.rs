@@ -1,5 +1,10 @@
 //! Moves the records' changes along with renamed files, as a merge does.
 
+use std::{
+    cell::LazyCell,
+    collections::{HashMap, HashSet},
+};
+
 use super::{Replay, Version};
 use crate::{
     FileStatus,
@@ -86,13 +91,19 @@ impl Replay<'_> {
     fn renamed_by_record(&self, record: usize, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> Vec<Rename> {
         let both = |path| Some((path, self.change(record, path)?, self.landing.changes.get(path)?));
         let changes: Vec<_> = self.paths(record).filter_map(both).collect();
-        let is_added =
-            |recorded: &FileChange, landed: &FileChange| recorded.before.is_none() && landed.before.is_none();
-        let added: Vec<_> =
-            changes.iter().filter(|(_, recorded, landed)| is_added(recorded, landed) && recorded != *landed).collect();
+        let added = changes.iter().filter(|(_, recorded, landed)| recorded.before.is_none() && landed.before.is_none());
+        let altered: Vec<_> = added.clone().filter(|(_, recorded, landed)| recorded != *landed).collect();
+        // An edit merges into any file that is much like its own, so git chooses among several.
+        let partners = LazyCell::new(|| {
+            let added: HashSet<_> = added.map(|(path, ..)| *path).collect();
+            let ends = self.landing.base.as_deref().zip(self.landing.head.as_deref()).filter(|_| added.len() > 1);
+            let renames = ends.map(|(base, head)| self.git.renames(base, head)).unwrap_or_default();
+            renames.into_iter().filter(|(_, new)| added.contains(new)).collect::<HashMap<_, _>>()
+        });
+        let may_be = |old: &GitPath, new: &GitPath| may_carry(old, new) && partners.get(old).is_none_or(|it| it == new);
         let deleted = changes.iter().filter(|(_, recorded, landed)| recorded.after.is_none() && landed.after.is_none());
         let moved = deleted.filter_map(|(old, deleted, gone)| {
-            added.iter().filter(|(new, ..)| may_carry(old, new)).find_map(|(new, recorded, landed)| {
+            altered.iter().filter(|(new, ..)| may_be(old, new)).find_map(|(new, recorded, landed)| {
                 let edit = FileChange { before: deleted.before.clone(), after: recorded.after.clone() };
                 let as_one_file = FileChange { before: gone.before.clone(), after: landed.after.clone() };
                 self.rename_of(record, (old, new), edit, &as_one_file)
