@@ -2,7 +2,7 @@
 
 use super::{
     ANCHOR, MIGRATION,
-    invoice::{INVOICE, lines, require_all_on_time, squash_onto, submitted_on, with_invoice},
+    invoice::{INVOICE, lines, require_all_on_time, squash_onto, state_after_sync, submitted_on, with_invoice},
     push, runner,
 };
 use crate::support::{Place, World};
@@ -14,6 +14,14 @@ fn with_unsigned_work() -> Place {
     dev.write(MIGRATION, "DROP TABLE invoices;\n");
     push(&dev, "work");
     dev
+}
+
+/// Protects `release/*` on the trunk.
+fn list_releases(admin: &Place) {
+    let mut anchor: serde_json::Value = serde_json::from_str(&admin.read(ANCHOR)).unwrap();
+    anchor["branches"] = serde_json::json!(["release/*"]);
+    admin.write(ANCHOR, &format!("{anchor:#}\n"));
+    push(admin, "main");
 }
 
 #[test]
@@ -71,13 +79,41 @@ fn a_tag_that_has_no_branchs_name_may_be_the_base_and_is_fetched() {
 }
 
 #[test]
+fn a_tag_does_not_stand_for_a_commit_or_a_branch_that_the_clone_lacks() {
+    let dev = with_unsigned_work();
+    for (number, name) in ["main", &dev.git(&["rev-parse", "--short", "refs/heads/main"])].into_iter().enumerate() {
+        let ci = runner(&dev.world, &format!("ci{number}"), "work");
+        ci.git(&["tag", name]);
+        ci.cycle(&["check", "--base", name, "--offline"]).refused(&format!("write refs/tags/{name}"));
+        ci.cycle(&["check", "--base", name]).refused(MIGRATION);
+    }
+}
+
+#[test]
+fn the_base_may_have_any_name_that_can_mean_only_one_commit() {
+    let dev = with_unsigned_work();
+    dev.git(&["update-ref", "refs/pull/1/head", "main"]);
+    dev.git(&["tag", "20260101", "main"]);
+    for base in ["pull/1/head", "20260101", &dev.git(&["describe", "--tags", "--long", "main"])] {
+        dev.cycle(&["check", "--base", base]).refused(MIGRATION);
+        dev.cycle(&["check", "--base", base, "--offline"]).refused(MIGRATION);
+    }
+}
+
+#[test]
+fn a_tag_does_not_choose_where_a_task_starts_or_what_is_signed_off() {
+    let dev = with_unsigned_work();
+    dev.git(&["tag", "origin/main"]);
+    dev.cycle(&["sign-off", "work", "--base", "origin/main", "--yes"]).refused("the zones that this changes: schema");
+    dev.start("Other work", &["--base", "origin/main"]);
+    assert_eq!(dev.git(&["rev-parse", "HEAD"]), dev.git(&["rev-parse", "refs/remotes/origin/main"]));
+}
+
+#[test]
 fn a_release_that_was_cut_before_it_was_listed_takes_what_another_covers() {
     let admin = with_invoice(&World::new());
     admin.git(&["push", "--quiet", "origin", "HEAD:refs/heads/release/0"]);
-    let mut anchor: serde_json::Value = serde_json::from_str(&admin.read(ANCHOR)).unwrap();
-    anchor["branches"] = serde_json::json!(["release/*"]);
-    admin.write(ANCHOR, &format!("{anchor:#}\n"));
-    push(&admin, "main");
+    list_releases(&admin);
     admin.git(&["push", "--quiet", "origin", "HEAD:refs/heads/release/1"]);
     let leaver = admin.world.member(&admin, "leaver");
     submitted_on(&leaver, "origin/release/1", || leaver.write(INVOICE, &lines(&[2])));
@@ -94,6 +130,17 @@ fn a_release_that_was_cut_before_it_was_listed_takes_what_another_covers() {
     squash_onto(&admin, "release/0");
     let report = runner(&admin.world, "job", "release/0").json(&["audit"]);
     assert!(report["changes"].as_array().unwrap().iter().any(|row| row["branch"] == "release/0"), "{report}");
+    require_all_on_time(&admin);
+}
+
+#[test]
+fn work_in_a_release_that_was_cut_before_it_was_listed_closes_there() {
+    let admin = with_invoice(&World::new());
+    admin.git(&["push", "--quiet", "origin", "HEAD:refs/heads/release/0"]);
+    list_releases(&admin);
+    let id = submitted_on(&admin, "origin/release/0", || admin.write(INVOICE, &lines(&[2])));
+    squash_onto(&admin, "release/0");
+    assert_eq!(state_after_sync(&admin, &id), "done");
     require_all_on_time(&admin);
 }
 

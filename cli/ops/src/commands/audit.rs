@@ -19,8 +19,8 @@ use crate::{
     Context, Frontend, Result,
     board::zone_map,
     context::{anchor_or_founding, preview},
-    git::{Branch, Lines, Missing, Objects, Protected, find_repo},
-    history::{self, CoverageRow, Revisions},
+    git::{Branch, Lines, Missing, Objects, Protected, Revisions, find_repo},
+    history::{self, CoverageRow},
     transport::CarriedEvents,
 };
 
@@ -107,13 +107,13 @@ fn bound(revisions: &Revisions, given: &str, is_end: bool) -> Result<Bound> {
     if let Ok(day) = format!("{given}T00:00:00Z").parse::<Time>() {
         return Ok(Bound::Time(if is_end { day.plus(Span(Span::days(1).0 - 1)) } else { day }));
     }
-    let unknown = |_| {
+    let unknown = || {
         Failure::of(Check::Revision, format!("{:?} is neither a date nor a commit here", text::clipped(given, 80)))
             .fix("write a date as 2026-10-01 or 2026-10-01T09:00:00Z, or name a commit or a tag")
     };
     match given.parse() {
         Ok(time) => Ok(Bound::Time(time)),
-        Err(_) => Ok(Bound::Commit(revisions.commit(given).map_err(unknown)?)),
+        Err(_) => Ok(Bound::Commit(revisions.find(given)?.ok_or_else(unknown)?)),
     }
 }
 
@@ -137,8 +137,7 @@ pub(super) fn audit_then<T>(
     let repo = find_repo(dir)?;
     let anchor = anchor_or_founding(&repo)?;
     let cx = &mut preview(dir, frontend, |bar| Store::open_with(repo.clone(), anchor, bar).map(Preview::from))?;
-    let usual = default_remote(&repo);
-    let remote = usual.clone().filter(|_| !asked.offline);
+    let remote = default_remote(&repo).filter(|_| !asked.offline);
     let objects = Objects::new(&repo, remote.as_deref().map_or(Missing::Refuse, Missing::Fetch));
     let pulled = remote.as_ref().map(|remote| {
         cx.store.pull(board_remote(&repo).ok().flatten().as_ref().unwrap_or(remote))?;
@@ -149,7 +148,7 @@ pub(super) fn audit_then<T>(
     let reachable = if fetched.is_some() { &objects } else { &offline };
     let mut branches =
         fetched.map_or_else(|| Protected::fetch(&offline, Some(cx.anchor())), Ok)?.with_local(&repo)?.branches;
-    let revisions = Revisions { objects: reachable, remote: usual.as_deref().unwrap_or("origin") };
+    let revisions = Revisions::new(reachable);
     let [since, until] = [(&asked.since, false), (&asked.until, true)]
         .map(|(given, is_end)| given.as_deref().map(|it| bound(&revisions, it, is_end)));
     let period = Period { since: since.transpose()?, until: until.transpose()? };

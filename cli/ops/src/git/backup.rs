@@ -8,9 +8,10 @@ use tempfile::TempDir;
 
 use super::{
     branch,
-    commits::{commit_of, is_ancestor, require_commit},
+    commits::{commit_of, is_ancestor},
     diff::{empty_tree, in_scratch, scratch_index},
     files::split,
+    revisions::require_commit,
     trunk::Trunk,
 };
 

@@ -5,11 +5,7 @@ use std::path::{Path, PathBuf};
 use cycle_core::{Check, Failure, paths, text};
 use cycle_refs::{Error, Repo, Result, read_text, sync::default_remote, write_atomic};
 
-use super::{
-    commits::{commit_of, require_commit},
-    files::split,
-    trunk::Trunk,
-};
+use super::{commits::commit_of, files::split, revisions::require_commit, trunk::Trunk};
 
 /// Each path with uncommitted changes, and git's two letters for it.
 pub fn uncommitted(repo: &Repo) -> Result<Vec<(String, String)>> {

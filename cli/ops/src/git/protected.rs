@@ -64,6 +64,15 @@ impl Protected {
         Ok(Self::matching(trunk.into_iter().chain(listed).collect(), all))
     }
 
+    /// The anchor may be from a branch that was cut before the trunk's listed others, so the trunk's list counts too.
+    fn with_trunks_list(self, objects: &Objects, anchor: Option<&Anchor>, all: BTreeMap<String, String>) -> Self {
+        // A check of the trunk reports an anchor that is broken there.
+        let theirs = anchor.and_then(|own| self.anchor_of_trunk(objects).ok()?.filter(|it| it.board == own.board));
+        let mut more = theirs.and_then(|it| it.branches().ok()).unwrap_or_default();
+        more.retain(|pattern| !self.patterns.contains(pattern));
+        Self::matching([self.patterns, more].concat(), all)
+    }
+
     fn matching(patterns: Vec<String>, all: BTreeMap<String, String>) -> Self {
         let protected = all.into_iter().filter(|(name, _)| is_protected(&patterns, name));
         let mut branches: Vec<_> = protected.map(|(name, tip)| Branch { name, tip }).collect();
@@ -97,28 +106,19 @@ impl Protected {
         Ok((named.or_else(|| trunk::usual_names(default).into_iter().find(|name| all.contains_key(name))), all))
     }
 
-    /// As of the last fetch, by this anchor alone.
+    /// As of the last fetch.
     pub fn fetched(repo: &Repo, anchor: Option<&Anchor>) -> Result<Self> {
-        Self::among(Self::trunk_name(repo, anchor)?, anchor, Self::last_fetched(repo)?)
+        Self::fetch(&Objects::new(repo, Missing::Refuse), anchor)
     }
 
-    /// As the remote has them now, if fetching is allowed. The anchor may be from a branch that was cut before the trunk's
-    /// listed it, so the trunk's counts too.
+    /// As the remote has them now, if fetching is allowed.
     pub fn fetch(objects: &Objects, anchor: Option<&Anchor>) -> Result<Self> {
         let (trunk, all) = match objects.missing {
             Missing::Fetch(remote) => Self::on_remote(objects.repo, remote, anchor)?,
             _ => (Self::trunk_name(objects.repo, anchor)?, Self::last_fetched(objects.repo)?),
         };
         let found = Self::among(trunk, anchor, all.clone())?.with_commits(objects)?;
-        let Some(anchor) = anchor else { return Ok(found) };
-        // A check of the trunk reports an anchor that is broken there.
-        let theirs = found.anchor_of_trunk(objects).ok().flatten().filter(|it| it.board == anchor.board);
-        let mut more = theirs.and_then(|it| it.branches().ok()).unwrap_or_default();
-        more.retain(|pattern| !found.patterns.contains(pattern));
-        if more.is_empty() {
-            return Ok(found);
-        }
-        Self::matching([found.patterns, more].concat(), all).with_commits(objects)
+        found.with_trunks_list(objects, anchor, all).with_commits(objects)
     }
 
     /// Fetches those that have moved, if that is allowed.
@@ -158,7 +158,9 @@ impl Protected {
     /// The trunk's name, and the patterns in `branches`. A new repository's trunk is the branch that is checked out.
     pub fn patterns(repo: &Repo, anchor: &Anchor) -> Result<Vec<String>> {
         let trunk = Self::trunk_name(repo, Some(anchor))?.or(repo.branch()?);
-        Ok(trunk.into_iter().chain(anchor.branches()?).collect())
+        let (own, objects) =
+            (Self::among(trunk, Some(anchor), Self::last_fetched(repo)?)?, Objects::new(repo, Missing::Refuse));
+        Ok(own.with_trunks_list(&objects, Some(anchor), BTreeMap::new()).patterns)
     }
 
     /// Whether `branch` is known to be the trunk of a board that protects no other.
@@ -173,16 +175,16 @@ impl Protected {
 
     /// What an event that is signed now has seen. It asks the remote, and fetches no commit.
     pub fn tips(repo: &Repo, anchor: &Anchor) -> Result<BranchTips> {
-        let trunk = Self::trunk_name(repo, Some(anchor))?.or(repo.branch()?);
+        let patterns = Self::patterns(repo, anchor)?;
         let Some(remote) = default_remote(repo) else {
-            return Ok(Self::among(trunk, Some(anchor), branches_under(repo, "refs/heads/")?)?.into_tips(false));
+            return Ok(Self::matching(patterns, branches_under(repo, "refs/heads/")?).into_tips(false));
         };
         let asked = repo.git(["ls-remote", "--heads", "--", &remote]).unattended(Some(PATIENCE)).ok()?;
         let (all, is_offline) = match asked {
             Some(listing) => (branches_in(&listing, "refs/heads/"), false),
             None => (branches_under(repo, &tracking(&remote))?, true),
         };
-        Ok(Self::among(trunk, Some(anchor), all)?.into_tips(is_offline))
+        Ok(Self::matching(patterns, all).into_tips(is_offline))
     }
 
     fn into_tips(self, offline: bool) -> BranchTips {

@@ -6,7 +6,6 @@ mod judging;
 mod landed;
 mod overlap;
 mod own_work;
-mod revisions;
 mod sign_offs;
 mod surroundings;
 
@@ -17,7 +16,6 @@ pub(crate) use coverage::{first_with_board, history_of, rows};
 pub(crate) use judging::{ask_judge, ask_judge_on};
 pub(crate) use landed::{is_covered, landing, landings, merged, merged_into, unfinished};
 pub(crate) use overlap::{changed_so_far, overlaps, overlaps_with};
-pub(crate) use revisions::{Revisions, unfetched};
 pub use sign_offs::SignOffDue;
 pub(crate) use sign_offs::sign_offs_due;
 pub(crate) use surroundings::surroundings;

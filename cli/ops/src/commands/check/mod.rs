@@ -28,8 +28,7 @@ use crate::{
     Error, Frontend, Result,
     board::zone_map::parse,
     context::preview,
-    git::{Missing, Objects, find_repo},
-    history::unfetched,
+    git::{Missing, Objects, find_repo, unfetched},
     transport::CarriedEvents,
 };
 
@@ -38,8 +37,7 @@ pub fn check(dir: &Path, frontend: &dyn Frontend, asked: &CheckOptions) -> Resul
     let usual = default_remote(&repo);
     let remote = usual.as_deref().filter(|_| !asked.offline && repo.quarantine().is_none());
     let mut objects = Objects::new(&repo, remote.map_or(Missing::Refuse, Missing::Fetch));
-    let range =
-        objects.range(usual.as_deref().unwrap_or("origin"), &asked.base, asked.head.as_deref().unwrap_or("HEAD"))?;
+    let range = objects.range(&asked.base, asked.head.as_deref().unwrap_or("HEAD"))?;
     let branch = branch_of(&repo, asked, &range)?;
     let mut checked = Checked { base: range.base.clone(), head: range.head.clone(), branch, ..Checked::default() };
     let Some(anchor) = objects.anchor_for(&range)? else { return Ok(checked) };

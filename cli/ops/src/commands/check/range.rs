@@ -5,12 +5,15 @@ use cycle_refs::sync::default_remote;
 
 use crate::{
     Result,
-    git::{Missing, Objects, Protected, Trunk},
-    history::{Revisions, unfetched},
+    git::{Missing, Objects, Protected, Revisions, Trunk, unfetched},
 };
 
 pub struct Range {
     pub base: String,
+    /// The branch that the base was named as, or else the name as it was given.
+    pub base_name: String,
+    /// Whether that is a branch of the remote, and so is up to date.
+    pub is_remote_branch: bool,
     pub head: String,
     /// Whether `head` is the commit that is checked out.
     pub is_checked_out: bool,
@@ -20,19 +23,28 @@ pub struct Range {
 }
 
 impl Objects<'_> {
-    /// `remote` is the name of the usual remote, whether or not it may be fetched from.
-    pub(super) fn range(&self, remote: &str, base: &str, head: &str) -> Result<Range> {
+    pub(super) fn range(&self, base: &str, head: &str) -> Result<Range> {
         if let Some(odd) = [base, head].into_iter().find(|it| it.is_empty() || it.contains(char::is_control)) {
             let message = format!("{odd:?} is not a revision");
             return Err(Failure::of(Check::Revision, message)
                 .fix("name a branch or a commit, as in --base origin/main")
                 .into());
         }
-        let revisions = Revisions { objects: self, remote };
+        let revisions = Revisions::new(self);
+        let (base_name, is_remote_branch) =
+            (revisions.branch_in(base).into(), revisions.remote_branch_in(base).is_some());
         let (base, head) = (revisions.latest(base)?, revisions.commit(head)?);
         let file = |path| self.text(&format!("{base}:{path}"), path);
         let is_checked_out = self.commit("HEAD")?.is_some_and(|here| here == head);
-        Ok(Range { anchor: file(paths::ANCHOR)?, zones: file(paths::ZONES)?, base, head, is_checked_out })
+        Ok(Range {
+            anchor: file(paths::ANCHOR)?,
+            zones: file(paths::ZONES)?,
+            base,
+            base_name,
+            is_remote_branch,
+            head,
+            is_checked_out,
+        })
     }
 
     /// The base's anchor. A base that has none, such as an old release branch, goes by the trunk's.

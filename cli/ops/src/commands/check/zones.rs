@@ -19,8 +19,8 @@ use super::{
 use crate::{
     Context, Result,
     board::tasks,
-    git::{Branch, Lines, Merge, Objects, Protected},
-    history::{ask_judge, unfetched},
+    git::{Branch, Lines, Merge, Objects, Protected, unfetched},
+    history::ask_judge,
 };
 
 /// How many of a branch's tasks are named. The trunk may have very many.
@@ -44,19 +44,25 @@ impl ZoneCheck<'_> {
         let named = self.named_tasks(checked.branch.as_deref())?;
         checked.tasks.clone_from(&named);
         let landing = Landing::new(Some(&self.range.base), Some(&self.range.head), &merge.files);
-        checked.zones = ask_judge(&self.cx.store, self.objects, &[], |judge, _| judge.zones_of(&landing))?;
-        if !check::is_enforced(self.maps, self.cx.roster()) {
+        let is_enforced = check::is_enforced(self.maps, self.cx.roster());
+        let is_only_branch = self.range.is_remote_branch
+            && Protected::is_only(self.objects.repo, self.cx.anchor(), &self.range.base_name);
+        // Another protected branch may cover a record or show that it is spent. A change that needs none needs no fetch.
+        let (zones, early) = ask_judge(&self.cx.store, self.objects, &[], |judge, git| {
+            let (zones, line) =
+                (judge.zones_of(&landing), Line::new(&self.range.base_name, Some(&self.range.base), git));
+            let may_do = is_enforced && (is_only_branch || zones.is_empty());
+            (zones, may_do.then(|| judge.check(&line, &landing)).filter(|it| is_only_branch || it.is_empty()))
+        })?;
+        checked.zones = zones;
+        if !is_enforced {
             return Ok(());
         }
-        // Another protected branch may cover a record or show that it is spent. A change that needs none needs no fetch.
-        let protected = if self.is_base_all_that_is_protected() {
-            Vec::new()
-        } else if checked.zones.is_empty() && self.verdicts(&landing, &[])?.is_empty() {
-            return Ok(());
-        } else {
-            Protected::fetch(self.objects, Some(self.cx.anchor())).map_err(unfetched)?.branches
+        let protected = match early {
+            Some(_) => Vec::new(),
+            None => Protected::fetch(self.objects, Some(self.cx.anchor())).map_err(unfetched)?.branches,
         };
-        let mut verdicts = self.verdicts(&landing, &protected)?;
+        let mut verdicts = early.map_or_else(|| self.verdicts(&landing, &protected), Ok)?;
         // A branch on top of a squashed parent conflicts with it, and its own record begins at what the base has.
         if !is_covered(&verdicts) && !merge.conflicts.is_empty() {
             let other = self.verdicts(&self.onto_base(landing.clone(), &merge)?, &protected)?;
@@ -87,13 +93,6 @@ impl ZoneCheck<'_> {
         Ok(())
     }
 
-    /// Whether the base was named as the remote's trunk, and so is up to date, on a board that protects no other branch.
-    fn is_base_all_that_is_protected(&self) -> bool {
-        let remote = format!("{}/", self.remote.unwrap_or("origin"));
-        let branch = self.asked.base.trim_start_matches("refs/remotes/").strip_prefix(&remote);
-        branch.is_some_and(|branch| Protected::is_only(self.objects.repo, self.cx.anchor(), branch))
-    }
-
     fn verdicts(&self, landing: &Landing, protected: &[Branch]) -> Result<Verdicts> {
         let name = self.name_of_base(protected);
         ask_judge(&self.cx.store, self.objects, protected, |judge, git| {
@@ -103,14 +102,12 @@ impl ZoneCheck<'_> {
 
     /// The protected branch that the base is, or else the name that it was given.
     fn name_of_base(&self, protected: &[Branch]) -> String {
-        let given = self.asked.base.trim_start_matches("refs/");
-        let given = given.strip_prefix("heads/").or(given.strip_prefix("remotes/")).unwrap_or(given);
-        let given = given.strip_prefix(&format!("{}/", self.remote.unwrap_or("origin"))).unwrap_or(given);
+        let given = &self.range.base_name;
         let named = protected
             .iter()
-            .find(|it| it.name == given)
+            .find(|it| it.name == *given)
             .or_else(|| protected.iter().find(|it| it.tip == self.range.base));
-        named.map_or(given, |branch| &branch.name).into()
+        named.map_or(given, |branch| &branch.name).clone()
     }
 
     fn onto_base(&self, mut landing: Landing, merge: &Merge) -> Result<Landing> {
