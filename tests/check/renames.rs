@@ -143,6 +143,18 @@ fn an_edit_follows_its_own_file_if_a_task_renames_two_that_are_alike() {
 }
 
 #[test]
+fn a_rebased_stack_may_rename_a_file_and_put_another_in_its_place() {
+    for way in [land, merge, |dev: &Place| squash_onto(dev, "main")] {
+        let dev = with_invoice(&World::new());
+        let parent = submitted_on(&dev, "origin/main", || rename(&dev));
+        let child = submitted_on(&dev, "HEAD", || dev.write(INVOICE, "pub use crate::billing::bill::*;\n"));
+        move_the_trunk(&dev);
+        dev.git(&["rebase", "--quiet", "origin/main"]);
+        require_lands_and_closes(&dev, way, [parent, child]);
+    }
+}
+
+#[test]
 fn a_rename_does_not_bring_in_a_canceled_parent() {
     let dev = with_invoice(&World::new());
     let ([parent, _], _) = rewriting_stack(&dev, &[2], rename);

@@ -41,7 +41,7 @@ impl Replay<'_> {
         // A submission and its close both rename the file, and each must find the other records' edits.
         let moves: Vec<_> = (0..self.records.len()).flat_map(|it| self.renamed_by_record(it, &may_carry)).collect();
         for Rename { record, old, new, change, edits } in moves {
-            let gone = self.sides(&old);
+            let gone = FileChange { after: None, ..self.sides(&old) };
             if change.before.is_some() {
                 self.carried.insert((record, new.clone()), gone.before.clone());
             }
@@ -101,7 +101,12 @@ impl Replay<'_> {
             renames.into_iter().filter(|(_, new)| added.contains(new)).collect::<HashMap<_, _>>()
         });
         let may_be = |old: &GitPath, new: &GitPath| may_carry(old, new) && partners.get(old).is_none_or(|it| it == new);
-        let deleted = changes.iter().filter(|(_, recorded, landed)| recorded.after.is_none() && landed.after.is_none());
+        // Another record may put a new file at the old name.
+        let is_added =
+            |path: &GitPath| self.holders(path).any(|it| self.change(it, path).is_some_and(|it| it.before.is_none()));
+        let deleted = changes
+            .iter()
+            .filter(|(old, recorded, landed)| recorded.after.is_none() && (landed.after.is_none() || is_added(old)));
         let moved = deleted.filter_map(|(old, deleted, gone)| {
             altered.iter().filter(|(new, ..)| may_be(old, new)).find_map(|(new, recorded, landed)| {
                 let edit = FileChange { before: deleted.before.clone(), after: recorded.after.clone() };
