@@ -4,7 +4,10 @@ use serde_json::json;
 
 use super::{
     Approved, MIGRATION, PASSES, approved, findings,
-    invoice::{INVOICE, land, lines, with_invoice},
+    invoice::{
+        INVOICE, land, lines, merge, move_the_trunk, rebase, require_all_on_time, squash_onto, state_after_sync,
+        submitted_on, with_invoice,
+    },
     push,
 };
 use crate::support::{Place, World};
@@ -37,6 +40,28 @@ fn one_command_covers_a_branch_with_no_task_and_nothing_later() {
     owner.git(&["pull", "--quiet"]);
     owner.ok(&["why", MIGRATION]).says("owner@example.com signed off this content").never_says("agreed to the goal");
     assert_eq!(owner.json(&["audit"])["changes"][0]["signed_off_by"], json!(["owner@example.com"]));
+}
+
+#[test]
+fn a_branch_is_signed_off_although_the_trunk_edits_its_file_before_and_afterwards() {
+    for way in [merge, rebase, |bot: &Place| squash_onto(bot, "main")] {
+        let dev = with_invoice(&World::new());
+        let (owner, bot) = (dev.world.member(&dev, "owner"), dev.world.clone_as("bot"));
+        bot.write(INVOICE, &lines(&[2]));
+        push(&bot, "bump");
+        move_the_trunk(&dev);
+        dev.ok(&["sync"]);
+        owner.git(&["fetch", "--quiet"]);
+        owner.ok(&["sign-off", "bump", "--yes", "--sync"]).says("+line 2, edited").never_says("line 18");
+        submitted_on(&dev, "origin/main", || dev.write(INVOICE, &lines(&[10, 18])));
+        squash_onto(&dev, "main");
+        dev.ok(&["sync"]);
+        assert_eq!(findings(&bot, &[]), PASSES);
+        way(&bot);
+        let filed = owner.json(&["list"]).as_array().unwrap().iter().find(|it| it["branch"] == "bump").unwrap().clone();
+        assert_eq!(state_after_sync(&owner, filed["id"].as_str().unwrap()), "done");
+        require_all_on_time(&owner);
+    }
 }
 
 #[test]

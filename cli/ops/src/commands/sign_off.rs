@@ -262,7 +262,12 @@ impl Proposed {
     /// The zoned files and the guard files as a patch, and then `steps_patch`.
     pub fn patch(&self, cx: &Context) -> Result<String> {
         let files: Vec<_> = self.diff.files.iter().filter(|file| is_signed(file)).cloned().collect();
-        Ok(Objects::new(cx.repo(), Missing::Ignore).patch(&files)? + &self.steps_patch)
+        let objects = Objects::new(cx.repo(), Missing::Ignore);
+        // A file that both sides have edited is in no repository until the merge, so that is made again.
+        if let (Err(_), Some(base), Some(head)) = (objects.require_content(&files), &self.diff.base, &self.diff.head) {
+            objects.merge(base, head)?;
+        }
+        Ok(objects.patch(&files)? + &self.steps_patch)
     }
 
     fn event(&self, zone: &ZoneId) -> Body {
