@@ -143,6 +143,43 @@ fn an_edit_follows_its_own_file_if_a_task_renames_two_that_are_alike() {
 }
 
 #[test]
+fn the_trunks_edit_goes_to_the_file_that_the_record_renames_and_to_no_near_copy() {
+    let (dev, copy) = (with_invoice(&World::new()), "src/billing/a.rs");
+    submitted_on(&dev, "origin/main", || {
+        rename(&dev);
+        dev.write(copy, &lines(&[2]));
+    });
+    move_the_trunk(&dev);
+    check(&dev, &["--offline"]).ok();
+    dev.git(&["rebase", "--quiet", "origin/main"]);
+    check(&dev, &["--offline"]).ok();
+    dev.write(BILL, &lines(&[]));
+    dev.write(copy, &lines(&[2, 18]));
+    dev.git(&["commit", "--quiet", "--all", "--amend", "--no-edit"]);
+    check(&dev, &["--offline"]).refused(copy);
+    land(&dev);
+    dev.cycle(&["audit", "--offline"]).exits(1).says(copy);
+}
+
+#[test]
+fn the_trunks_edit_of_a_file_that_the_record_deletes_goes_to_no_other() {
+    let (dev, like) = (with_invoice(&World::new()), "src/billing/a.rs");
+    submitted_on(&dev, "origin/main", || dev.write(like, &lines(&[2])));
+    land(&dev);
+    submitted_on(&dev, "origin/main", || {
+        dev.git(&["rm", "--quiet", INVOICE]);
+        dev.git(&["mv", like, BILL]);
+    });
+    move_the_trunk(&dev);
+    dev.git(&["merge", "--quiet", "--no-edit", "--strategy=ours", "origin/main"]);
+    dev.git(&["reset", "--quiet", "--soft", "origin/main"]);
+    dev.git(&["checkout", "origin/main", "--", ".zones"]);
+    dev.write(BILL, &lines(&[2, 18]));
+    dev.commit("Work");
+    check(&dev, &["--offline"]).refused(BILL);
+}
+
+#[test]
 fn a_rebased_stack_may_rename_a_file_and_put_another_in_its_place() {
     for way in [land, merge, |dev: &Place| squash_onto(dev, "main")] {
         let dev = with_invoice(&World::new());

@@ -33,6 +33,9 @@ pub trait Repository {
     /// The old and the new path of each file that moved between two commits.
     fn renames(&self, from: &str, to: &str) -> Vec<(GitPath, GitPath)>;
 
+    /// The same among files that are deleted or added, and whose blobs are here.
+    fn renames_among(&self, files: Vec<(GitPath, FileChange)>) -> Vec<(GitPath, GitPath)>;
+
     /// Whether the commit is here, or in the part of the history of `tip` that a shallow clone lacks.
     fn has_commit(&self, id: &str, tip: &str) -> bool;
 

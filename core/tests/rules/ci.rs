@@ -85,6 +85,10 @@ impl Repository for Git {
         Vec::new()
     }
 
+    fn renames_among(&self, _: Vec<(GitPath, FileChange)>) -> Vec<(GitPath, GitPath)> {
+        Vec::new()
+    }
+
     fn has_commit(&self, _: &str, _: &str) -> bool {
         true
     }

@@ -8,7 +8,7 @@ use std::{
 
 use cycle_core::{
     cover::{Commit, Edit, Repository},
-    event::{Entry, FileChange, FileMode, GitPath},
+    event::{ChangedFile, Entry, FileChange, FileMode, GitPath},
     limits,
 };
 use cycle_refs::{Error, Git, Result};
@@ -40,15 +40,26 @@ pub struct History<'a> {
     edits: RefCell<HashMap<FileChange, Option<Edit>>>,
     sought: RefCell<HashSet<[String; 3]>>,
     renames: RefCell<HashMap<[String; 2], Renames>>,
+    pairs: RefCell<HashMap<Vec<(GitPath, FileChange)>, Renames>>,
     commits: RefCell<HashMap<Vec<String>, Rc<[Commit]>>>,
 }
 
 impl Lines<'_> {
     /// Runs `rule`, whose result stands only if git answered all that it asked.
     pub fn judging<T>(&self, rule: impl FnOnce(&History) -> T) -> Result<T> {
-        let (error, trees, merges, edits, sought, renames, commits) = Default::default();
-        let history =
-            History { objects: self.objects, lines: self, error, trees, merges, edits, sought, renames, commits };
+        let (error, trees, merges, edits, sought, renames, pairs, commits) = Default::default();
+        let history = History {
+            objects: self.objects,
+            lines: self,
+            error,
+            trees,
+            merges,
+            edits,
+            sought,
+            renames,
+            pairs,
+            commits,
+        };
         let result = rule(&history);
         history.error.into_inner().map_or(Ok(result), Err)
     }
@@ -176,7 +187,7 @@ impl History<'_> {
 
     fn find_renames(&self, from: &str, to: &str) -> Result<Vec<(GitPath, GitPath)>> {
         let Some((from, to)) = self.obtain(from)?.zip(self.obtain(to)?) else { return Ok(Vec::new()) };
-        let git = self.objects.git().args(["diff-tree", "-r", "--find-renames", "--diff-filter=R"]).args(raw::RAW);
+        let git = self.objects.git().args(["diff-tree", "-r", "--diff-filter=R"]).args(raw::RENAMES).args(raw::RAW);
         let output = git.args([&from, &to]).run_at_most(limits::LISTING_BYTES, "the list of renamed files")?;
         Ok(raw::changes(&output).filter_map(|change| Some((change.from?, change.path))).collect())
     }
@@ -276,5 +287,14 @@ impl Repository for History<'_> {
     fn renames(&self, from: &str, to: &str) -> Vec<(GitPath, GitPath)> {
         let mut known = self.renames.borrow_mut();
         known.entry([from.into(), to.into()]).or_insert_with(|| self.keep(self.find_renames(from, to))).clone()
+    }
+
+    fn renames_among(&self, files: Vec<(GitPath, FileChange)>) -> Vec<(GitPath, GitPath)> {
+        let find = |files: &Vec<(GitPath, FileChange)>| {
+            let files: Vec<_> = files.iter().map(|(path, change)| ChangedFile::new(path, change.clone())).collect();
+            // A record may name paths that no tree can hold, and must not stop the judging of others.
+            self.objects.renames_among(&files).unwrap_or_default().into_iter().map(|(new, old)| (old, new)).collect()
+        };
+        self.pairs.borrow_mut().entry(files).or_insert_with_key(find).clone()
     }
 }

@@ -54,7 +54,7 @@ impl Objects<'_> {
     }
 
     fn compare(&self, trees: &[String; 2], style: &[&str]) -> Result<Vec<u8>> {
-        let git = self.isolated()?.args(["diff-tree", "-r", "--find-renames"]).args(PLAIN).args(style);
+        let git = self.isolated()?.args(["diff-tree", "-r"]).args(raw::RENAMES).args(PLAIN).args(style);
         git.args(trees).run_at_most(PATCH_BYTES, "the diff")
     }
 

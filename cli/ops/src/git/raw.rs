@@ -10,6 +10,9 @@ use cycle_core::{
 /// The options that give this output whatever the user's settings and `.gitmodules` say.
 pub(super) const RAW: [&str; 4] = ["--raw", "-z", "--no-abbrev", "--ignore-submodules=dirty"];
 
+/// Finds renames among as many files as a merge does, whatever this clone has set.
+pub(super) const RENAMES: [&str; 2] = ["--find-renames", "-l7000"];
+
 pub(super) const LOG: [&str; 3] = ["log", "--no-show-signature", "--no-follow"];
 
 /// The options that give each commit's header.

@@ -2,7 +2,7 @@
 
 use std::{
     cell::LazyCell,
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
 };
 
 use super::{Replay, Version};
@@ -91,16 +91,15 @@ impl Replay<'_> {
     fn renamed_by_record(&self, record: usize, may_carry: impl Fn(&GitPath, &GitPath) -> bool) -> Vec<Rename> {
         let both = |path| Some((path, self.change(record, path)?, self.landing.changes.get(path)?));
         let changes: Vec<_> = self.paths(record).filter_map(both).collect();
-        let added = changes.iter().filter(|(_, recorded, landed)| recorded.before.is_none() && landed.before.is_none());
-        let altered: Vec<_> = added.clone().filter(|(_, recorded, landed)| recorded != *landed).collect();
-        // An edit merges into any file that is much like its own, so git chooses among several.
-        let partners = LazyCell::new(|| {
-            let added: HashSet<_> = added.map(|(path, ..)| *path).collect();
-            let ends = self.landing.base.as_deref().zip(self.landing.head.as_deref()).filter(|_| added.len() > 1);
-            let renames = ends.map(|(base, head)| self.git.renames(base, head)).unwrap_or_default();
-            renames.into_iter().filter(|(_, new)| added.contains(new)).collect::<HashMap<_, _>>()
-        });
-        let may_be = |old: &GitPath, new: &GitPath| may_carry(old, new) && partners.get(old).is_none_or(|it| it == new);
+        let is_altered = |recorded: &FileChange, landed: &FileChange| {
+            recorded.before.is_none() && landed.before.is_none() && recorded != landed
+        };
+        let altered: Vec<_> = changes.iter().filter(|(_, recorded, landed)| is_altered(recorded, landed)).collect();
+        let partners = LazyCell::new(|| self.partners(record));
+        let may_be = |old: &GitPath, new: &GitPath| {
+            may_carry(old, new)
+                && partners.get(old).map_or_else(|| partners.values().all(|it| it != new), |it| it == new)
+        };
         // Another record may put a new file at the old name.
         let is_added =
             |path: &GitPath| self.holders(path).any(|it| self.change(it, path).is_some_and(|it| it.before.is_none()));
@@ -115,6 +114,28 @@ impl Replay<'_> {
             })
         });
         moved.collect()
+    }
+
+    /// The new name of each file that git takes the record to rename, if there is a choice. An edit merges into any file
+    /// that is much like its own, so it may go only to that one.
+    fn partners(&self, record: usize) -> HashMap<GitPath, GitPath> {
+        let ends = self.paths(record).filter_map(|path| Some((path.clone(), self.change(record, path)?)));
+        let ends: BTreeMap<_, _> = ends.filter(|(_, it)| it.before.is_none() || it.after.is_none()).collect();
+        if ends.len() <= 2 {
+            return HashMap::new();
+        }
+        // The head may be anyone's work. Its renames serve to rebuild the record's blobs, and count only where that fails.
+        let (commits, mut unknown) = (self.landing.base.as_deref().zip(self.landing.head.as_deref()), HashMap::new());
+        for (old, new) in commits.map(|(base, head)| self.git.renames(base, head)).unwrap_or_default() {
+            let Some((deleted, added)) = ends.get(&old).zip(ends.get(&new)) else { continue };
+            let edit = FileChange { before: deleted.before.clone(), after: added.after.clone() };
+            let landed = FileChange { before: self.sides(&old).before, after: self.sides(&new).after };
+            self.recover_all(&old, &[(record, edit.clone())], &landed);
+            unknown.extend(self.has_lost_side(&edit).then_some((old, new)));
+        }
+        let taken: HashSet<_> = unknown.iter().flat_map(|(old, new)| [old.clone(), new.clone()]).collect();
+        let known = ends.into_iter().filter(|(path, change)| !taken.contains(path) && !self.has_lost_side(change));
+        self.git.renames_among(known.collect()).into_iter().chain(unknown).collect()
     }
 
     /// `None` unless the record moves `old` to `new`. Taken as one file, they have its `edit`, and the change that `landed`.
