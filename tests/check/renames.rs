@@ -180,6 +180,32 @@ fn the_trunks_edit_of_a_file_that_the_record_deletes_goes_to_no_other() {
 }
 
 #[test]
+fn among_files_with_the_same_content_an_edit_follows_the_name() {
+    for (edited, other) in [("a", "b"), ("b", "a")] {
+        let (dev, path) = (with_invoice(&World::new()), |top, name| format!("src/billing/{top}/{name}/main.tf"));
+        submitted_on(&dev, "origin/main", || {
+            ["a", "b"].into_iter().for_each(|it| dev.write(&path("old", it), &lines(&[])))
+        });
+        land(&dev);
+        submitted_on(&dev, "origin/main", || {
+            dev.git(&["mv", "src/billing/old", "src/billing/new"]);
+            dev.write(&path("new", "a"), &lines(&[2]));
+        });
+        let branch = dev.git(&["branch", "--show-current"]);
+        submitted_on(&dev, "origin/main", || dev.write(&path("old", edited), &lines(&[18])));
+        land(&dev);
+        for (with_edit, code) in [(edited, 0), (other, 1)] {
+            dev.git(&["switch", "--quiet", "--detach", "origin/main"]);
+            dev.git(&["rm", "--quiet", "-r", "src/billing/old"]);
+            dev.git(&["checkout", &branch, "--", "src/billing/new"]);
+            dev.write(&path("new", with_edit), &lines(if with_edit == "a" { &[2, 18] } else { &[18] }));
+            dev.commit("Work");
+            check(&dev, &["--offline"]).exits(code);
+        }
+    }
+}
+
+#[test]
 fn a_rebased_stack_may_rename_a_file_and_put_another_in_its_place() {
     for way in [land, merge, |dev: &Place| squash_onto(dev, "main")] {
         let dev = with_invoice(&World::new());

@@ -2,6 +2,7 @@
 
 use std::{
     cell::LazyCell,
+    cmp::Reverse,
     collections::{BTreeMap, HashMap, HashSet},
 };
 
@@ -20,6 +21,31 @@ struct Rename {
     change: FileChange,
     /// The other records' edits of `old`, which go to `new`.
     edits: Vec<(usize, FileChange)>,
+}
+
+/// Git chooses by chance among deleted files with the same content, and its diff and its merge choose differently. This
+/// gives each new file to the one of them whose path ends most like its own.
+fn by_name_among_equals(
+    pairs: Vec<(GitPath, GitPath)>,
+    ends: &BTreeMap<GitPath, FileChange>,
+) -> HashMap<GitPath, GitPath> {
+    let mut with_content = HashMap::<_, Vec<_>>::new();
+    ends.iter().for_each(|(path, change)| with_content.entry(&change.before).or_default().push(path));
+    let mut choices = Vec::new();
+    for (chosen, new) in &pairs {
+        for old in ends.get(chosen).and_then(|it| with_content.get(&it.before)).into_iter().flatten() {
+            let [one, other] = [old, new].map(|path| path.0.rsplit(|byte| *byte == b'/'));
+            choices.push((Reverse(one.zip(other).take_while(|(a, b)| a == b).count()), *old != chosen, *old, new));
+        }
+    }
+    choices.sort_unstable();
+    let (mut found, mut taken) = (HashMap::new(), HashSet::new());
+    for (_, _, old, new) in choices {
+        if !found.contains_key(old) && taken.insert(new) {
+            found.insert(old.clone(), new.clone());
+        }
+    }
+    found
 }
 
 impl Replay<'_> {
@@ -134,8 +160,9 @@ impl Replay<'_> {
             unknown.extend(self.has_lost_side(&edit).then_some((old, new)));
         }
         let taken: HashSet<_> = unknown.iter().flat_map(|(old, new)| [old.clone(), new.clone()]).collect();
-        let known = ends.into_iter().filter(|(path, change)| !taken.contains(path) && !self.has_lost_side(change));
-        self.git.renames_among(known.collect()).into_iter().chain(unknown).collect()
+        let known =
+            ends.clone().into_iter().filter(|(path, change)| !taken.contains(path) && !self.has_lost_side(change));
+        by_name_among_equals(self.git.renames_among(known.collect()).into_iter().chain(unknown).collect(), &ends)
     }
 
     /// `None` unless the record moves `old` to `new`. Taken as one file, they have its `edit`, and the change that `landed`.
