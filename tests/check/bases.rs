@@ -7,6 +7,8 @@ use super::{
 };
 use crate::support::{Place, World};
 
+const AMBIGUOUS: &str = "may mean any of";
+
 /// The branch `work` has a migration that nobody signed, and is pushed.
 fn with_unsigned_work() -> Place {
     let dev = World::new().governed();
@@ -36,18 +38,19 @@ fn no_ref_with_a_like_name_stands_for_the_base() {
             if name != "main" {
                 place.git(&["branch", name]);
             }
-            place.cycle(&["check", "--base", &format!("{name}~0")]).refused(MIGRATION);
-            place.cycle(&["check", "--base", name]).refused(MIGRATION);
+            let why = if name == "main" { AMBIGUOUS } else { MIGRATION };
+            place.cycle(&["check", "--base", &format!("{name}~0")]).refused(why);
+            place.cycle(&["check", "--base", name]).refused(why);
         }
     }
     dev.git(&["tag", "--delete", "origin/main"]);
     dev.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main"]);
-    for name in ["origin", &dev.git(&["rev-parse", "--short", "refs/heads/main"])] {
+    for (name, why) in [("origin", MIGRATION), (&dev.git(&["rev-parse", "--short", "refs/heads/main"]), AMBIGUOUS)] {
         dev.git(&["tag", name]);
-        dev.cycle(&["check", "--base", name]).refused(MIGRATION);
+        dev.cycle(&["check", "--base", name]).refused(why);
     }
     dev.git(&["tag", "work", "refs/remotes/origin/main"]);
-    dev.cycle(&["check", "--base", "main", "--head", "work"]).refused(MIGRATION);
+    dev.cycle(&["check", "--base", "origin/main", "--head", "work"]).refused(AMBIGUOUS);
 }
 
 #[test]
@@ -55,11 +58,11 @@ fn a_tag_does_not_move_the_start_of_an_audit() {
     let dev = with_unsigned_work();
     dev.git(&["push", "--quiet", "origin", "main:refs/heads/before", "HEAD:refs/heads/main"]);
     dev.git(&["push", "--quiet", "origin", "HEAD:refs/tags/before", "HEAD:refs/tags/origin/before"]);
-    for (number, name) in ["before", "origin/before"].into_iter().enumerate() {
+    for (number, (name, why)) in [("before", AMBIGUOUS), ("origin/before", MIGRATION)].into_iter().enumerate() {
         let job = runner(&dev.world, &format!("job{number}"), "main");
         job.git(&["tag", name]);
         for place in [job, dev.world.clone_as(&format!("auditor{number}"))] {
-            place.cycle(&["audit", "--since", name]).exits(1).says(MIGRATION);
+            place.cycle(&["audit", "--since", name]).exits(1).says(why);
         }
     }
 }
@@ -85,8 +88,28 @@ fn a_tag_does_not_stand_for_a_commit_or_a_branch_that_the_clone_lacks() {
         let ci = runner(&dev.world, &format!("ci{number}"), "work");
         ci.git(&["tag", name]);
         ci.cycle(&["check", "--base", name, "--offline"]).refused(&format!("write refs/tags/{name}"));
-        ci.cycle(&["check", "--base", name]).refused(MIGRATION);
+        ci.cycle(&["check", "--base", name]).refused(AMBIGUOUS);
     }
+}
+
+#[test]
+fn a_branch_does_not_stand_for_a_tag_or_a_commit() {
+    let dev = with_unsigned_work();
+    dev.git(&["push", "--quiet", "origin", "main:refs/tags/v1"]);
+    for (number, name) in ["v1", &dev.git(&["rev-parse", "--short", "main"])].into_iter().enumerate() {
+        runner(&dev.world, &format!("before{number}"), "work").cycle(&["check", "--base", name]).refused(MIGRATION);
+        dev.git(&["push", "--quiet", "origin", &format!("HEAD:refs/heads/{name}")]);
+        let ci = runner(&dev.world, &format!("ci{number}"), "work");
+        ci.cycle(&["check", "--base", name]).refused(AMBIGUOUS);
+        ci.cycle(&["audit", "--since", name]).refused(AMBIGUOUS);
+    }
+}
+
+#[test]
+fn a_local_branch_that_is_behind_does_not_end_an_audit_early() {
+    let dev = with_unsigned_work();
+    dev.git(&["push", "--quiet", "origin", "HEAD:refs/heads/main"]);
+    dev.cycle(&["audit", "--until", "main"]).exits(1).says(MIGRATION);
 }
 
 #[test]

@@ -103,7 +103,7 @@ enum Bound {
 }
 
 /// A day alone means its start, or with `is_end` its last second, in UTC.
-fn bound(revisions: &Revisions, given: &str, is_end: bool) -> Result<Bound> {
+fn bound(revisions: &Revisions, protected: &[Branch], given: &str, is_end: bool) -> Result<Bound> {
     if let Ok(day) = format!("{given}T00:00:00Z").parse::<Time>() {
         return Ok(Bound::Time(if is_end { day.plus(Span(Span::days(1).0 - 1)) } else { day }));
     }
@@ -113,7 +113,12 @@ fn bound(revisions: &Revisions, given: &str, is_end: bool) -> Result<Bound> {
     };
     match given.parse() {
         Ok(time) => Ok(Bound::Time(time)),
-        Err(_) => Ok(Bound::Commit(revisions.find(given)?.ok_or_else(unknown)?)),
+        Err(_) => {
+            let commit = revisions.find(given)?.ok_or_else(unknown)?;
+            // A local branch that has fallen behind must not end the period early.
+            let latest = protected.iter().find(|it| is_end && it.name == given);
+            Ok(Bound::Commit(latest.map_or(commit, |it| it.tip.clone())))
+        }
     }
 }
 
@@ -150,7 +155,7 @@ pub(super) fn audit_then<T>(
         fetched.map_or_else(|| Protected::fetch(&offline, Some(cx.anchor())), Ok)?.with_local(&repo)?.branches;
     let revisions = Revisions::new(reachable);
     let [since, until] = [(&asked.since, false), (&asked.until, true)]
-        .map(|(given, is_end)| given.as_deref().map(|it| bound(&revisions, it, is_end)));
+        .map(|(given, is_end)| given.as_deref().map(|it| bound(&revisions, &branches, it, is_end)));
     let period = Period { since: since.transpose()?, until: until.transpose()? };
 
     let (why, mut carried) = ("the history here is too shallow to audit", CarriedEvents::default());

@@ -1,7 +1,8 @@
 //! The commit that a user's revision means, fetched if it is not here.
 //!
 //! Git tries a name as a tag first, and then under several other prefixes. Anyone who may push can make a tag or a branch
-//! of any name, and could so choose the base of their own check. Names are therefore looked up here, by exact refs.
+//! of any name, and could so choose the base of their own check. Names are therefore looked up here, by exact refs, and
+//! one that may mean two commits is refused.
 
 use cycle_core::{Check, Failure, Refusal, text};
 use cycle_refs::{Error, Repo, Result, sync::default_remote};
@@ -109,74 +110,83 @@ impl<'a> Revisions<'a> {
                 .ref_id(&format!("refs/heads/{branch}"))?
                 .map_or_else(|| self.branch(branch), |id| Ok(Some(id)));
         }
-        let full = format!("refs/{}", name.strip_prefix("refs/").unwrap_or(name));
-        if full.starts_with("refs/tags/") {
+        if let Some(tag) = name.strip_prefix("refs/tags/").or(name.strip_prefix("tags/")) {
+            let full = format!("refs/tags/{tag}");
             return self.fetched(name, &full, &full);
         }
-        if name == full {
+        if name.starts_with("refs/") {
             return repo.ref_id(name);
         }
+        match self.meanings(name)?.as_slice() {
+            [(_, one), rest @ ..] if rest.iter().all(|it| it.1 == *one) => Ok(Some(one.clone())),
+            [] => Ok(None),
+            several => {
+                let names = text::list(several.iter().map(|it| text::line(&it.0)));
+                let message = format!("{:?} may mean any of {names}", text::line(name));
+                Err(Failure::of(Check::Revision, message).fix("write the one that you mean in full").into())
+            }
+        }
+    }
+
+    /// Each full name that a short one may stand for, here or on the remote, and its commit.
+    fn meanings(&self, name: &str) -> Result<Vec<(String, String)>> {
+        let (repo, branch, tag) = (self.objects.repo, format!("refs/heads/{name}"), format!("refs/tags/{name}"));
+        let listing = match self.objects.missing {
+            Missing::Fetch(remote) => repo.git(["ls-remote", "--", remote, &branch, &tag]).text().map_err(unfetched)?,
+            _ => String::new(),
+        };
+        let is_listed = |full: &str| listing.lines().any(|line| line.split_once('\t').is_some_and(|it| it.1 == full));
+        let mut found = Vec::new();
+        if is_listed(&tag) {
+            self.fetched(name, &tag, &tag)?;
+        }
+        let is_local = repo.ref_id(&branch)?.is_some();
+        if !is_local && is_listed(&branch) {
+            self.branch(name)?;
+        }
         let of_other_remote = format!("refs/remotes/{}", name.strip_prefix("remotes/").unwrap_or(name));
-        for place in [of_other_remote, format!("refs/heads/{name}"), full] {
-            if let Some(id) = repo.ref_id(&place)? {
-                return Ok(Some(id));
+        for full in [if is_local { branch } else { self.tracking(name) }, tag, of_other_remote, format!("refs/{name}")]
+        {
+            let commit = repo.ref_id(&full)?.map(|id| self.objects.commit(&id)).transpose()?.flatten();
+            found.extend(commit.map(|commit| (full, commit)));
+        }
+        // Fewer digits than git prints begin some id in any large repository, and are a common name for a branch.
+        let is_like_id = short_id(name).is_some_and(|digits| digits.len() >= 7);
+        if let Some(digits) = short_id(name).filter(|_| is_like_id || found.is_empty()) {
+            found.extend(self.beginning_with(digits)?.into_iter().map(|id| (id.clone(), id)));
+        }
+        // A tag may have the name of a branch that the clone lacks, and any ref that of such a commit.
+        let is_doubtful =
+            |(full, _): &&(String, String)| !is_id(full) && (full.starts_with("refs/tags/") || is_like_id);
+        match found.first().filter(is_doubtful).filter(|_| self.objects.missing == Missing::Refuse && self.is_partial())
+        {
+            Some((full, _)) => {
+                let message = format!("{:?} may be a branch or a commit that this clone lacks", text::line(name));
+                Err(Failure::of(Check::Revision, message)
+                    .fix(format!("if you mean it, write {}", text::shell(full)))
+                    .into())
             }
+            None => Ok(found),
         }
-        if let Some(id) = self.abbreviated(name)? {
-            return Ok(Some(id));
-        }
-        if self.is_remote_branch(name)? { self.branch(name) } else { self.tag_or_unfetched(name) }
     }
 
-    /// The commit here whose id begins so. Anyone can make a second one, so two are an error and not a miss.
-    fn abbreviated(&self, name: &str) -> Result<Option<String>> {
-        let Some(digits) = short_id(name) else { return Ok(None) };
-        let mut commits = Vec::new();
-        for id in self.objects.repo.git(["rev-parse", &format!("--disambiguate={digits}")]).text()?.lines() {
-            commits.extend(self.objects.info(id)?.filter(|it| it.kind == "commit").map(|it| it.id));
-        }
-        if commits.len() > 1 {
-            let message = format!("the ids of several commits begin with {digits}");
-            return Err(Failure::of(Check::Revision, message).fix("give the full id").into());
-        }
-        Ok(commits.pop())
-    }
-
-    fn is_remote_branch(&self, name: &str) -> Result<bool> {
-        Ok(self.objects.repo.ref_id(&self.tracking(name))?.is_some()
-            || self.is_on_remote(&format!("refs/heads/{name}"))?)
-    }
-
-    /// False if the remote may not be asked.
-    fn is_on_remote(&self, full_name: &str) -> Result<bool> {
-        let Missing::Fetch(remote) = self.objects.missing else { return Ok(false) };
-        let listing = self.objects.repo.git(["ls-remote", "--", remote, full_name]).text().map_err(unfetched)?;
-        Ok(listing.lines().any(|line| line.split_once('\t').is_some_and(|it| it.1 == full_name)))
-    }
-
-    /// A name that is no branch or commit of this clone. It is a tag only once it can be none that the clone lacks.
-    fn tag_or_unfetched(&self, name: &str) -> Result<Option<String>> {
-        let (repo, tag) = (self.objects.repo, format!("refs/tags/{name}"));
-        let (every_branch, is_here) = (format!("+refs/heads/*:{}", self.tracking("*")), repo.ref_id(&tag)?.is_some());
-        match self.objects.missing {
-            Missing::Fetch(_) if short_id(name).is_some() => {
-                self.objects.fetch(&unknown(name), repo.is_shallow().then_some("--unshallow"), &[every_branch])?;
-                if let Some(id) = self.abbreviated(name)? {
-                    return Ok(Some(id));
-                }
+    /// The commits whose ids begin so, on any branch of the remote if it may be fetched from.
+    fn beginning_with(&self, digits: &str) -> Result<Vec<String>> {
+        let repo = self.objects.repo;
+        let here = || {
+            let mut commits = Vec::new();
+            for id in repo.git(["rev-parse", &format!("--disambiguate={digits}")]).text()?.lines() {
+                commits.extend(self.objects.info(id)?.filter(|it| it.kind == "commit").map(|it| it.id));
             }
-            Missing::Refuse if is_here && self.is_partial() => {
-                let message = format!(
-                    "{:?} is a tag here, and may be a branch or a commit that this clone lacks",
-                    text::line(name)
-                );
-                return Err(Failure::of(Check::Revision, message)
-                    .fix(format!("for the tag, write {}", text::shell(&tag)))
-                    .into());
-            }
-            _ => {}
+            Ok(commits)
+        };
+        let found = here()?;
+        if !matches!(self.objects.missing, Missing::Fetch(_)) || !(found.is_empty() || self.is_partial()) {
+            return Ok(found);
         }
-        if is_here || self.is_on_remote(&tag)? { self.fetched(name, &tag, &tag) } else { Ok(None) }
+        let every_branch = format!("+refs/heads/*:{}", self.tracking("*"));
+        self.objects.fetch(&unknown(digits), repo.is_shallow().then_some("--unshallow"), &[every_branch])?;
+        here()
     }
 
     /// Whether the clone leaves out some of the remote's history or branches.
